@@ -1,0 +1,65 @@
+import type { Action, Prepared, Proposal, Resumption, RunOutcome } from '../src/core/call.js';
+import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
+import type { Patience } from '../src/core/round.js';
+import type { TaskContext } from '../src/core/task.js';
+import type { ModelTurn, SystemEntry, TranscriptTail } from '../src/core/transcript.js';
+
+/** The part of the configuration that a task keeps from its start. It holds no credential. */
+export interface AgentSetup {
+  system: SystemEntry;
+  maxTurns: number;
+  maxReopens: number;
+  patience: Patience;
+  /** How many tasks may wait for the agent's one place. Absent: tasks run side by side. */
+  queueDepth?: number;
+  /** The hooks that some module has. */
+  hooks: HookName[];
+}
+
+export interface SetupActivities {
+  loadAgent(): Promise<AgentSetup>;
+}
+
+export interface ModelActivities {
+  /**
+   * Fails with an `ApplicationFailure` whose message is fit to be the task's status, and which is
+   * retryable only if trying again can help.
+   */
+  callModel(tail: TranscriptTail): Promise<ModelTurn>;
+}
+
+export interface RunRequest {
+  task: TaskContext;
+  proposal: Proposal;
+  action: Action;
+  /** The same for every run and resumption of one call, and for no other call. */
+  idempotencyKey: string;
+  resumption?: Resumption;
+}
+
+export interface ToolActivities {
+  /**
+   * One outcome for each proposal, in order. It has no side effect, does not throw, and returns
+   * within seconds whatever users' gates do. Proposals that would take the turn past
+   * `LIMITS.roundBytes` or `LIMITS.turnArgumentBytes` are refused.
+   */
+  prepareCalls(task: TaskContext, proposals: Proposal[]): Promise<Prepared[]>;
+  /**
+   * A tool's error or timeout is a result. The activity itself fails only when it is canceled, or
+   * when an idempotent call was cut off and should be tried again.
+   */
+  runCall(request: RunRequest): Promise<RunOutcome>;
+}
+
+export interface HookActivities {
+  /** A hook that throws or hangs is reported, and does not fail the activity. */
+  runHooks(call: HookCall): Promise<HookReport>;
+}
+
+export interface AdmissionActivities {
+  /** Asks the agent's admission workflow for a place. Asking twice is harmless. */
+  applyForPlace(taskId: string, queueDepth: number): Promise<void>;
+  /** Those of the tasks that have not ended, in the same order. */
+  keepLive(taskIds: string[]): Promise<string[]>;
+  awaitEnd(taskId: string): Promise<void>;
+}

@@ -1,0 +1,72 @@
+import type { Json, JsonObject } from './json.js';
+import type {
+  ApprovalRequest,
+  Draft,
+  FormRequest,
+  QuestionRequest,
+  Response,
+  UrlRequest,
+} from './round.js';
+
+/** A tool as a task knows it for its whole life. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** The JSON Schema that the model sees: without `ask` and `needs` arguments. */
+  parameters: JsonObject;
+  /** The tools whose latest results this one takes as arguments. */
+  needs?: string[];
+}
+
+/** All that a call's final arguments are made from. */
+export interface Proposal {
+  tool: string;
+  /** The model's arguments, or an approver's edit of them. Not yet validated. */
+  input: Json;
+  /** A person's answers to the tool's `ask`, with secrets sealed. */
+  supplied?: JsonObject;
+  /** The latest result of each tool that this one needs, by that tool's name. */
+  needed?: JsonObject;
+  /** The call has met its gate before, so it stays gated whatever `when` says now. */
+  gated?: boolean;
+}
+
+/** A validated call. Its `args` are what runs: nothing is defaulted or coerced afterwards. */
+export interface Action {
+  /** With secrets masked, so fit to show. `run` takes the secrets from the proposal. */
+  args: JsonObject;
+  idempotent: boolean;
+  final: boolean;
+  timeoutSecs: number;
+}
+
+export type Prepared =
+  /** The arguments are at fault. Whoever gave them, the model or a person, is told why. */
+  | { type: 'invalid'; reason: string }
+  /** No arguments would help: the tool is gone, or a limit is passed. The model is told why. */
+  | { type: 'refused'; reason: string }
+  /** A question's answer is the call's result. A form's content is the proposal's `supplied`. */
+  | { type: 'asks'; request: Draft<QuestionRequest | FormRequest> }
+  | { type: 'ready'; action: Action; gate?: Draft<ApprovalRequest> };
+
+export interface ToolResult {
+  /** A string reaches the model as it is, anything else as JSON. */
+  output: Json;
+  isError?: boolean;
+  /** The output passed `max_result_bytes`. It is then a string that says so. */
+  cut?: boolean;
+}
+
+/** What a tool that asked in mid-run is called again with. */
+export interface Resumption {
+  /** By the keys that the tool gave, with secrets sealed. An expired request is a `cancel`. */
+  responses: Record<string, Response>;
+  state?: Json;
+}
+
+export type RunOutcome =
+  | { type: 'result'; result: ToolResult }
+  /** At least one request, with distinct keys, and within the limit of a round. */
+  | { type: 'asks'; requests: Draft<QuestionRequest | FormRequest | UrlRequest>[]; state?: Json }
+  /** The call was cut off, and may or may not have taken effect. */
+  | { type: 'unknown'; cause: string };

@@ -1,0 +1,24 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every limit that users can meet. docs/limits.md lists them. */
+export const LIMITS = {
+  bodyBytes: MiB,
+  jsonDepth: 64,
+  metadataBytes: 16 * KiB,
+  idLength: 256,
+  manifestBytes: MiB,
+  defaultResultBytes: 64 * KiB,
+  resultBytes: 256 * KiB,
+  roundBytes: 256 * KiB,
+  /** The final arguments of all the calls of one turn. */
+  turnArgumentBytes: 768 * KiB,
+  /** Temporal terminates a workflow at 50 MB or 51,200 events; a task fails cleanly before that. */
+  historyBytes: 40 * MiB,
+  historyEvents: 45_000,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  if (bytes % MiB === 0) return `${bytes / MiB} MiB`;
+  return bytes % KiB === 0 ? `${bytes / KiB} KiB` : `${bytes} bytes`;
+}

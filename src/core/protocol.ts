@@ -1,0 +1,28 @@
+/** The names by which the gateway, the activities and ops people address the workflows. */
+
+export const TASK_WORKFLOW = 'task';
+export const ADMISSION_WORKFLOW = 'admission';
+
+export const REPLY_SIGNAL = 'reply';
+export const APPLY_SIGNAL = 'apply';
+
+export const TASK_QUERY = 'task';
+/** `(from: number) => Entry[]`: a page of the transcript, never empty while entries remain. */
+export const TRANSCRIPT_QUERY = 'transcript';
+
+export const MODEL_ACTIVITY = 'callModel';
+
+/** Agents that share a cluster are kept apart by their task queues. */
+export function taskQueueOf(agent: string): string {
+  return `holdpoint/${agent}`;
+}
+
+/** They cannot be renamed or retyped once tasks exist. */
+export const ATTRIBUTES = {
+  agent: { name: 'HoldpointAgent', type: 'KEYWORD' },
+  state: { name: 'HoldpointState', type: 'KEYWORD' },
+  context: { name: 'HoldpointContext', type: 'KEYWORD' },
+  statusTime: { name: 'HoldpointStatusTime', type: 'DATETIME' },
+  assignee: { name: 'HoldpointAssignee', type: 'KEYWORD' },
+  viewers: { name: 'HoldpointViewers', type: 'KEYWORD_LIST' },
+} as const;

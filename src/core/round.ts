@@ -1,0 +1,151 @@
+import type { JsonObject } from './json.js';
+
+export type Decision = 'approve' | 'edit' | 'reject' | 'respond';
+
+/** What silence does: end the task, or close the one request and let the model go on. */
+export type OnTimeout = 'fail' | 'continue';
+
+export interface Preview {
+  /** `text/x-diff` and `text/markdown` are rendered; anything else is shown as plain text. */
+  mediaType: string;
+  text: string;
+}
+
+interface RequestBase {
+  /** Unique within the round. */
+  key: string;
+  prompt: string;
+  /** Who may answer. Absent on a question, form or URL: whoever started the task. */
+  roles?: string[];
+  expiresAt?: string;
+  /** Present exactly when `expiresAt` is. */
+  onTimeout?: OnTimeout;
+}
+
+export interface QuestionRequest extends RequestBase {
+  kind: 'question';
+  /** Suggestions only: any text is an answer. */
+  options?: string[];
+  /** The call that the answer stands in for, when a gate's only decision is `respond`. */
+  tool?: string;
+  args?: JsonObject;
+  preview?: Preview;
+}
+
+export interface ApprovalRequest extends RequestBase {
+  kind: 'approval';
+  tool: string;
+  /** The arguments that will run, with secrets masked. */
+  args: JsonObject;
+  decisions: Decision[];
+  /** What an edit must satisfy. It leaves out the `fixed` arguments. */
+  schema: JsonObject;
+  /** Arguments that came from a person or another tool, and that an edit may not name. */
+  fixed?: string[];
+  preview?: Preview;
+  onApprove?: string;
+  onReject?: string;
+  /** Set when the call was cut off in mid-run, and the question is whether to run it again. */
+  reason?: 'outcome-unknown';
+  roles: string[];
+  quorum: number;
+  excludeRequester?: boolean;
+  /** Those who have approved so far, while the quorum is not met. */
+  approvedBy?: string[];
+}
+
+export interface FormRequest extends RequestBase {
+  kind: 'form';
+  schema: JsonObject;
+  /** Fields that are sealed before they enter Temporal. */
+  secrets?: string[];
+}
+
+export interface UrlRequest extends RequestBase {
+  kind: 'url';
+  url: string;
+}
+
+export type Request = QuestionRequest | ApprovalRequest | FormRequest | UrlRequest;
+
+/**
+ * A request before it joins a round. Its key may gain a suffix there, and `timeoutSecs` and
+ * `onTimeout` default to the lifecycle's.
+ */
+export type Draft<R extends Request = Request> = R extends Request
+  ? Omit<R, 'expiresAt'> & { timeoutSecs?: number }
+  : never;
+
+export type Response =
+  | { action: 'respond'; text: string }
+  | { action: 'approve' }
+  | { action: 'edit'; args: JsonObject }
+  | { action: 'reject'; text?: string }
+  | { action: 'accept'; content?: JsonObject }
+  | { action: 'decline' }
+  | { action: 'cancel' };
+
+/** A request that is no longer open. */
+export type Settled =
+  { key: string; action: Response['action']; by: string[] } | { key: string; action: 'expired' };
+
+/** One pause of a task. */
+export interface Round {
+  roundId: string;
+  /** The earliest of the open requests' deadlines. */
+  expiresAt?: string;
+  /** What is still open, in the order of the model's calls. */
+  requests: Request[];
+  settled?: Settled[];
+}
+
+/** The lifecycle's rule for requests that bring none of their own. */
+export interface Patience {
+  timeoutSecs?: number;
+  onTimeout: OnTimeout;
+}
+
+/** The round's requests are the drafts, in the same order. */
+export function openRound(
+  roundId: string,
+  drafts: Draft[],
+  patience: Patience,
+  now: number,
+): Round {
+  const taken = new Set<string>();
+  const requests = drafts.map(({ timeoutSecs = patience.timeoutSecs, onTimeout, ...draft }) => {
+    const key = freeKey(draft.key, taken);
+    taken.add(key);
+    if (timeoutSecs === undefined) return { ...draft, key };
+    const expiresAt = new Date(now + timeoutSecs * 1000).toISOString();
+    return { ...draft, key, expiresAt, onTimeout: onTimeout ?? patience.onTimeout };
+  });
+  return withRequests({ roundId, requests }, requests);
+}
+
+/** `wanted`, or the first of `wanted_2`, `wanted_3`… that is not taken. */
+export function freeKey(wanted: string, taken: Set<string>): string {
+  let key = wanted;
+  for (let n = 2; taken.has(key); n++) key = `${wanted}_${n}`;
+  return key;
+}
+
+/** The round with other open requests, and with `newlySettled` added to its record. */
+export function withRequests(
+  round: Round,
+  requests: Request[],
+  newlySettled: Settled[] = [],
+): Round {
+  const [expiresAt] = requests.flatMap((request) => request.expiresAt ?? []).sort();
+  const settled = [...(round.settled ?? []), ...newlySettled];
+  return {
+    roundId: round.roundId,
+    ...(expiresAt && { expiresAt }),
+    requests,
+    ...(settled.length > 0 && { settled }),
+  };
+}
+
+export function isExpired(request: Request, now: number): boolean {
+  return request.expiresAt !== undefined && Date.parse(request.expiresAt) <= now;
+}
