@@ -1,0 +1,87 @@
+import { builtInNamed } from './built-ins.js';
+import type { Field } from './field.js';
+import { driverField } from './murmur.js';
+import type { Report } from './report.js';
+import { readFlag } from './values.js';
+import { UNSET } from './variables.js';
+
+/** The driver in use must be declared, and have all that it needs to reach its model. */
+export function checkDriver(root: Field, report: Report): void {
+  const inference = root.at('inference');
+  const choice = driverField(root);
+  if (!choice.given) {
+    report.refuse(choice, 'is missing. Name a driver, such as murmur/driver-anthropic.');
+    return;
+  }
+  if (choice.text === UNSET) return;
+  const driver = builtInNamed(choice.text);
+  const artifacts = root.find('artifacts.*');
+  const artifact = artifacts.find((candidate) => {
+    const name = candidate.at('name').text;
+    return driver ? builtInNamed(name) === driver : name === choice.text;
+  });
+  if (!artifact) {
+    const lists = [root.at('artifacts'), ...artifacts.map((other) => other.at('name'))];
+    if (lists.some((field) => report.explains(field))) return;
+    const declared = artifacts
+      .map((other) => builtInNamed(other.at('name').text))
+      .find((other) => other?.api);
+    const other = declared ? `, or name ${declared.name} here` : '';
+    report.refuse(choice, `is not under artifacts. Add it there with runtime: driver${other}.`);
+    return;
+  }
+  if (!driver?.api) {
+    if (artifact.at('runtime').word !== 'driver') report.refuse(choice, 'must name a driver.');
+    return;
+  }
+
+  const settings = (key: string): Field[] => [
+    artifact.at('config', key),
+    ...['driver', 'provider'].map((spelling) => inference.at(spelling, 'config', key)),
+  ];
+  const applies = {
+    script: driver.api === 'scripted',
+    api: driver.api === 'openai',
+    provider_options: driver.api !== 'scripted',
+  };
+  for (const [key, isUsed] of Object.entries(applies)) {
+    for (const field of settings(key).filter(({ given }) => given && !isUsed)) {
+      report.refuse(field, `does not apply to ${driver.name}. Remove it.`);
+    }
+  }
+  const demand = (field: Field, others: Field[], fix: string): void => {
+    if (![field, ...others].some((place) => report.mentions(place))) {
+      report.refuse(field, `is missing. ${fix}`);
+    }
+  };
+
+  if (driver.api === 'scripted') {
+    demand(
+      artifact.at('config', 'script'),
+      settings('script'),
+      'Give the path of the file of turns.',
+    );
+    return;
+  }
+  const gateway = artifact.at('gateway');
+  const [endpoint, key, keyless] = [
+    gateway.at('endpoint'),
+    gateway.at('api_key'),
+    gateway.at('keyless'),
+  ];
+  const [olderEndpoint, olderKey] = [inference.at('endpoint'), inference.at('api_key')];
+  demand(inference.at('model'), [], "Give the provider's id for the model.");
+  demand(endpoint, [olderEndpoint], `The provider's own is ${driver.endpoint}.`);
+  report.refuseBoth(endpoint, olderEndpoint);
+  report.refuseBoth(key, olderKey);
+  if (readFlag(keyless.text)) {
+    report.refuseBoth(key.given ? key : olderKey, keyless);
+  } else if (keyless.text !== UNSET && !report.explains(keyless)) {
+    const variable = `\${${driver.api.toUpperCase()}_API_KEY}`;
+    demand(
+      key,
+      [olderKey],
+      `Set it to ${variable}, or add keyless: true if the endpoint takes no key.`,
+    );
+  }
+}

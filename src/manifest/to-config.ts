@@ -1,0 +1,170 @@
+import assert from 'node:assert/strict';
+import { join, resolve } from 'node:path';
+import { builtInNamed } from './built-ins.js';
+import type {
+  Config,
+  Driver,
+  Lifecycle,
+  ModuleArtifact,
+  Network,
+  Notification,
+  ToolArtifact,
+} from './config.js';
+import type { Artifact, Manifest } from './schema.js';
+
+export interface Origin {
+  dir: string;
+  fingerprint: string;
+  /** The content of `system_prompt_file`. */
+  promptFile?: string;
+  locateArtifact(index: number): string;
+}
+
+/** Takes a manifest that has passed the schema and the rules. */
+export function toConfig(manifest: Manifest, origin: Origin): Config {
+  const { name, version, description, inference } = manifest;
+  const { dir, fingerprint } = origin;
+  const artifacts = manifest.artifacts.map((artifact, index) => ({
+    ...artifact,
+    runtime: builtInNamed(artifact.name)?.runtime ?? artifact.runtime ?? 'tool',
+    location: origin.locateArtifact(index),
+  }));
+  return {
+    name,
+    version,
+    description,
+    dir,
+    stateDir: join(dir, '.holdpoint'),
+    fingerprint,
+    network: toNetwork(manifest.network),
+    inference: {
+      driver: toDriver(manifest, dir),
+      systemPrompt: (origin.promptFile ?? inference.system_prompt)?.trim() || undefined,
+      maxTokens: inference.max_tokens,
+      maxTurns: inference.max_turns,
+    },
+    tools: artifacts.filter(({ runtime }) => runtime === 'tool').map(toTool),
+    hooks: artifacts.flatMap(({ runtime, name, source, location }) =>
+      runtime === 'hook' && source ? { name, source, location } : [],
+    ),
+    lifecycle: toLifecycle(manifest),
+    notifications: manifest.notifications.map(toNotification),
+  };
+}
+
+function toNetwork(network: Manifest['network']): Network {
+  const { authentication } = network;
+  const oidc = authentication?.oidc;
+  return {
+    port: network.internal_port || undefined,
+    publicUrl: network.public_url && trimSlashes(network.public_url),
+    pushAllow: network.push_allow,
+    authentication: authentication && {
+      credentials: Object.entries(authentication.credentials).map(([name, credential]) => ({
+        name,
+        roles: [],
+        delegate: false,
+        ...credential,
+      })),
+      oidc: oidc && {
+        issuer: oidc.issuer,
+        audience: oidc.audience,
+        rolesClaim: oidc.roles_claim,
+        clientId: oidc.client_id,
+        clientSecret: oidc.client_secret,
+      },
+    },
+  };
+}
+
+function toDriver({ artifacts, inference }: Manifest, dir: string): Driver {
+  const { artifact: chosen, config: overrides } = { ...inference.provider, ...inference.driver };
+  // A process that calls no model may lack the variable that chooses among the drivers.
+  const drivers = artifacts.filter(({ name }) => builtInNamed(name)?.api);
+  const artifact =
+    drivers.find(({ name }) => builtInNamed(name) === builtInNamed(chosen)) ?? drivers[0];
+  const driver = builtInNamed(artifact?.name);
+  assert(artifact && driver?.api, 'The rules demand a declared driver.');
+  const config = { ...artifact.config, ...overrides };
+  if (driver.api === 'scripted') {
+    return { artifact: driver.name, api: 'scripted', script: resolve(dir, config.script ?? '') };
+  }
+  const endpoint = trimSlashes(artifact.gateway?.endpoint ?? inference.endpoint ?? driver.endpoint);
+  const isOpenAi = new URL(endpoint).hostname === 'api.openai.com';
+  const openAiApi = config.api ?? (isOpenAi ? 'responses' : 'chat');
+  return {
+    artifact: driver.name,
+    api: driver.api === 'openai' ? `openai-${openAiApi}` : driver.api,
+    model: inference.model ?? '',
+    endpoint,
+    apiKey: artifact.gateway?.api_key ?? inference.api_key,
+    providerOptions: config.provider_options,
+  };
+}
+
+function toTool(artifact: Artifact & { location: string }): ToolArtifact {
+  const { name, source, mcp, tools, idempotent, location } = artifact;
+  const builtIn = builtInNamed(name);
+  if (builtIn) {
+    return {
+      type: 'request-input',
+      name: builtIn.name,
+      options: artifact.config?.options ?? false,
+    };
+  }
+  const common = {
+    name,
+    tools,
+    idempotent,
+    approval: toGate(artifact.approval),
+    maxResultBytes: artifact.max_result_bytes,
+    timeoutSecs: artifact.timeout_secs,
+    location,
+  };
+  if (source) return { type: 'module', ...common, source };
+  const { command, args = [], env = {}, url, headers = {} } = mcp ?? {};
+  if (url) return { type: 'mcp', ...common, server: { url, headers } };
+  assert(command, 'The rules demand a source or a server.');
+  return { type: 'mcp', ...common, server: { command, args, env } };
+}
+
+function toGate(approval: Artifact['approval']): ModuleArtifact['approval'] {
+  if (!approval) return undefined;
+  if (approval === true) return {};
+  const { exclude_requester, timeout_secs, on_timeout, ...rest } = approval;
+  return {
+    ...rest,
+    ...(exclude_requester !== undefined && { excludeRequester: exclude_requester }),
+    ...(timeout_secs && { timeoutSecs: timeout_secs }),
+    ...(on_timeout && { onTimeout: on_timeout }),
+  };
+}
+
+function toLifecycle({ lifecycle, inference }: Manifest): Lifecycle {
+  const { escalate } = lifecycle;
+  return {
+    taskAcceptance: lifecycle.task_acceptance,
+    queueDepth: lifecycle.queue_depth,
+    afterTask: lifecycle.after_task,
+    conversation: lifecycle.conversation,
+    inputTimeoutSecs: lifecycle.input_timeout_secs,
+    onInputTimeout: lifecycle.on_input_timeout,
+    remindEverySecs: lifecycle.remind_every_secs,
+    escalate: escalate && { afterSecs: escalate.after_secs, roles: escalate.roles },
+    maxTaskReopens: lifecycle.max_task_reopens ?? inference.max_task_reopens ?? 1,
+  };
+}
+
+function toNotification({
+  webhook,
+  slack,
+  ...filters
+}: Manifest['notifications'][number]): Notification {
+  if (webhook) return { target: { type: 'webhook', ...webhook }, ...filters };
+  assert(slack, 'The rules demand a receiver.');
+  return { target: { type: 'slack', url: slack.webhook_url }, ...filters };
+}
+
+function trimSlashes(url: string): string {
+  return url.replace(/(?<!\/)\/+$/, '');
+}

@@ -1,0 +1,144 @@
+import {
+  type Alias,
+  type ErrorCode,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseDocument,
+  visit,
+  type YAMLError,
+  type YAMLMap,
+} from 'yaml';
+import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
+import { Field, type Lines } from './field.js';
+import type { Report } from './report.js';
+
+/** The one key whose content has no schema, so that YAML's own types must stand. */
+const FREE_FORM = 'provider_options';
+
+const QUOTE = 'Put the value in quotes.';
+const ALIGN = 'Line up the keys of each block, and quote any value that holds ": ".';
+const FIXES: Partial<Record<ErrorCode, string>> = {
+  BAD_DQ_ESCAPE: 'Use single quotes around a value with backslashes.',
+  BAD_SCALAR_START: QUOTE,
+  MISSING_CHAR: 'Check the quotes, brackets and indentation here.',
+  MULTIPLE_DOCS: 'Remove the "---" line, or all that follows it.',
+  TAB_AS_INDENT: 'Indent with spaces.',
+  TAG_RESOLVE_FAILED: QUOTE,
+};
+
+/**
+ * Reads YAML into values that know their lines. Numbers and booleans stay as the text that was
+ * typed, for the schema to convert: `1.10` is a version, and `0042` may be a token.
+ */
+export function readYaml(source: string, report: Report): Field {
+  const counter = new LineCounter();
+  // The library's own check for repeated keys is quadratic, and does not name the first of them.
+  const document = parseDocument(source, {
+    lineCounter: counter,
+    prettyErrors: false,
+    uniqueKeys: false,
+  });
+  const lineAt = (offset: number): number => counter.linePos(offset).line;
+  const lineOf = (node: unknown): number => lineAt((isNode(node) && node.range?.[0]) || 0);
+  const giveUp = (line: number, text: string): never => {
+    report.refuseLine(line, text);
+    throw report.toError();
+  };
+
+  // Later syntax errors are mostly echoes of the first.
+  const [broken] = [
+    ...document.errors,
+    ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
+  ];
+  if (broken) giveUp(lineAt(broken.pos[0]), explain(broken, source));
+
+  const lines: Lines = new WeakMap();
+  const anchors = new Map<string, Node>();
+  const targets = new Map<Alias, Node | undefined>();
+  visit(document, {
+    Node(_key, node) {
+      if (isAlias(node)) targets.set(node, anchors.get(node.source));
+      else if (node.anchor) anchors.set(node.anchor, node);
+    },
+  });
+  let size = 0;
+
+  function read(node: unknown, depth: number, typed: boolean): Json {
+    size += 1 + (isScalar(node) ? (node.source?.length ?? 0) : 0);
+    if (size > LIMITS.manifestBytes || depth > LIMITS.jsonDepth) {
+      giveUp(
+        lineOf(node),
+        `With its aliases written out, the manifest passes ${formatBytes(LIMITS.manifestBytes)} or ${LIMITS.jsonDepth} levels. Nest less, and let no alias refer to itself.`,
+      );
+    }
+    if (isAlias(node)) {
+      const target =
+        targets.get(node) ??
+        giveUp(
+          lineOf(node),
+          `This alias has no anchor above it. Add one or, if it is text: ${QUOTE}`,
+        );
+      return read(target, depth + 1, typed);
+    }
+    if (isMap(node)) return readMapping(node, depth + 1, typed);
+    if (isSeq(node)) {
+      const list = node.items.map((item) => read(item, depth + 1, typed));
+      lines.set(list, new Map(node.items.map((item, index) => [index, lineOf(item)])));
+      return list;
+    }
+    if (!isScalar(node) || node.value === null) return null;
+    const { value } = node;
+    if (typed && (typeof value === 'number' || typeof value === 'boolean')) return value;
+    return node.source ?? '';
+  }
+
+  function readMapping({ items }: YAMLMap, depth: number, typed: boolean): JsonObject {
+    const values = new Map<string, Json>();
+    const keyLines = new Map<string, number>();
+    const merged: JsonObject[] = [];
+    for (const item of items) {
+      const key = read(item.key, depth, false);
+      const line = lineOf(item.key);
+      const value = read(item.value, depth, typed || key === FREE_FORM);
+      if (typeof key !== 'string' || key === '__proto__') {
+        report.refuseLine(line, `This cannot be a key. If it is part of a value: ${QUOTE}`);
+      } else if (key === '<<') {
+        const sources = [value].flat();
+        if (sources.every(isObject)) merged.push(...sources);
+        else
+          report.refuseLine(line, '"<<" merges mappings only. Give it an alias, as in <<: *base');
+      } else if (keyLines.has(key)) {
+        report.refuseLine(line, `${key} is also given on line ${keyLines.get(key)}. Keep one.`);
+      } else {
+        values.set(key, value);
+        keyLines.set(key, line);
+      }
+    }
+    for (const base of merged) {
+      for (const [key, value] of Object.entries(base).filter(([key]) => !values.has(key))) {
+        values.set(key, value);
+        keyLines.set(key, lines.get(base)?.get(key) ?? 1);
+      }
+    }
+    const mapping = Object.fromEntries(values);
+    lines.set(mapping, keyLines);
+    return mapping;
+  }
+
+  return new Field(read(document.contents, 0, false), lines);
+}
+
+function explain({ code, message, pos: [offset] }: YAMLError, source: string): string {
+  if (source.slice(offset - 1, offset + 1) === '${') {
+    return `Bad YAML: inside { } or [ ], a variable needs quotes, as in "\${NAME}".`;
+  }
+  // What follows a colon or semicolon is a piece of the file, or advice for programmers.
+  const [cause] = message.split(/[:;] (?!value)/);
+  return `Bad YAML: ${cause}. ${FIXES[code] ?? ALIGN}`;
+}
