@@ -1,0 +1,171 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { anthropic } from './anthropic.js';
+import { chat, deepseek } from './chat.js';
+import { isReasoningModel } from './openai.js';
+import { sendError, sendStream } from './play.js';
+import { responses } from './responses.js';
+import { checkConversation, demand } from './rules.js';
+import type { Api, Conversation, ModelRequest, Turn, Wire } from './types.js';
+
+export type { Api, ModelRequest, Turn };
+export type Provider = Awaited<ReturnType<typeof startProvider>>;
+
+type Step = Turn | ((request: ModelRequest) => Turn | Promise<Turn>);
+
+interface Script {
+  cue: string;
+  requests: ModelRequest[];
+  steps: Step[] | Step;
+  /** By turn and first message. */
+  attempts: Map<string, number>;
+}
+
+const DIALECTS = { anthropic, 'openai-responses': responses, 'openai-chat': chat, deepseek };
+
+/** The turn that asks a person. */
+export function ask(prompt: string): Turn {
+  return { calls: [{ tool: 'tool-request-input', args: { prompt } }] };
+}
+
+/**
+ * A model provider on loopback that speaks four wire formats and refuses what the real ones do.
+ * The path picks the format, and a model named `deepseek…` gets DeepSeek's.
+ */
+export async function startProvider({ keyless = false } = {}) {
+  const apiKey = `sk-fake-${unique()}`;
+  const scripts = new Map<string, Script>();
+  const violations: { api: Api; reason: string; body: Wire }[] = [];
+  /** By call id: the reasoning that must come back with it. */
+  const reasoned = new Map<string, string>();
+
+  async function serve(incoming: IncomingMessage, response: ServerResponse) {
+    const { headers } = incoming;
+    const body: Wire = await json(incoming).catch(() => undefined);
+    const api = incoming.method === 'POST' ? apiOf(incoming.url, body) : undefined;
+    if (!api) return sendError(response, chat, { status: 404 });
+    const dialect = DIALECTS[api];
+    const refuse = (message: string) => sendError(response, dialect, { status: 400, message });
+
+    const key = dialect.keyOf(headers);
+    if (!keyless && key !== apiKey) return sendError(response, dialect, dialect.unauthorized(key));
+
+    let conversation: Conversation;
+    try {
+      demand(typeof body?.model === 'string', 'the body must be JSON that names a model');
+      demand(body.stream === true, 'this provider only streams');
+      conversation = dialect.read(body, headers);
+      checkConversation(conversation, reasoned);
+    } catch (error) {
+      violations.push({ api, reason: error.message, body });
+      return refuse(error.message);
+    }
+
+    const opening = openingOf(conversation);
+    const script = scriptFor(opening, scripts);
+    if (!script) return refuse('no script has a cue that the first message contains');
+    const summary = summarise(conversation);
+    const attempt = count(script.attempts, `${summary.turn} ${opening}`);
+    const request = { api, ...conversation, ...summary, attempt, body, headers, aborted: false };
+    script.requests.push(request);
+
+    let dropped = false;
+    response.on('close', () => {
+      request.aborted = !response.writableEnded && !dropped;
+    });
+
+    try {
+      const step = Array.isArray(script.steps) ? script.steps[request.turn] : script.steps;
+      const turn = await (typeof step === 'function' ? step(request) : step);
+      if (!turn) return refuse(`the script has no turn ${request.turn}`);
+      if (turn.error) return sendError(response, dialect, turn.error);
+
+      // On Chat Completions, OpenAI keeps its models' reasoning to itself.
+      const hidden = api === 'openai-chat' && isReasoningModel(body.model);
+      const reasoning = hidden ? undefined : turn.reasoning;
+      const calls = (turn.calls ?? []).map(({ id, tool, args = {}, rawArgs }) => ({
+        id: id ?? dialect.callPrefix + unique(),
+        tool,
+        json: rawArgs ?? JSON.stringify(args),
+      }));
+      if (reasoning) for (const { id } of calls) reasoned.set(id, reasoning);
+      const usage = { input: Math.ceil(Number(headers['content-length'] ?? 0) / 4), output: 10 };
+      const reply = { reasoning, calls, stop: turn.stop, usage };
+      await sendStream(response, { dialect, turn, reply, body });
+      dropped = turn.then === 'drop';
+    } catch (error) {
+      if (response.headersSent) response.destroy();
+      else refuse(`the script threw: ${error.message}`);
+    }
+  }
+
+  // An idle connection that the server closes can race with a request, and cost a retry.
+  const server = createServer({ keepAliveTimeout: 0 }, serve).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    apiKey,
+    /** Requests that were refused for breaking a rule. A wrong key is not counted. */
+    violations,
+    /** Plays `steps` to every conversation whose first message contains the cue. */
+    script(steps: Step[] | Step, { cue = `cue-${unique()}` } = {}) {
+      const requests: ModelRequest[] = [];
+      scripts.set(cue, { cue, requests, steps, attempts: new Map() });
+      return { cue, requests };
+    },
+    async close() {
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}
+
+function apiOf(path: string | undefined, body: Wire): Api | undefined {
+  if (path === '/v1/messages') return 'anthropic';
+  const route = path?.replace(/^\/v1/, '');
+  if (route === '/responses') return 'openai-responses';
+  if (route !== '/chat/completions') return undefined;
+  return String(body?.model).startsWith('deepseek') ? 'deepseek' : 'openai-chat';
+}
+
+/** All that the user said before the model first spoke. */
+function openingOf({ messages }: Conversation) {
+  const end = messages.findIndex(({ role }) => role !== 'user');
+  return (end < 0 ? messages : messages.slice(0, end)).map(({ text }) => text).join('\n');
+}
+
+/** The script whose cue ends last in the text, or else the one with an empty cue. */
+function scriptFor(text: string, scripts: Map<string, Script>) {
+  const endOf = ({ cue }: Script) => text.lastIndexOf(cue) + cue.length;
+  const matching = [...scripts.values()].filter(({ cue }) => cue && text.includes(cue));
+  matching.sort((a, b) => endOf(b) - endOf(a) || b.cue.length - a.cue.length);
+  return matching[0] ?? scripts.get('');
+}
+
+function summarise({ messages }: Conversation) {
+  const replies = messages.filter((message) => message.role === 'assistant');
+  const toolOf = new Map(replies.flatMap(({ calls }) => calls.map(({ id, tool }) => [id, tool])));
+  return {
+    turn: replies.length,
+    userTexts: messages.flatMap(({ role, text }) => (role === 'user' && text ? text : [])),
+    results: messages
+      .filter((message) => message.role === 'tool')
+      .map(({ id, text, isError }) => ({ tool: toolOf.get(id), text, isError })),
+  };
+}
+
+/** How often the key was counted before. */
+function count(counts: Map<string, number>, key: string) {
+  const before = counts.get(key) ?? 0;
+  counts.set(key, before + 1);
+  return before;
+}
+
+function unique() {
+  return randomBytes(12).toString('hex');
+}

@@ -1,0 +1,81 @@
+import type { IncomingHttpHeaders } from 'node:http';
+
+export type Api = 'anthropic' | 'openai-responses' | 'openai-chat' | 'deepseek';
+
+// biome-ignore lint/suspicious/noExplicitAny: JSON off the wire, whose shape is what is under test
+export type Wire = any;
+
+export interface Turn {
+  text?: string;
+  reasoning?: string;
+  /** `rawArgs` is sent as it is. `id` replaces the fresh id that a call otherwise gets. */
+  calls?: { tool: string; args?: unknown; rawArgs?: string; id?: string }[];
+  /** Text, piece by piece. A promise, or a function that gives one, holds the stream. */
+  chunks?: (string | Promise<unknown> | (() => Promise<unknown>))[];
+  /** How the stream fails after its text. */
+  then?: 'drop' | 'end-early' | 'overloaded';
+  stop?: 'max_tokens' | 'refusal';
+  error?: ErrorTurn;
+}
+
+export interface ErrorTurn {
+  status: number;
+  type?: string;
+  message?: string;
+  headers?: Record<string, string>;
+  /** Sent in place of the provider's JSON, as a proxy would. */
+  body?: string;
+}
+
+export type Message =
+  | { role: 'user'; text: string; files: { mediaType: string; data: string }[] }
+  | { role: 'assistant'; text: string; reasoning: string; calls: Call[] }
+  | { role: 'tool'; id: string; text: string; isError: boolean };
+
+export interface Call {
+  id: string;
+  tool: string;
+  args: Wire;
+}
+
+export interface Conversation {
+  system?: string;
+  tools: { name: string; description?: string; parameters: Wire }[];
+  messages: Message[];
+}
+
+export interface ModelRequest extends Conversation {
+  api: Api;
+  /** How many assistant messages it holds. */
+  turn: number;
+  /** How many requests for this turn of this conversation came before it. */
+  attempt: number;
+  userTexts: string[];
+  /** On APIs with no flag for it, a result is an error if it starts with `Error: `. */
+  results: { tool: string; text: string; isError: boolean }[];
+  body: Wire;
+  headers: IncomingHttpHeaders;
+  /** The client hung up before the reply was complete. */
+  aborted: boolean;
+}
+
+/** A turn with its calls as they go on the wire. */
+export interface Reply extends Pick<Turn, 'reasoning' | 'stop'> {
+  calls: { id: string; tool: string; json: string }[];
+  usage: { input: number; output: number };
+}
+
+/** One wire format. */
+export interface Dialect {
+  callPrefix: string;
+  keyOf(headers: IncomingHttpHeaders): string | undefined;
+  unauthorized(key: string | undefined): ErrorTurn;
+  errorBody(error: ErrorTurn): unknown;
+  /** Throws a `Violation` for a rule that this API alone has. */
+  read(body: Wire, headers: IncomingHttpHeaders): Conversation;
+  /** The server-sent events of a reply. */
+  stream(
+    reply: Reply,
+    body: Wire,
+  ): { start(): string; text(piece: string): string; end(): string; overloaded(): string };
+}
