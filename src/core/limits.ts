@@ -11,6 +11,8 @@ export const LIMITS = {
   defaultResultBytes: 64 * KiB,
   resultBytes: 256 * KiB,
   roundBytes: 256 * KiB,
+  /** One reply of a model, with its reasoning. */
+  replyBytes: MiB,
   /** The final arguments of all the calls of one turn. */
   turnArgumentBytes: 768 * KiB,
   /** Temporal terminates a workflow at 50 MB or 51,200 events; a task fails cleanly before that. */

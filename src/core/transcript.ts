@@ -61,6 +61,8 @@ export interface TranscriptTail {
 
 /** The heartbeat details of a model activity: what this attempt has written so far. */
 export interface ModelProgress {
+  /** Temporal keeps a failed attempt's details until the next attempt sends its own. */
+  attempt: number;
   text: string;
 }
 

@@ -1,0 +1,78 @@
+import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import { UserError } from '../../src/core/errors.js';
+import type { ProviderDriver } from '../../src/manifest/config.js';
+import { fatal } from './model.js';
+
+/** The fields of a request that make it the next turn of a task. */
+const OWN_FIELDS = ['model', 'system', 'messages', 'input', 'tools', 'stream', 'store'];
+
+/** They take `max_completion_tokens` and the `developer` role, behind a proxy too. */
+const OPENAI_REASONING_MODEL = /^(o\d|gpt-([5-9]|\d\d\b(?!-turbo)))/;
+
+interface Connection {
+  model: LanguageModelV3;
+  providerOptions?: SharedV3ProviderOptions;
+}
+
+/** Loads the one provider package that the driver needs. */
+export async function connect(driver: ProviderDriver): Promise<Connection> {
+  const { api, model, endpoint } = driver;
+  // Given no key or no address, the packages would read one from the environment.
+  const settings = { apiKey: driver.apiKey ?? '', baseURL: endpoint, fetch: fetchFor(driver) };
+
+  if (api === 'anthropic') {
+    const { createAnthropic } = await import('@ai-sdk/anthropic');
+    return { model: createAnthropic({ ...settings, baseURL: withVersion(endpoint) })(model) };
+  }
+  if (api === 'deepseek') {
+    const { createDeepSeek } = await import('@ai-sdk/deepseek');
+    return { model: createDeepSeek(settings)(model) };
+  }
+  const official = new URL(endpoint).hostname === 'api.openai.com';
+  if (api === 'openai-chat' && !official && !OPENAI_REASONING_MODEL.test(model)) {
+    const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
+    // Gemini's thought signatures are stored under the provider's name, and read under `google`.
+    const server = createOpenAICompatible({ ...settings, name: 'google', includeUsage: true });
+    return { model: server(model) };
+  }
+  const { createOpenAI } = await import('@ai-sdk/openai');
+  const openai = createOpenAI(
+    official ? { ...settings, baseURL: withVersion(endpoint) } : settings,
+  );
+  if (api === 'openai-chat') return { model: openai.chat(model) };
+  // The package asks for encrypted reasoning only from a model whose name it knows.
+  const forceReasoning = driver.providerOptions?.reasoning ? true : undefined;
+  return {
+    model: openai.responses(model),
+    providerOptions: { openai: { store: false, forceReasoning } },
+  };
+}
+
+function withVersion(endpoint: string): string {
+  return endpoint.endsWith('/v1') ? endpoint : `${endpoint}/v1`;
+}
+
+/**
+ * The manifest's options go into the request's body, under the provider's own names. The packages
+ * would rename them, drop those they do not know, and add a thinking budget to `max_tokens`.
+ */
+function fetchFor({ apiKey, providerOptions }: ProviderDriver): typeof fetch {
+  const taken = OWN_FIELDS.find((field) => providerOptions?.[field] !== undefined);
+  if (taken) {
+    throw new UserError(`provider_options has "${taken}", which Holdpoint sets itself. Remove it.`);
+  }
+
+  return async (url, init) => {
+    const headers = new Headers(init?.headers);
+    if (!apiKey) for (const name of ['authorization', 'x-api-key']) headers.delete(name);
+    const body = providerOptions
+      ? JSON.stringify({ ...JSON.parse(String(init?.body)), ...providerOptions })
+      : init?.body;
+    // A redirect would carry `x-api-key` to another host.
+    const response = await fetch(url, { ...init, headers, body, redirect: 'manual' });
+    if (response.ok && response.headers.get('content-type')?.startsWith('text/html')) {
+      throw fatal('The model provider answered with a web page. Check gateway.endpoint.');
+    }
+    return response;
+  };
+}

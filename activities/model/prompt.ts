@@ -1,0 +1,100 @@
+/// <reference lib="es2024.string" />
+import type {
+  LanguageModelV3FilePart,
+  LanguageModelV3FunctionTool,
+  LanguageModelV3Message,
+  LanguageModelV3TextPart,
+} from '@ai-sdk/provider';
+import type { Part } from '../../src/core/task.js';
+import type { AssistantPart, Entry } from '../../src/core/transcript.js';
+import type { ProviderDriver } from '../../src/manifest/config.js';
+import { fatal } from './model.js';
+
+type Api = ProviderDriver['api'];
+
+/**
+ * The transcript in a form that the provider accepts. An entry always gives the same message:
+ * providers bind reasoning, and their caches, to the exact text that came before.
+ */
+export function promptOf(transcript: Entry[], api: Api): LanguageModelV3Message[] {
+  const messages = transcript.flatMap((entry) => messagesOf(entry, api));
+  return api === 'anthropic' ? withCacheBreakpoints(messages) : messages;
+}
+
+export function toolsOf(transcript: Entry[], api: Api): LanguageModelV3FunctionTool[] {
+  const [first] = transcript;
+  return (first?.role === 'system' ? first.tools : []).map((tool) => ({
+    type: 'function',
+    name: tool.name,
+    description: tool.description,
+    inputSchema: tool.parameters,
+    // Responses is strict unless told otherwise, and then makes every optional argument required.
+    ...(api === 'openai-responses' && { strict: false }),
+  }));
+}
+
+function messagesOf(entry: Entry, api: Api): LanguageModelV3Message[] {
+  switch (entry.role) {
+    case 'system':
+      return entry.prompt?.trim() ? [{ role: 'system', content: sendable(entry.prompt) }] : [];
+    case 'user':
+      return [{ role: 'user', content: userContent(entry.parts, api) }];
+    case 'assistant':
+      return [{ role: 'assistant', content: entry.content.flatMap(assistantContent) }];
+    case 'tool': {
+      const { toolCallId, toolName, text, isError } = entry;
+      // Only Anthropic has a flag for a failed call.
+      const value = isError && api !== 'anthropic' ? `Error: ${sendable(text)}` : sendable(text);
+      const output = { type: isError ? 'error-text' : 'text', value } as const;
+      return [{ role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName, output }] }];
+    }
+  }
+}
+
+type UserContent = (LanguageModelV3TextPart | LanguageModelV3FilePart)[];
+
+function userContent(parts: Part[], api: Api): UserContent {
+  const content: UserContent = [];
+  for (const part of parts) {
+    if ('raw' in part) {
+      if (api === 'deepseek' && !part.mediaType.startsWith('image/')) {
+        throw fatal(`DeepSeek's API takes no ${part.mediaType} files. Send the text instead.`);
+      }
+      const { raw: data, mediaType, filename } = part;
+      content.push({ type: 'file', data, mediaType, filename });
+      continue;
+    }
+    const text = 'text' in part ? part.text.toWellFormed() : JSON.stringify(part.data);
+    if (!text.trim()) continue;
+    // Some APIs take one string, and would run the parts together.
+    const last = content.at(-1);
+    if (last?.type === 'text') last.text += `\n\n${text}`;
+    else content.push({ type: 'text', text });
+  }
+  return content.length > 0 ? content : [{ type: 'text', text: sendable('') }];
+}
+
+function assistantContent(part: AssistantPart): AssistantPart[] {
+  if (part.type === 'text') return part.text.trim() ? [part] : [];
+  if (part.type === 'reasoning') return [part];
+  // A model may invent a name that its own provider refuses to be sent.
+  return [{ ...part, toolName: part.toolName.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed' }];
+}
+
+/** Providers refuse blank text, and half of a surrogate pair. */
+function sendable(text: string): string {
+  return text.trim() ? text.toWellFormed() : '(empty)';
+}
+
+/**
+ * Marks the system prompt, which tasks share; the end of the conversation, for the next turn to
+ * read; and the previous turn's end, as Anthropic looks back only 20 blocks for a cached prefix.
+ */
+function withCacheBreakpoints(messages: LanguageModelV3Message[]): LanguageModelV3Message[] {
+  const previousEnd = messages.findLastIndex(({ role }) => role === 'assistant') - 1;
+  return messages.map((message, index) =>
+    message.role === 'system' || index === previousEnd || index === messages.length - 1
+      ? { ...message, providerOptions: { anthropic: { cacheControl: { type: 'ephemeral' } } } }
+      : message,
+  );
+}

@@ -1,0 +1,72 @@
+import { readFile } from 'node:fs/promises';
+import { isNode, LineCounter, parseDocument } from 'yaml';
+import { z } from 'zod';
+import { messageOf, UserError } from '../../src/core/errors.js';
+
+/** `when: 42` means the text that it looks like. */
+const text = z.union([z.string(), z.number().transform(String)], 'expected text');
+const call = z.strictObject({
+  tool: z.string().min(1),
+  args: z.record(z.string(), z.json(), 'expected a map of arguments').default({}),
+});
+const reply = { text: text.optional(), calls: z.array(call).optional() };
+
+function speaks(turn: { text?: string; calls?: unknown[] }): boolean {
+  return Boolean(turn.text?.trim() || turn.calls?.length);
+}
+
+const branch = z
+  .strictObject({ when: text.optional(), ...reply })
+  .refine(speaks, 'a branch needs text or calls');
+
+const turn = z
+  .strictObject({ ...reply, branches: z.array(branch).min(1).optional() })
+  .refine(
+    (turn) => speaks(turn) !== Boolean(turn.branches),
+    'a turn needs text or calls, or else branches',
+  );
+
+const turns = z.array(turn, 'expected a list of turns').min(1, 'expected at least one turn');
+
+const script = z
+  .strictObject({
+    scenarios: z.array(z.strictObject({ when: text, turns })).default([]),
+    turns: turns.optional(),
+  })
+  .refine((script) => script.turns || script.scenarios.length > 0, 'expected turns or scenarios');
+
+export type Script = z.infer<typeof script>;
+
+/** Reads a YAML or JSON script, and reports every mistake in it with its line. */
+export async function readScript(file: string): Promise<Script> {
+  const source = await readFile(file, 'utf8').catch((error: unknown) => {
+    throw new UserError(`The driver's script cannot be read: ${messageOf(error)}`);
+  });
+  const lineCounter = new LineCounter();
+  const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false });
+  const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
+  const refuse = (mistakes: string[]) => new UserError(mistakes.join('\n'));
+
+  if (document.errors.length > 0) {
+    throw refuse(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`));
+  }
+  let value: unknown;
+  try {
+    value = document.toJS();
+  } catch (error) {
+    throw refuse([`${file}: ${messageOf(error)}`]);
+  }
+  const result = script.safeParse(value ?? {});
+  if (result.success) return result.data;
+
+  function offsetOf(path: PropertyKey[]): number {
+    const node = document.getIn(path, true);
+    if (isNode(node) && node.range) return node.range[0];
+    return path.length > 0 ? offsetOf(path.slice(0, -1)) : 0;
+  }
+  throw refuse(
+    result.error.issues.map(({ path, message }) =>
+      [at(offsetOf(path)), z.core.toDotPath(path), message].filter(Boolean).join(': '),
+    ),
+  );
+}

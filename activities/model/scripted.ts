@@ -1,0 +1,67 @@
+import { isObject, type Json } from '../../src/core/json.js';
+import type { AssistantPart, Entry } from '../../src/core/transcript.js';
+import { fatal, type Model } from './model.js';
+import { readScript, type Script } from './script.js';
+
+const PLACEHOLDER = /\{\{\s*(input|result|results\.([\w-]+))\s*\}\}/g;
+
+/** A model that plays turns from a file. It keeps no state: the transcript says which is next. */
+export async function openScript(file: string): Promise<Model> {
+  const script = await readScript(file);
+  return async (transcript) => ({
+    entry: { role: 'assistant', content: play(script, transcript) },
+    usage: { inputTokens: 0, outputTokens: 0 },
+  });
+}
+
+function play(script: Script, transcript: Entry[]): AssistantPart[] {
+  const input = inputOf(transcript);
+  const results = transcript.filter((entry) => entry.role === 'tool');
+  const number = transcript.filter((entry) => entry.role === 'assistant').length + 1;
+
+  const turns = script.scenarios.find(({ when }) => contains(input, when))?.turns ?? script.turns;
+  if (!turns) throw fatal('No scenario of the script matches the message.');
+  const turn = turns[number - 1];
+  if (!turn) throw fatal(`The script ran out: the task needs turn ${number} of ${turns.length}.`);
+  const reply = turn.branches
+    ? turn.branches.find(({ when = '' }) => contains(results.at(-1)?.text ?? '', when))
+    : turn;
+  if (!reply) throw fatal(`No branch of the script's turn ${number} matches the last result.`);
+
+  const fill = (text: string) =>
+    text.replace(PLACEHOLDER, (placeholder, name: string, tool?: string) => {
+      if (name === 'input') return input;
+      const result = results.findLast(({ toolName }) => !tool || toolName === tool);
+      if (result) return result.text;
+      throw fatal(`The script's turn ${number} uses ${placeholder}, and there is no such result.`);
+    });
+
+  const calls = (reply.calls ?? []).map(({ tool, args }, index): AssistantPart => {
+    const toolCallId = `call_${number}_${index + 1}`;
+    return { type: 'tool-call', toolCallId, toolName: tool, input: mapStrings(args, fill) };
+  });
+  return reply.text ? [{ type: 'text', text: fill(reply.text) }, ...calls] : calls;
+}
+
+/** The text of the task's first message. */
+function inputOf(transcript: Entry[]): string {
+  const parts = transcript.find((entry) => entry.role === 'user')?.parts ?? [];
+  return parts
+    .flatMap((part) =>
+      'text' in part ? part.text : 'data' in part ? JSON.stringify(part.data) : [],
+    )
+    .join('\n\n');
+}
+
+function contains(text: string, piece: string): boolean {
+  return text.toLowerCase().includes(piece.toLowerCase());
+}
+
+function mapStrings(value: Json, change: (text: string) => string): Json {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((inner) => mapStrings(inner, change));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, change)]),
+  );
+}
