@@ -33,6 +33,8 @@ export interface Proposal {
 
 /** A validated call. Its `args` are what runs: nothing is defaulted or coerced afterwards. */
 export interface Action {
+  /** Which artifact's tool this is. It runs on no other, whatever a deploy does to the names. */
+  origin: string;
   /** With secrets masked, so fit to show. `run` takes the secrets from the proposal. */
   args: JsonObject;
   idempotent: boolean;

@@ -1,0 +1,79 @@
+import type { ToolSpec } from '../../src/core/call.js';
+import type { Gate, ToolArtifact } from '../../src/manifest/config.js';
+import { whileHeartbeating } from '../heartbeat.js';
+import type { ToolActivities } from '../types.js';
+import { type Loaded, offerTools } from './catalog.js';
+import { gateOf } from './gate.js';
+import { prepareCalls } from './prepare.js';
+import { requestInput } from './request-input.js';
+import { runCall } from './run.js';
+import { specOf } from './spec.js';
+import type { OfferedTool, ToolDependencies, ToolSource } from './tool.js';
+
+export interface Tools {
+  specs: ToolSpec[];
+  summaries: ToolSummary[];
+  activities: ToolActivities;
+  close(): Promise<void>;
+}
+
+/** A tool as an operator would have it listed. */
+export interface ToolSummary {
+  name: string;
+  artifact: string;
+  idempotent: boolean;
+  /** `conditional`: the tool's `when` lets some calls through. */
+  gate?: Gate & { conditional: boolean };
+}
+
+/** Loads every tool of the manifest. Throws a `UserError` if one is unfit, leaving nothing open. */
+export async function loadTools(dependencies: ToolDependencies): Promise<Tools> {
+  const { config, keyring, log } = dependencies;
+  const attempts = await Promise.allSettled(
+    config.tools.map(async (artifact) => ({
+      artifact,
+      source: await loadSource(artifact, dependencies),
+    })),
+  );
+  const loaded: Loaded[] = attempts.flatMap((each) => ('value' in each ? each.value : []));
+  const close = async (): Promise<void> => {
+    await Promise.all(loaded.map(({ source }) => source.close?.()));
+  };
+  try {
+    for (const attempt of attempts) if ('reason' in attempt) throw attempt.reason;
+    const tools = offerTools(loaded, dependencies);
+    const toolbox = { tools, keyring, log };
+    return {
+      specs: tools.map(specOf),
+      summaries: tools.map(summarize),
+      activities: {
+        prepareCalls: (task, proposals) => prepareCalls(toolbox, task, proposals),
+        runCall: (request) => whileHeartbeating(() => runCall(toolbox, request)),
+      },
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Loaders are imported on demand: most agents need only some, and each brings a large library. */
+async function loadSource(
+  artifact: ToolArtifact,
+  dependencies: ToolDependencies,
+): Promise<ToolSource> {
+  switch (artifact.type) {
+    case 'request-input':
+      return { tools: [requestInput(artifact)] };
+    case 'module':
+      return (await import('./module.js')).loadModule(artifact, dependencies);
+    case 'mcp':
+      throw new Error(`${artifact.location}: MCP servers cannot be loaded yet.`);
+  }
+}
+
+function summarize({ name, artifact, idempotent = false, approval }: OfferedTool): ToolSummary {
+  const gate = approval && { ...gateOf(approval), conditional: approval.when !== undefined };
+  return { name, artifact, idempotent, ...(gate && { gate }) };
+}

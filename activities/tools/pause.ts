@@ -1,0 +1,144 @@
+import { z } from 'zod';
+import type { InputResponse } from '../../src/authoring/input-required.js';
+import type { Schema } from '../../src/authoring/schema.js';
+import type { RunContext } from '../../src/authoring/tool.js';
+import type { Resumption, RunOutcome } from '../../src/core/call.js';
+import { isObject, type Json, type JsonObject, jsonBytes } from '../../src/core/json.js';
+import { formatBytes, LIMITS } from '../../src/core/limits.js';
+import type { Keyring } from '../../src/lib/keyring.js';
+import { exactly, parseShape } from '../user-code/shape.js';
+import { mapValues, toJson } from './json-value.js';
+import { assertUsable, jsonSchemaOf } from './parameters.js';
+import { dereference, propertiesOf } from './schema.js';
+import type { Secrets } from './secrets.js';
+
+type Pause = Extract<RunOutcome, { type: 'asks' }>;
+
+const prompt = z.string().regex(/\S/, 'is empty');
+const Request = z.discriminatedUnion('kind', [
+  exactly({ kind: z.literal('question'), prompt, options: z.array(z.string()).optional() }),
+  exactly({
+    kind: z.literal('form'),
+    prompt,
+    schema: z.custom<Schema>((value) => Object(value) === value),
+  }),
+  exactly({
+    kind: z.literal('url'),
+    prompt,
+    url: z.url({ protocol: /^https?$/, error: 'expected an http or https address' }),
+  }),
+]);
+const Requests = z
+  .record(z.string().min(1).max(LIMITS.idLength), Request)
+  .refine((requests) => Object.keys(requests).length > 0, 'there is no request');
+
+/** What the workflow keeps for a call between two runs. */
+type Kept = {
+  /** By request: the fields of its answer that arrive sealed. */
+  secretFields: Record<string, string[]>;
+  /** The tool's own state, or if the call holds secrets a sealed `Hidden`. */
+  state?: Json;
+  sealed?: string;
+};
+
+type Hidden = { state?: Json; secrets: string[] };
+
+export interface Vault {
+  keyring: Keyring;
+  taskId: string;
+  secrets: Secrets;
+}
+
+/** A tool's wish for input, as the workflow takes it. Throws, saying why, if it is unfit. */
+export function pauseOf(asks: { requests: unknown; state?: unknown }, vault: Vault): Pause {
+  const { keyring, taskId, secrets } = vault;
+  const requests = Object.entries(parseShape(Requests, asks.requests)).map(([key, request]) =>
+    draftOf(key, request, secrets),
+  );
+  const own = asks.state === undefined ? {} : { state: toJson(asks.state) };
+  for (const [what, value] of Object.entries({ 'requests are': requests, 'state is': own })) {
+    if (jsonBytes(value) > LIMITS.roundBytes) {
+      throw new Error(`its ${what} over the limit of ${formatBytes(LIMITS.roundBytes)}`);
+    }
+  }
+  const hidden: Hidden = { ...own, secrets: secrets.known };
+  const state: Kept = {
+    secretFields: Object.fromEntries(
+      requests.flatMap((each) =>
+        each.kind === 'form' && each.secrets ? [[each.key, each.secrets]] : [],
+      ),
+    ),
+    ...(hidden.secrets.length > 0 ? { sealed: keyring.seal(hidden, taskId) } : own),
+  };
+  return { type: 'asks', requests, state };
+}
+
+/** The answers and the state as the tool gets them, with secrets opened and known again. */
+export function resume(
+  resumption: Resumption,
+  { keyring, taskId, secrets }: Vault,
+): Pick<RunContext, 'responses' | 'state'> {
+  const kept = resumption.state as Kept;
+  const hidden = kept.sealed ? (keyring.open(kept.sealed, taskId) as Hidden) : undefined;
+  if (hidden) secrets.learn(hidden.secrets);
+  const secretFields = new Map(Object.entries(kept.secretFields));
+  const responses = mapValues(resumption.responses, (response, key) => {
+    if (response.action !== 'accept' || !response.content) return response as InputResponse;
+    return {
+      ...response,
+      content: secrets.openFields(response.content, secretFields.get(key) ?? []),
+    };
+  });
+  return { responses, state: (hidden ?? kept).state };
+}
+
+function draftOf(
+  key: string,
+  request: z.infer<typeof Request>,
+  secrets: Secrets,
+): Pause['requests'][number] {
+  const redact = (text: string): string => secrets.redactText(text);
+  const base = { key, prompt: redact(request.prompt) };
+  switch (request.kind) {
+    case 'question': {
+      const options = request.options?.map(redact);
+      return { ...base, kind: 'question', ...(options?.length && { options }) };
+    }
+    case 'url':
+      return { ...base, kind: 'url', url: redact(request.url) };
+    case 'form': {
+      const schema = redactSchema(jsonSchemaOf(request.schema), secrets);
+      assertUsable(schema);
+      const hidden = Object.entries(propertiesOf(schema))
+        .filter(([, field]) => holdsSecret(dereference(field, schema)))
+        .map(([name]) => name);
+      return { ...base, kind: 'form', schema, ...(hidden.length > 0 && { secrets: hidden }) };
+    }
+  }
+}
+
+/** Fields are sealed whole, so one with a secret anywhere inside it is a secret. */
+function holdsSecret(field: JsonObject): boolean {
+  return JSON.stringify(field).includes('"writeOnly":true');
+}
+
+const DATA_KEYWORDS = [
+  'title',
+  'description',
+  'default',
+  'examples',
+  'const',
+  'enum',
+  'enumNames',
+  'pattern',
+];
+
+/** Leaves the schema's structure alone, whatever a secret happens to spell. */
+function redactSchema(schema: JsonObject, secrets: Secrets): JsonObject {
+  const text = JSON.stringify(schema, (keyword, value: Json) =>
+    DATA_KEYWORDS.includes(keyword) && !(isObject(value) && 'type' in value)
+      ? secrets.redact(value)
+      : value,
+  );
+  return JSON.parse(text);
+}

@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { createJiti } from 'jiti';
+import * as zod from 'zod';
+import { messageOf, UserError } from '../../src/core/errors.js';
+import * as holdpoint from '../../src/index.js';
+import type { Logger } from '../../src/lib/log.js';
+import type { Config } from '../../src/manifest/config.js';
+import { contain, withDeadline } from './contain.js';
+
+const LOAD_SECS = 60;
+
+export interface ModuleReference {
+  name: string;
+  source: string;
+  location: string;
+}
+
+/** The exports of a user's module. One that cannot be loaded is a `UserError` that says where. */
+export async function importModule(
+  artifact: ModuleReference,
+  { config, log }: { config: Pick<Config, 'dir' | 'stateDir'>; log: Logger },
+): Promise<Record<string, unknown>> {
+  const file = locate(artifact, config.dir);
+  const jiti = createJiti(file, {
+    fsCache: join(config.stateDir, 'cache', 'modules'),
+    interopDefault: true,
+    virtualModules: { holdpoint, ...(!find('zod', dirname(file)) && { zod, 'zod/v4': zod }) },
+  });
+  const onStray = (error: unknown): void =>
+    log.error({ artifact: artifact.name, err: error }, 'A module left a rejection unhandled');
+  try {
+    return await withDeadline(LOAD_SECS, (signal) =>
+      contain(() => jiti.import<Record<string, unknown>>(file), { signal, onStray }),
+    );
+  } catch (error) {
+    const place = placeOf(error, file);
+    throw new UserError(
+      `${artifact.location}: ${artifact.name} failed to load at ${relative(config.dir, place)}: ${causeOf(error)}`,
+    );
+  }
+}
+
+function locate({ name, source, location }: ModuleReference, dir: string): string {
+  const path = resolve(dir, source);
+  const isFile = /\.[cm]?[jt]s$/.test(source) && existsSync(path);
+  const file = find(isFile ? path : source, dir);
+  if (file) return file;
+  throw new UserError(
+    `${location}: the source of ${name}, "${source}", is neither a file nor a package installed in ${dir}. Correct the path, or install the package.`,
+  );
+}
+
+function find(specifier: string, dir: string): string | undefined {
+  const resolver = createJiti(join(dir, 'index.js'), { fsCache: false });
+  const url = resolver.esmResolve(specifier, { try: true });
+  return url?.startsWith('file:') ? fileURLToPath(url) : undefined;
+}
+
+const FILE_AND_LINE =
+  /(?:^ *|\(|at (?:async )?)((?:file:\/\/)?(?:\/|[A-Z]:\\)[^\n]*?):(\d+)(?::\d+)?\)?$/gm;
+
+/** The first `file:line` of the error that is in the module's folder, or else the module. */
+function placeOf(error: unknown, file: string): string {
+  const stack = error instanceof Error ? (error.stack ?? '') : '';
+  const dir = dirname(file);
+  for (const [, where = '', line] of stack.matchAll(FILE_AND_LINE)) {
+    const path = where.startsWith('file:') ? fileURLToPath(where) : where;
+    if (!/^\.\.|node_modules/.test(relative(dir, path))) return `${path}:${line}`;
+  }
+  return file;
+}
+
+/** Loaders append places and stacks of their own to a message. */
+function causeOf(error: unknown): string {
+  return messageOf(error)
+    .replace(/\nRequire stack:.*/s, '')
+    .replace(FILE_AND_LINE, '')
+    .trim();
+}
