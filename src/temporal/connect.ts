@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { status } from '@grpc/grpc-js';
+import {
+  Client,
+  type Connection,
+  type DataConverter,
+  isGrpcServiceError,
+} from '@temporalio/client';
+import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { messageOf, UserError } from '../core/errors.js';
+import { ensureAttributes } from './attributes.js';
+import { openConnection, openProbe, reasonOf, type TemporalTarget } from './connection.js';
+
+export type { TemporalTarget };
+
+/** Long enough to ride out a restart, and short enough for someone who mistyped the address. */
+const REACH_MS = 4000;
+
+/**
+ * The cluster that Temporal's standard variables and profiles select, if any. An empty
+ * `TEMPORAL_ADDRESS` selects none, whatever the profile says.
+ */
+export function configuredTemporal(): TemporalTarget | undefined {
+  if (process.env.TEMPORAL_ADDRESS === '') return undefined;
+  const { namespace = 'default', connectionOptions } = readSettings();
+  const { address, tls, apiKey, metadata } = connectionOptions;
+  if (address) return { namespace, connectionOptions: { address, tls, apiKey, metadata } };
+  if (namespace === 'default' && !tls) return undefined;
+  throw new UserError(
+    'A Temporal namespace, API key or TLS setting is given, but no address. Set TEMPORAL_ADDRESS, or remove the others to use the embedded server.',
+  );
+}
+
+/** A client for a namespace that has been seen to exist, and to have Holdpoint's search attributes. */
+export async function connectClient(
+  target: TemporalTarget,
+  { dataConverter }: { dataConverter?: DataConverter } = {},
+): Promise<Client> {
+  const probe = openProbe(target);
+  try {
+    await reach(probe, target);
+    await ensureAttributes(probe, target);
+  } finally {
+    await probe.close();
+  }
+  return new Client({
+    connection: openConnection(target),
+    namespace: target.namespace,
+    dataConverter,
+  });
+}
+
+function readSettings(): ReturnType<typeof loadClientConnectConfig> {
+  // Compose files and .env templates leave unused variables empty; an empty API key would turn TLS on.
+  const variables = Object.entries(process.env).flatMap(([name, value]) =>
+    value ? [[name, value]] : [],
+  );
+  try {
+    return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(variables) });
+  } catch (error) {
+    // Further lines quote the file, which may hold a key.
+    const [cause] = messageOf(error).split('\n');
+    throw new UserError(
+      `Cannot read the Temporal settings: ${cause}. Check the TEMPORAL_ variables and temporal.toml.`,
+    );
+  }
+}
+
+async function reach(probe: Connection, target: TemporalTarget): Promise<void> {
+  const { namespace } = target;
+  const deadline = Date.now() + REACH_MS;
+  for (;;) {
+    try {
+      await probe.withDeadline(Date.now() + REACH_MS, () =>
+        probe.workflowService.describeNamespace({ namespace }),
+      );
+      return;
+    } catch (error) {
+      const code = isGrpcServiceError(error) ? error.code : undefined;
+      if (code !== status.UNAVAILABLE || Date.now() > deadline) throw explain(error, code, target);
+      await sleep(100);
+    }
+  }
+}
+
+function explain(error: unknown, code: status | undefined, target: TemporalTarget): UserError {
+  const {
+    namespace,
+    connectionOptions: { address },
+  } = target;
+  switch (code) {
+    case status.NOT_FOUND:
+      return new UserError(
+        `Temporal at ${address} has no namespace "${namespace}". Correct TEMPORAL_NAMESPACE, or run: temporal operator namespace create --address ${address} --namespace ${namespace}`,
+      );
+    case status.UNAUTHENTICATED:
+    case status.PERMISSION_DENIED:
+      return new UserError(
+        `Temporal at ${address} denied access to the namespace "${namespace}". Check TEMPORAL_NAMESPACE, and TEMPORAL_API_KEY or the client certificate.`,
+      );
+    default:
+      return new UserError(
+        `Cannot reach Temporal at ${address}: ${reasonOf(error)}. Start it, or correct TEMPORAL_ADDRESS and the TLS settings.`,
+      );
+  }
+}

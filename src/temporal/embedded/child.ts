@@ -1,0 +1,70 @@
+import { type StdioOptions, spawn } from 'node:child_process';
+import { messageOf } from '../../core/errors.js';
+
+export interface Child {
+  /** Absent if the program could not be started. */
+  pid?: number;
+  /** Says how it ended. Never rejects. */
+  ended: Promise<{ ok: boolean; how: string }>;
+  kill(): Promise<void>;
+}
+
+/** What a program needs to start. Model keys and Temporal's client settings stay out. */
+const BASIC_VARIABLES = /^(PATH|HOME|USER|TMPDIR|TZ|SYSTEMROOT|USERPROFILE|APPDATA|TEMP|TMP)$/i;
+
+export function minimalEnvironment(alsoKeep?: RegExp): NodeJS.ProcessEnv {
+  const kept = Object.entries(process.env).filter(
+    ([name]) => BASIC_VARIABLES.test(name) || alsoKeep?.test(name),
+  );
+  return { ...Object.fromEntries(kept), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+}
+
+/**
+ * Starts a program in a process group of its own, where the terminal's Ctrl-C does not reach it.
+ * The group ends when this process exits, unless this process is killed outright.
+ */
+export function startChild(
+  program: string,
+  args: string[],
+  options: { cwd?: string; env: NodeJS.ProcessEnv; output: number },
+): Child {
+  const { output, ...rest } = options;
+  const stdio: StdioOptions = ['ignore', output, output];
+  const child = spawn(program, args, { ...rest, stdio, detached: true, windowsHide: true });
+  const { pid } = child;
+  let running = pid !== undefined;
+  const killNow = (): void => {
+    if (pid && running) killGroup(pid);
+  };
+  process.on('exit', killNow);
+  const ended = new Promise<{ ok: boolean; how: string }>((resolve) => {
+    child.once('error', (error) => resolve({ ok: false, how: messageOf(error) }));
+    child.once('exit', (code, signal) =>
+      resolve({ ok: code === 0, how: signal ?? `exit code ${code}` }),
+    );
+  }).finally(() => {
+    // If the program was a wrapper, what it started may have outlived it.
+    killNow();
+    running = false;
+    process.off('exit', killNow);
+  });
+  return {
+    pid,
+    ended,
+    async kill() {
+      killNow();
+      await ended;
+    },
+  };
+}
+
+/** Ends a process that `startChild` started, with all that it started in turn. */
+export function killGroup(pid: number): void {
+  // To the system, -1 means every process.
+  if (pid <= 1) return;
+  try {
+    process.kill(process.platform === 'win32' ? pid : -pid, 'SIGKILL');
+  } catch {
+    // It has ended already.
+  }
+}

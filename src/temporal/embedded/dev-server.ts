@@ -1,0 +1,140 @@
+/** One run of `temporal server start-dev`, from its launch until it serves. */
+
+import { closeSync, existsSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Connection } from '@temporalio/client';
+import { msToTs } from '@temporalio/common';
+import { UserError } from '../../core/errors.js';
+import { WANTED_ATTRIBUTES } from '../attributes.js';
+import { openProbe, reasonOf, type TemporalTarget } from '../connection.js';
+import { type Child, minimalEnvironment, startChild } from './child.js';
+import { lastWords } from './last-words.js';
+import { LOOPBACK, type Ports } from './ports.js';
+
+const DATABASE = 'temporal.db';
+const LOG = 'temporal.log';
+/** Present from a database's first launch until it first serves. */
+const UNFINISHED = 'temporal.db.unfinished';
+
+const START_MS = 60_000;
+const NAMESPACE_CACHE_MS = 250;
+const DAY_SECS = 24 * 60 * 60;
+
+const DYNAMIC_CONFIG = {
+  // Together these more than halve the time of a question and its answer.
+  'history.transferProcessorMaxPollRPS': 1000,
+  'system.enableActivityEagerExecution': true,
+  'system.namespaceCacheRefreshInterval': `${NAMESPACE_CACHE_MS}ms`,
+};
+
+export interface Launch {
+  program: string;
+  stateDir: string;
+  ports: Ports;
+  target: TemporalTarget;
+  retentionDays: number;
+  signal: AbortSignal;
+  /** Called before anything else can happen, so that no server goes unrecorded. */
+  onSpawn(pid: number): void;
+}
+
+/** Resolves once the server takes requests. On failure no process is left. */
+export async function launchDevServer(launch: Launch): Promise<Child> {
+  const { program, stateDir, signal } = launch;
+  signal.throwIfAborted();
+  prepareDatabase(stateDir);
+  const logFile = join(stateDir, LOG);
+  if (existsSync(logFile)) renameSync(logFile, join(stateDir, 'temporal.previous.log'));
+  const output = openSync(logFile, 'w');
+  // The database is named from the working folder: the server would read a "?" in its path as a query.
+  const child = startChild(program, argumentsFor(launch.ports), {
+    cwd: stateDir,
+    env: minimalEnvironment(),
+    output,
+  });
+  closeSync(output);
+  try {
+    if (child.pid) launch.onSpawn(child.pid);
+    const failure = await untilServing(child, launch);
+    if (failure) {
+      const said = await lastWords(logFile);
+      throw new UserError(
+        `The embedded Temporal server did not start: ${failure}.${said ? ` It said: ${said}` : ''}\nSee ${logFile}, and check that ${program} is a recent Temporal CLI; TEMPORAL_CLI names another.`,
+      );
+    }
+    rmSync(join(stateDir, UNFINISHED), { force: true });
+    return child;
+  } catch (error) {
+    await child.kill();
+    throw error;
+  }
+}
+
+function argumentsFor({ grpc, ui }: Ports): string[] {
+  return [
+    ...['server', 'start-dev', '--db-filename', DATABASE, '--sqlite-pragma', 'journal_mode=WAL'],
+    ...['--ip', LOOPBACK, '--port', String(grpc), '--ui-port', String(ui)],
+    ...Object.entries(DYNAMIC_CONFIG).flatMap(([key, value]) => [
+      '--dynamic-config-value',
+      `${key}=${JSON.stringify(value)}`,
+    ]),
+    ...WANTED_ATTRIBUTES.flatMap(({ name, word }) => ['--search-attribute', `${name}=${word}`]),
+  ];
+}
+
+/**
+ * The server creates its tables only if the file is absent, so one killed in its first moments
+ * leaves a file on which it never starts again. Such a file holds no task, and is set aside.
+ */
+function prepareDatabase(stateDir: string): void {
+  const database = join(stateDir, DATABASE);
+  const marker = join(stateDir, UNFINISHED);
+  if (existsSync(marker)) {
+    for (const suffix of ['', '-wal', '-shm'].filter((suffix) => existsSync(database + suffix))) {
+      renameSync(database + suffix, join(stateDir, `abandoned.db${suffix}`));
+    }
+  }
+  if (!existsSync(database)) writeFileSync(marker, '');
+}
+
+/** Says why not, if the server ends or stalls first. */
+async function untilServing(child: Child, launch: Launch): Promise<string | undefined> {
+  let ending: string | undefined;
+  void child.ended.then(({ how }) => {
+    ending = `it ended (${how})`;
+  });
+  const deadline = Date.now() + START_MS;
+  const probe = openProbe(launch.target);
+  try {
+    while (!ending) {
+      launch.signal.throwIfAborted();
+      try {
+        await probe.withDeadline(Date.now() + 5000, () => applyRetention(probe, launch));
+        return undefined;
+      } catch (error) {
+        if (Date.now() > deadline) return `after ${START_MS / 1000} s, ${reasonOf(error)}`;
+        await sleep(20);
+      }
+    }
+    return ending;
+  } finally {
+    await probe.close();
+  }
+}
+
+async function applyRetention(
+  { workflowService }: Connection,
+  { target, retentionDays }: Launch,
+): Promise<void> {
+  const { namespace } = target;
+  const seconds = retentionDays * DAY_SECS;
+  const { config } = await workflowService.describeNamespace({ namespace });
+  if (config?.workflowExecutionRetentionTtl?.seconds?.toNumber() === seconds) return;
+  await workflowService.updateNamespace({
+    namespace,
+    config: { workflowExecutionRetentionTtl: msToTs(seconds * 1000) },
+  });
+  // A task's deletion is scheduled when it ends, by the retention that the server has cached then.
+  await sleep(NAMESPACE_CACHE_MS);
+}

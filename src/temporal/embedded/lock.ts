@@ -1,0 +1,92 @@
+/**
+ * One `run` at a time in a folder. The lock is the folder `lock`, which holds one file, named at
+ * random, that describes the holder. It is taken by renaming a filled folder into place, which fails
+ * while another holder's file is there. A dead holder's file is removed by its own name, so a slow
+ * claimant can never remove a live one's.
+ */
+
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../../core/errors.js';
+import { describeOwner, isAlive, ownerSchema } from './owner.js';
+import { makeStateFolder, readRecord, writeRecord } from './state-folder.js';
+
+const holderSchema = ownerSchema.extend({
+  url: z.string().optional(),
+  temporalUi: z.string().optional(),
+});
+
+export interface RunningAgent {
+  pid: number;
+  /** Absent while it is starting. */
+  url?: string;
+  temporalUi?: string;
+}
+
+export interface Claim {
+  /** Tells client commands, and any second `run`, where this one serves. */
+  announce(info: { url: string; temporalUi?: string }): Promise<void>;
+  release(): Promise<void>;
+}
+
+const MAX_ATTEMPTS = 10;
+
+export async function claimFolder(stateDir: string): Promise<Claim> {
+  makeStateFolder(stateDir);
+  const lock = join(stateDir, 'lock');
+  const name = `${randomUUID()}.json`;
+  const self = describeOwner(process.pid, stateDir);
+  const draft = join(stateDir, `draft-${randomUUID()}`);
+  await mkdir(draft);
+  try {
+    writeRecord(stateDir, join(draft, name), self);
+    await take(lock, draft, stateDir);
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+  return {
+    announce: async (info) => writeRecord(stateDir, join(lock, name), { ...self, ...info }),
+    release: () => vacate(lock, [name]),
+  };
+}
+
+/** The `run` that holds the folder, if one does. */
+export async function findRunning(stateDir: string): Promise<RunningAgent | undefined> {
+  return (await inspect(join(stateDir, 'lock'), stateDir)).holder;
+}
+
+async function take(lock: string, draft: string, stateDir: string): Promise<void> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await rename(draft, lock);
+    } catch (error) {
+      if (attempt === MAX_ATTEMPTS) throw error;
+    }
+    const { holder, names } = await inspect(lock, stateDir);
+    if (holder) {
+      throw new UserError(
+        `Holdpoint is already running in ${dirname(stateDir)} (pid ${holder.pid}, ${holder.url ?? 'still starting'}). Stop that one first, or run this one in another folder.`,
+      );
+    }
+    await vacate(lock, names);
+  }
+}
+
+async function inspect(
+  lock: string,
+  stateDir: string,
+): Promise<{ holder?: RunningAgent; names: string[] }> {
+  const names = await readdir(lock).catch(() => []);
+  const live = names
+    .map((name) => readRecord(join(lock, name), holderSchema))
+    .find((record) => record && isAlive(record, stateDir));
+  return { names, holder: live && { pid: live.pid, url: live.url, temporalUi: live.temporalUi } };
+}
+
+async function vacate(lock: string, names: string[]): Promise<void> {
+  for (const name of names) await rm(join(lock, name), { force: true });
+  // This fails, as it should, if another claimant has moved in since.
+  await rmdir(lock).catch(() => {});
+}
