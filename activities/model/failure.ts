@@ -11,8 +11,13 @@ import { fatal, transient } from './model.js';
 const MAX_MESSAGE_LENGTH = 600;
 const MAX_RETRY_AFTER_MS = 15 * 60_000;
 
-const CONTEXT_OVERFLOW =
-  /(prompt|input) is too long|context[ _](length|window|limit|size)|maximum (prompt length|number of tokens allowed)/i;
+/** Providers share no code for this, so it is known by their wording. */
+const CONTEXT_OVERFLOW = [
+  /context[ _](length|window|limit|size)/i,
+  /(prompt|input) is too long/i,
+  /maximum (prompt length|number of tokens allowed)/i,
+  /reduce the length of the messages|model token limit|request_too_large/i,
+];
 /** Both come as a 429, and no wait mends them. */
 const LASTING_LIMIT = /insufficient_quota|request too large/i;
 /** An error inside a stream has a type, and no status. */
@@ -80,7 +85,8 @@ function readBody(body: unknown): Fault {
 }
 
 function overflowsContext({ status = 400, type, message }: Fault): boolean {
-  return [400, 413, 422].includes(status) && CONTEXT_OVERFLOW.test(`${type} ${message}`);
+  const said = `${type} ${message}`;
+  return [400, 413, 422].includes(status) && CONTEXT_OVERFLOW.some((words) => words.test(said));
 }
 
 function canPass({ status, type = '', message }: Fault): boolean {
@@ -92,7 +98,8 @@ function canPass({ status, type = '', message }: Fault): boolean {
 function describe({ status, type, message }: Fault): string {
   const what = status ? `The model provider answered ${status}` : 'The call to the model failed';
   const hint = status && HINTS[status];
-  return `${what}${type ? ` (${type})` : ''}: ${message}${hint ? ` (${hint})` : ''}`;
+  const cause = hint ? `${message.replace(/\.$/, '')}. ${hint}` : message;
+  return `${what}${type ? ` (${type})` : ''}: ${cause}`;
 }
 
 /** `retry-after` is in seconds, or a date. */

@@ -21,9 +21,11 @@ export async function openProvider(
   const warned = new Set<string>();
 
   function warnOnce(warning: SharedV3Warning): void {
-    const key = JSON.stringify(warning);
-    if (!warned.has(key)) log.warn({ warning }, 'The request to the model was adjusted');
-    warned.add(key);
+    // After its first sentence, a message may quote the conversation.
+    const [change = ''] =
+      warning.type === 'other' ? warning.message.split('. ') : [warning.details ?? warning.feature];
+    if (!warned.has(change)) log.warn({ change }, 'The request to the model was adjusted');
+    warned.add(change);
   }
 
   return async (transcript, { signal, onText }) => {

@@ -3,8 +3,7 @@ import { isNode, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../src/core/errors.js';
 
-/** `when: 42` means the text that it looks like. */
-const text = z.union([z.string(), z.number().transform(String)], 'expected text');
+const text = z.string('expected text. Put it in quotes.');
 const call = z.strictObject({
   tool: z.string().min(1),
   args: z.record(z.string(), z.json(), 'expected a map of arguments').default({}),
@@ -35,6 +34,9 @@ const script = z
   })
   .refine((script) => script.turns || script.scenarios.length > 0, 'expected turns or scenarios');
 
+/** YAML reads a bare `{{input}}` as a map whose key is a map. */
+const QUOTE = 'Put a value that starts with {{ in quotes.';
+
 export type Script = z.infer<typeof script>;
 
 /** Reads a YAML or JSON script, and reports every mistake in it with its line. */
@@ -43,12 +45,17 @@ export async function readScript(file: string): Promise<Script> {
     throw new UserError(`The driver's script cannot be read: ${messageOf(error)}`);
   });
   const lineCounter = new LineCounter();
-  const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false });
+  const options = { lineCounter, merge: true, prettyErrors: false, stringKeys: true };
+  const document = parseDocument(source, options);
   const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
   const refuse = (mistakes: string[]) => new UserError(mistakes.join('\n'));
 
   if (document.errors.length > 0) {
-    throw refuse(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`));
+    throw refuse(
+      document.errors.map(
+        ({ pos, code, message }) => `${at(pos[0])}: ${code === 'NON_STRING_KEY' ? QUOTE : message}`,
+      ),
+    );
   }
   let value: unknown;
   try {

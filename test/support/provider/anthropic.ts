@@ -168,7 +168,7 @@ function readAssistant(body: Wire, index: number): Message {
         block.signature === sign(body, index, block.thinking),
         `messages.${index}: Invalid \`signature\` in \`thinking\` block`,
       );
-      message.reasoning += block.thinking;
+      message.reasoning = block.thinking;
     } else if (block.type === 'tool_use') {
       demand(/^[\w-]+$/.test(block.id), "tool_use.id: should match pattern '^[a-zA-Z0-9_-]+$'");
       message.calls.push({ id: block.id, tool: block.name, args: block.input });

@@ -94,7 +94,7 @@ function readMessage(message: Wire): Message {
       demand(id?.length <= 40, "Invalid 'tool_calls.id': expected a string of at most 40");
       return { id, tool: call.name, args: argumentsOf(call.arguments) };
     });
-    return { role, text: content ?? '', reasoning: message.reasoning_content ?? '', calls };
+    return { role, text: content ?? '', reasoning: message.reasoning_content, calls };
   }
   demand(role === 'user', `Invalid value for 'role': '${role}'`);
   const parts = typeof content === 'string' ? [{ type: 'text', text: content }] : content;

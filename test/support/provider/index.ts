@@ -83,15 +83,13 @@ export async function startProvider({ keyless = false } = {}) {
       if (!turn) return refuse(`the script has no turn ${request.turn}`);
       if (turn.error) return sendError(response, dialect, turn.error);
 
-      // On Chat Completions, OpenAI keeps its models' reasoning to itself.
-      const hidden = api === 'openai-chat' && isReasoningModel(body.model);
-      const reasoning = hidden ? undefined : turn.reasoning;
+      const reasoning = reasoningOf(turn, api, body.model);
       const calls = (turn.calls ?? []).map(({ id, tool, args = {}, rawArgs }) => ({
         id: id ?? dialect.callPrefix + unique(),
         tool,
         json: rawArgs ?? JSON.stringify(args),
       }));
-      if (reasoning) for (const { id } of calls) reasoned.set(id, reasoning);
+      if (reasoning !== undefined) for (const { id } of calls) reasoned.set(id, reasoning);
       const usage = { input: Math.ceil(Number(headers['content-length'] ?? 0) / 4), output: 10 };
       const reply = { reasoning, calls, stop: turn.stop, usage };
       await sendStream(response, { dialect, turn, reply, body });
@@ -131,6 +129,12 @@ function apiOf(path: string | undefined, body: Wire): Api | undefined {
   if (route === '/responses') return 'openai-responses';
   if (route !== '/chat/completions') return undefined;
   return String(body?.model).startsWith('deepseek') ? 'deepseek' : 'openai-chat';
+}
+
+/** Chat Completions has reasoning only as plain text, and none from OpenAI's own models. */
+function reasoningOf({ reasoning }: Turn, api: Api, model: string) {
+  if (api === 'anthropic' || api === 'openai-responses') return reasoning;
+  return isReasoningModel(model) ? undefined : reasoning || undefined;
 }
 
 /** All that the user said before the model first spoke. */

@@ -53,13 +53,15 @@ export const responses: Dialect = {
       const part = { type: 'summary_text', text: reasoning };
       const wanted = body.include?.includes('reasoning.encrypted_content');
       const head = open(item);
+      const encrypted_content = wanted ? encrypt(item.id) : null;
+      if (!reasoning) return head + close({ ...item, encrypted_content });
       const at = { item_id: item.id, output_index, summary_index: 0 };
       return [
         head,
         emit('response.reasoning_summary_part.added', { ...at, part: { ...part, text: '' } }),
         emit('response.reasoning_summary_text.delta', { ...at, delta: reasoning }),
         emit('response.reasoning_summary_part.done', { ...at, part }),
-        close({ ...item, summary: [part], encrypted_content: wanted ? encrypt(item.id) : null }),
+        close({ ...item, summary: [part], encrypted_content }),
       ].join('');
     }
 
@@ -140,7 +142,7 @@ function addOutput(message: Wire, item: Wire) {
       item.encrypted_content === encrypt(item.id),
       `The encrypted content for item ${item.id} could not be verified.`,
     );
-    message.reasoning += item.summary.map(({ text }) => text).join('');
+    message.reasoning = item.summary.map(({ text }) => text).join('');
   }
 }
 

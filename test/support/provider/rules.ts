@@ -75,7 +75,7 @@ export function fileOf(mediaType: string, data: string) {
 }
 
 export function assistant(): Extract<Message, { role: 'assistant' }> {
-  return { role: 'assistant', text: '', reasoning: '', calls: [] };
+  return { role: 'assistant', text: '', calls: [] };
 }
 
 /** One server-sent event, named after its data's type if it has one. */

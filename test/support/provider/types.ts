@@ -7,6 +7,7 @@ export type Wire = any;
 
 export interface Turn {
   text?: string;
+  /** Empty for a signed or encrypted block with no readable text, the newest models' default. */
   reasoning?: string;
   /** `rawArgs` is sent as it is. `id` replaces the fresh id that a call otherwise gets. */
   calls?: { tool: string; args?: unknown; rawArgs?: string; id?: string }[];
@@ -29,7 +30,7 @@ export interface ErrorTurn {
 
 export type Message =
   | { role: 'user'; text: string; files: { mediaType: string; data: string }[] }
-  | { role: 'assistant'; text: string; reasoning: string; calls: Call[] }
+  | { role: 'assistant'; text: string; reasoning?: string; calls: Call[] }
   | { role: 'tool'; id: string; text: string; isError: boolean };
 
 export interface Call {
