@@ -6,6 +6,15 @@ export const ADMISSION_WORKFLOW = 'admission';
 export const REPLY_SIGNAL = 'reply';
 export const APPLY_SIGNAL = 'apply';
 
+/** The argument of the `apply` signal: a task asks for the agent's one place. */
+export interface Application {
+  taskId: string;
+  queueDepth: number;
+}
+
+/** The type of the failure that a task ends with when it is not admitted. */
+export const REJECTED_FAILURE = 'TaskRejected';
+
 export const TASK_QUERY = 'task';
 /** `(from: number) => Entry[]`: a page of the transcript, never empty while entries remain. */
 export const TRANSCRIPT_QUERY = 'transcript';

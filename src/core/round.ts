@@ -89,6 +89,13 @@ export type Response =
 export type Settled =
   { key: string; action: Response['action']; by: string[] } | { key: string; action: 'expired' };
 
+/** Where a request was settled, and by whom. */
+export interface Settlement {
+  roundId: string;
+  key: string;
+  by: string[];
+}
+
 /** One pause of a task. */
 export interface Round {
   roundId: string;

@@ -1,0 +1,58 @@
+import { type Caller, OPERATOR_ROLE, REQUESTER_ROLE } from './caller.js';
+import type { Request, Round } from './round.js';
+import { listed } from './text.js';
+
+/** Why `actor` may not answer the request in a task that `requester` started, if they may not. */
+export function whyForbidden(
+  request: Request,
+  actor: Caller,
+  requester: string,
+): string | undefined {
+  const isRequester = actor.id === requester;
+  if (request.kind === 'approval' && request.excludeRequester && isRequester) {
+    return `"${request.key}" cannot be decided by whoever started the task.`;
+  }
+  const roles = rolesFor(request);
+  if (roles.some((role) => (role === REQUESTER_ROLE ? isRequester : actor.roles.includes(role)))) {
+    return undefined;
+  }
+  return `"${request.key}" needs the role ${listed(roles, 'or')}, which ${actor.id} does not have.`;
+}
+
+/** Operators answer any question, form or URL, but only the approvals that name them. */
+export function rolesFor(request: Request): string[] {
+  if (request.kind === 'approval') return request.roles;
+  return [...new Set([...(request.roles ?? [REQUESTER_ROLE]), OPERATOR_ROLE])];
+}
+
+/**
+ * A task's viewers are a list of these tags. They are percent-encoded, so that any name is safe in
+ * a search attribute and in a query.
+ */
+export function userTag(id: string): string {
+  return `user:${encodeName(id)}`;
+}
+
+export function roleTag(role: string): string {
+  return `role:${encodeName(role)}`;
+}
+
+export function encodeName(name: string): string {
+  return encodeURIComponent(name.toWellFormed()).replaceAll("'", '%27');
+}
+
+/** Those whom a round adds to its task's viewers. */
+export function viewersOf(round: Round): string[] {
+  const roles = round.requests.flatMap((request) => request.roles ?? []);
+  return roles.filter((role) => role !== REQUESTER_ROLE && role !== OPERATOR_ROLE).map(roleTag);
+}
+
+/** The tags that let a caller see a task, or `undefined` for a caller who sees them all. */
+export function tagsOf(caller: Caller): string[] | undefined {
+  if (caller.roles.includes(OPERATOR_ROLE)) return undefined;
+  return [userTag(caller.id), ...caller.roles.map(roleTag)];
+}
+
+export function maySee(caller: Caller, viewers: string[]): boolean {
+  return tagsOf(caller)?.some((tag) => viewers.includes(tag)) ?? true;
+}

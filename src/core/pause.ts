@@ -1,0 +1,133 @@
+import { type Answer, judge } from './judge.js';
+import type { Refusal, Reply } from './reply.js';
+import {
+  type Draft,
+  freeKey,
+  isExpired,
+  openRound,
+  type Patience,
+  type Request,
+  type Response,
+  type Round,
+  type Settlement,
+  withRequests,
+} from './round.js';
+
+/** Something that a task needs from a person, and what each way of answering would mean to it. */
+export interface Inquiry<T> {
+  draft: Draft;
+  /** Must change nothing: another response of the same reply may yet be refused. */
+  interpret(response: Response, settlement: Settlement): Meaning<T> | Promise<Meaning<T>>;
+  /** The value if no one answers. */
+  unanswered: T;
+}
+
+export type Meaning<T> =
+  | { value: T }
+  /** The response cannot be used. Its reply is refused, and the request stays open. */
+  | { problem: string }
+  /** The response calls for a changed request, which takes the old one's place under a new key. */
+  | { next: Inquiry<T> };
+
+export interface PauseResult<T> {
+  /** One for each inquiry, in order. */
+  values: T[];
+  /** A request expired under `fail`, so nothing in the round may be acted on. */
+  timedOut: boolean;
+}
+
+export interface PauseTerms {
+  roundId: string;
+  requester: string;
+  patience: Patience;
+  now: number;
+}
+
+interface Slot<T> {
+  inquiry: Inquiry<T>;
+  key: string;
+  value: T;
+}
+
+/** A round from its opening until it is settled. It knows no clock and no Temporal. */
+export class Pause<T> {
+  #round: Round;
+  #timedOut = false;
+  readonly #slots: Slot<T>[];
+  readonly #requester: string;
+
+  constructor(inquiries: Inquiry<T>[], { roundId, requester, patience, now }: PauseTerms) {
+    const drafts = inquiries.map(({ draft }) => draft);
+    this.#round = openRound(roundId, drafts, patience, now);
+    this.#requester = requester;
+    this.#slots = inquiries.map((inquiry, index) => ({
+      inquiry,
+      key: (this.#round.requests[index] as Request).key,
+      value: inquiry.unanswered,
+    }));
+  }
+
+  get round(): Round {
+    return this.#round;
+  }
+
+  /** Absent while something is still open. */
+  get result(): PauseResult<T> | undefined {
+    if (!this.#timedOut && this.#round.requests.length > 0) return undefined;
+    return { values: this.#slots.map(({ value }) => value), timedOut: this.#timedOut };
+  }
+
+  /** Applies the whole reply or none of it. Calls must not overlap. */
+  async hear(reply: Reply): Promise<{ refusal: Refusal } | { answers: Answer[] }> {
+    const ruling = judge(this.#round, reply, this.#requester);
+    if ('refusal' in ruling) return ruling;
+
+    const changes: (() => void)[] = [];
+    for (const { request, response, settledBy } of ruling.answers) {
+      if (!settledBy) continue;
+      const slot = this.#slots.find(({ key }) => key === request.key) as Slot<T>;
+      const meaning = await slot.inquiry.interpret(response, {
+        roundId: reply.roundId,
+        key: request.key,
+        by: settledBy,
+      });
+      if ('problem' in meaning) {
+        return { refusal: { kind: 'invalid', message: `"${request.key}": ${meaning.problem}` } };
+      }
+      changes.push(() => {
+        if ('value' in meaning) slot.value = meaning.value;
+        else this.#askAgain(slot, meaning.next, request);
+      });
+    }
+    this.#round = ruling.round;
+    for (const change of changes) change();
+    return { answers: ruling.answers };
+  }
+
+  /** Closes the requests whose time is up, and returns them. */
+  expire(now: number): Request[] {
+    const expired = this.#round.requests.filter((request) => isExpired(request, now));
+    this.#timedOut ||= expired.some(({ onTimeout }) => onTimeout === 'fail');
+    this.#round = withRequests(
+      this.#round,
+      this.#round.requests.filter((request) => !expired.includes(request)),
+      expired.map(({ key }) => ({ key, action: 'expired' })),
+    );
+    return expired;
+  }
+
+  /** The new key keeps answers that are in flight for the old request from landing on this one. */
+  #askAgain(slot: Slot<T>, inquiry: Inquiry<T>, old: Request): void {
+    const { requests, settled = [] } = this.#round;
+    const { timeoutSecs: _, ...draft } = inquiry.draft;
+    const key = freeKey(draft.key, new Set([...requests, ...settled].map((entry) => entry.key)));
+    Object.assign(slot, { inquiry, key, value: inquiry.unanswered });
+
+    const request = { ...draft, key, expiresAt: old.expiresAt, onTimeout: old.onTimeout };
+    const place = (of: Request): number => this.#slots.findIndex((each) => each.key === of.key);
+    this.#round = withRequests(
+      this.#round,
+      [...requests, request].sort((a, b) => place(a) - place(b)),
+    );
+  }
+}

@@ -1,0 +1,126 @@
+/** Rounds for clients that know only text: how a request reads, and what a typed answer means. */
+
+import { isObject, type Json, type JsonObject } from './json.js';
+import { actionsFor } from './judge.js';
+import type { Refusal } from './reply.js';
+import type { ApprovalRequest, FormRequest, Request, Response } from './round.js';
+import { listed } from './text.js';
+
+const YES = ['yes', 'y', 'approve'];
+const NO = ['no', 'n', 'reject'];
+
+/** A question is its prompt alone. Any other kind has all that a person needs, and how to answer. */
+export function requestText(request: Request): string {
+  if (request.kind === 'question') return request.prompt;
+  const sections = [
+    request.prompt,
+    ...details(request),
+    silenceText(request),
+    howToAnswer(request),
+  ];
+  return sections.filter(Boolean).join('\n\n');
+}
+
+/** What happens if no one answers. */
+export function silenceText({ expiresAt, onTimeout, kind }: Request): string {
+  if (!expiresAt) return 'If no one answers, the task keeps waiting.';
+  const goesOn =
+    kind === 'approval' ? 'this counts as a no' : 'the agent goes on without an answer';
+  return `If no one answers by ${expiresAt}, ${onTimeout === 'fail' ? 'the task fails' : goesOn}.`;
+}
+
+export function readText(request: Request, text: string): Response | Refusal {
+  if (request.kind === 'question') return { action: 'respond', text };
+  const response = request.kind === 'form' ? readForm(request, text) : readYesOrNo(request, text);
+  // The text is not repeated: it may be a secret that was typed in the wrong place.
+  const message = `That text does not answer "${request.key}". ${howToAnswer(request)}`;
+  return response ?? { kind: 'invalid', message };
+}
+
+export function fieldsOf(schema: JsonObject): [name: string, schema: JsonObject][] {
+  const properties = isObject(schema.properties) ? schema.properties : {};
+  return Object.entries(properties).map(([name, field]) => [name, isObject(field) ? field : {}]);
+}
+
+function details(request: Request): (string | undefined)[] {
+  if (request.kind === 'approval') return approvalDetails(request);
+  if (request.kind === 'form') return [formFields(request)];
+  return request.kind === 'url' ? [`Open this address yourself: ${request.url}`] : [];
+}
+
+function approvalDetails(request: ApprovalRequest): (string | undefined)[] {
+  const { tool, args, preview, onApprove, onReject, quorum, approvedBy = [] } = request;
+  const soFar = approvedBy.length > 0 ? listed(approvedBy, 'and') : 'no one';
+  return [
+    `Tool: ${tool}\nArguments: ${JSON.stringify(args, null, 2)}`,
+    preview && `Preview:\n${preview.text}`,
+    [onApprove && `On yes: ${onApprove}`, onReject && `On no: ${onReject}`]
+      .filter(Boolean)
+      .join('\n'),
+    quorum > 1 ? `It needs ${quorum} approvals. Approved so far by ${soFar}.` : undefined,
+  ];
+}
+
+function formFields({ schema }: FormRequest): string {
+  const required = Array.isArray(schema.required) ? schema.required : [];
+  const lines = fieldsOf(schema).map(([name, { title, description, type, ...rules }]) => {
+    const facts = [
+      [type ?? 'any value'].flat().join(' or '),
+      required.includes(name) ? 'required' : 'optional',
+      Object.keys(rules).length > 0 && JSON.stringify(rules),
+    ];
+    const label = description ?? title;
+    return `- ${name} (${facts.filter(Boolean).join(', ')})${label ? `: ${label}` : ''}`;
+  });
+  return lines.length > 0 ? `Fields:\n${lines.join('\n')}` : '';
+}
+
+function howToAnswer(request: Request): string {
+  if (request.kind === 'form') {
+    const names = fieldsOf(request.schema).map(([name]) => name);
+    if (names.length === 1) return `Answer with the value of ${names[0]}, or with a JSON object.`;
+    return `Answer with a JSON object: {${names.map((name) => `${JSON.stringify(name)}: …`).join(', ')}}.`;
+  }
+  const words = ['yes', 'no'].filter((word) => readYesOrNo(request, word));
+  if (words.length > 0) return `Answer ${listed(words, 'or')}.`;
+  return `Answer with a data part whose action is ${listed(actionsFor(request), 'or')}.`;
+}
+
+function readYesOrNo(request: Request, text: string): Response | undefined {
+  const word = text.trim().replace(/\.$/, '').trim().toLowerCase();
+  const [yes, no] =
+    request.kind === 'url' ? (['accept', 'decline'] as const) : (['approve', 'reject'] as const);
+  const action = YES.includes(word) ? yes : NO.includes(word) ? no : undefined;
+  return action && actionsFor(request).includes(action) ? { action } : undefined;
+}
+
+function readForm({ schema }: FormRequest, text: string): Response | undefined {
+  const json = parseJson(text);
+  const [only, ...others] = fieldsOf(schema);
+  if (!only || others.length > 0)
+    return isObject(json) ? { action: 'accept', content: json } : undefined;
+  const [name, field] = only;
+  const isWholeForm = isObject(json) && Object.keys(json).every((key) => key === name);
+  return { action: 'accept', content: isWholeForm ? json : { [name]: bareValue(field, text) } };
+}
+
+/** A field that takes strings gets the text as typed, so that a code such as 012345 survives. */
+function bareValue(field: JsonObject, text: string): Json {
+  const choices = [field, ...[field.anyOf ?? field.oneOf ?? []].flat().filter(isObject)];
+  const types = choices.flatMap(({ type }) => type ?? []);
+  if (types.includes('string')) return text;
+  const word = text.trim().toLowerCase();
+  if (types.includes('boolean')) {
+    if (['true', 'yes', 'y'].includes(word)) return true;
+    if (['false', 'no', 'n'].includes(word)) return false;
+  }
+  return parseJson(text) ?? text;
+}
+
+function parseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

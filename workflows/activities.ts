@@ -1,0 +1,85 @@
+/**
+ * How each activity is called: its timeouts, and when it may be tried again. None has a limit on
+ * its time in the queue, because a task outlasts any time without a worker.
+ */
+
+import {
+  ActivityFailure,
+  isCancellation,
+  proxyActivities,
+  proxyLocalActivities,
+  TimeoutFailure,
+} from '@temporalio/workflow';
+import type {
+  AdmissionActivities,
+  HookActivities,
+  ModelActivities,
+  RunRequest,
+  SetupActivities,
+  ToolActivities,
+} from '../activities/types.js';
+import type { RunOutcome } from '../src/core/call.js';
+import type { HookCall, HookReport } from '../src/core/hooks.js';
+import { markdownLine } from '../src/core/text.js';
+import type { ModelTurn, TranscriptTail } from '../src/core/transcript.js';
+
+/** How long a dead worker goes unnoticed. */
+const heartbeatTimeout = '10s';
+
+export const { loadAgent, prepareCalls, applyForPlace, keepLive } = proxyLocalActivities<
+  SetupActivities & ToolActivities & AdmissionActivities
+>({ startToCloseTimeout: '30s', retry: { maximumInterval: '10s' } });
+
+export const { awaitEnd } = proxyActivities<AdmissionActivities>({
+  startToCloseTimeout: '1 day',
+  heartbeatTimeout,
+  retry: { maximumInterval: '2s' },
+});
+
+export function callModel(tail: TranscriptTail, turn: number): Promise<ModelTurn> {
+  return proxyActivities<ModelActivities>({
+    summary: `Model turn ${turn}`,
+    startToCloseTimeout: '1 hour',
+    heartbeatTimeout,
+    retry: { initialInterval: '1s', maximumInterval: '1 minute', maximumAttempts: 20 },
+  }).callModel(tail);
+}
+
+/** A call that is not idempotent gets one attempt. If that is lost, its outcome is unknown. */
+export function runCall(request: RunRequest): Promise<RunOutcome> {
+  const { idempotent, timeoutSecs } = request.action;
+  const running = proxyActivities<ToolActivities>({
+    summary: markdownLine(request.proposal.tool, 80),
+    // The activity enforces the tool's own timeout, and must have time to report it.
+    startToCloseTimeout: (timeoutSecs + 60) * 1000,
+    heartbeatTimeout,
+    retry: { maximumAttempts: idempotent ? 5 : 1 },
+  }).runCall(request);
+  return orElse(running, (cause): RunOutcome => ({ type: 'unknown', cause }));
+}
+
+export function runHooks(call: HookCall): Promise<HookReport> {
+  const running = proxyActivities<HookActivities>({
+    summary: call.name,
+    startToCloseTimeout: '30 minutes',
+    heartbeatTimeout,
+    retry: { maximumAttempts: 3 },
+  }).runHooks(call);
+  return orElse(running, (message) => ({ failures: [{ artifact: 'hooks', message }] }));
+}
+
+/** Turns an activity's failure into a value. A cancel is no failure, and passes through. */
+export async function orElse<T, U>(
+  activity: Promise<T>,
+  recover: (cause: string) => U,
+): Promise<T | U> {
+  try {
+    return await activity;
+  } catch (error) {
+    if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
+    const { cause = error } = error;
+    return recover(
+      cause instanceof TimeoutFailure ? 'the worker stopped responding' : cause.message,
+    );
+  }
+}

@@ -1,0 +1,73 @@
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  defineSignal,
+  getExternalWorkflowHandle,
+  isCancellation,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { APPLY_SIGNAL, type Application } from '../src/core/protocol.js';
+import { applyForPlace, awaitEnd, keepLive } from './activities.js';
+
+const applySignal = defineSignal<[Application]>(APPLY_SIGNAL);
+const admittedSignal = defineSignal<[boolean]>('admitted');
+
+/** In a task: waits for the agent's one place. False if the queue for it is full. */
+export async function awaitPlace(queueDepth: number): Promise<boolean> {
+  let admitted: boolean | undefined;
+  setHandler(admittedSignal, (verdict) => {
+    admitted ??= verdict;
+  });
+  // The gateway applies too, which keeps the line in order of arrival, but it may have died first.
+  if (admitted === undefined) await applyForPlace(workflowInfo().workflowId, queueDepth);
+  await condition(() => admitted !== undefined);
+  return admitted === true;
+}
+
+/**
+ * One for each agent with `single` or `queue` acceptance. The first task in `line` holds the place.
+ * Tasks never give it back, because a terminated one could not: this workflow sees them end.
+ */
+export async function admission(line: string[] = []): Promise<void> {
+  const applications: Application[] = [];
+  setHandler(applySignal, (application) => void applications.push(application));
+  const applied = (): boolean => applications.length > 0;
+
+  while (applied() || !workflowInfo().continueAsNewSuggested) {
+    const [holder] = line;
+    if (holder && line.length > 1) await untilEndOr(holder, applied);
+    else await condition(applied);
+
+    const applicants = applications.splice(0);
+    const live = new Set(await keepLive([...line, ...applicants.map(({ taskId }) => taskId)]));
+    line = line.filter((taskId) => live.has(taskId));
+    for (const { taskId, queueDepth } of applicants) {
+      if (!live.has(taskId) || line.includes(taskId)) continue;
+      if (line.length <= queueDepth) line.push(taskId);
+      else await tell(taskId, false);
+    }
+    // A holder that applies again is a new task with a reused id, or has yet to hear.
+    const [next] = line;
+    const waits = next !== holder || applicants.some(({ taskId }) => taskId === next);
+    if (next && waits) await tell(next, true);
+  }
+  await continueAsNew<typeof admission>(line);
+}
+
+async function untilEndOr(taskId: string, interrupted: () => boolean): Promise<void> {
+  if (interrupted()) return;
+  const watch = new CancellationScope();
+  await Promise.race([watch.run(() => awaitEnd(taskId)), condition(interrupted)]);
+  watch.cancel();
+}
+
+async function tell(taskId: string, admitted: boolean): Promise<void> {
+  try {
+    await getExternalWorkflowHandle(taskId).signal(admittedSignal, admitted);
+  } catch (error) {
+    // The task has ended meanwhile, which the next look at the line will find.
+    if (isCancellation(error)) throw error;
+  }
+}

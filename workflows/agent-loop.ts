@@ -1,0 +1,96 @@
+import { workflowInfo } from '@temporalio/workflow';
+import type { AgentSetup } from '../activities/types.js';
+import type { Outcome, TaskContext } from '../src/core/task.js';
+import { textOf } from '../src/core/transcript.js';
+import { orElse, prepareCalls, runCall } from './activities.js';
+import { type DoneCall, resultText } from './call.js';
+import type { Conversation } from './conversation.js';
+import type { Desk } from './desk.js';
+import { stopIfCanceled, stopNearHistoryLimit } from './guards.js';
+import type { Hooks } from './hooks.js';
+import { CallMemory } from './memory.js';
+import type { Publisher } from './publisher.js';
+import { type Effects, playTurn } from './turn.js';
+
+export interface Run {
+  task: TaskContext;
+  agent: AgentSetup;
+  conversation: Conversation;
+  desk: Desk;
+  hooks: Hooks;
+  publisher: Publisher;
+}
+
+/** Attempts, until one ends in a way that no hook reopens. They share one budget of turns. */
+export async function runAgent(run: Run): Promise<Outcome> {
+  const { agent, conversation, hooks, publisher } = run;
+  const memory = new CallMemory(agent.system.tools);
+  for (;;) {
+    const outcome = await attempt(run, memory);
+    stopIfCanceled();
+    const feedback = await hooks.taskEnded(outcome, conversation.turns < agent.maxTurns);
+    if (feedback === undefined) return outcome;
+
+    publisher.publish(undefined, { facts: [{ type: 'task.reopened', feedback }] });
+    conversation.add({ role: 'user', parts: [{ text: feedback }] });
+    memory.forgetRejections();
+  }
+}
+
+/** Model turns, until the model answers, a final tool does, or the task fails. */
+async function attempt(run: Run, memory: CallMemory): Promise<Outcome> {
+  const { agent, conversation, hooks } = run;
+  while (conversation.turns < agent.maxTurns) {
+    stopNearHistoryLimit();
+    const turn = await orElse(conversation.nextTurn(), failed);
+    if ('state' in turn) return turn;
+    await hooks.inferred(turn, conversation.turns);
+
+    const proposed = memory.propose(turn);
+    if (proposed.length === 0)
+      return { state: 'completed', response: { text: textOf(turn.entry) } };
+
+    const { calls, timedOut } = await playTurn(proposed, memory, effectsOf(run));
+    if (timedOut) return failed('input-timeout');
+    const final = calls.findLast(({ action, fate }) => action?.final && fate === 'succeeded');
+    if (final) return completedBy(final);
+  }
+  return failed('max-turns');
+}
+
+function effectsOf({ task, agent, conversation, desk, hooks, publisher }: Run): Effects {
+  return {
+    prepare: (proposals) => prepareCalls(task, proposals),
+    pause: (inquiries) => desk.hold(inquiries, agent.patience),
+    run({ proposal, action }, resumption) {
+      stopNearHistoryLimit();
+      // The place of the call's result in the transcript: unlike a model's id, it is never reused.
+      const idempotencyKey = `${workflowInfo().firstExecutionRunId}-${conversation.entries.length}`;
+      return runCall({ task, proposal, action, idempotencyKey, resumption });
+    },
+    async finish(call) {
+      const { id, proposal, result, approval, fate } = call;
+      conversation.add({
+        role: 'tool',
+        toolCallId: id,
+        toolName: proposal.tool,
+        text: resultText(call),
+        isError: result.isError,
+      });
+      if (approval) {
+        const fact = { tool: proposal.tool, approval: approval.settlement, outcome: fate };
+        publisher.publish(undefined, { facts: [{ type: 'call.finished', ...fact }] });
+      }
+      await hooks.toolCalled(call);
+    },
+  };
+}
+
+function completedBy({ result: { output } }: DoneCall): Outcome {
+  const response = typeof output === 'string' ? { text: output } : { data: output };
+  return { state: 'completed', response };
+}
+
+function failed(message: string): Outcome {
+  return { state: 'failed', message };
+}

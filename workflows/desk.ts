@@ -1,0 +1,122 @@
+import { condition, log } from '@temporalio/workflow';
+import { type Inquiry, Pause, type PauseResult } from '../src/core/pause.js';
+import {
+  type BareReply,
+  pinBareReply,
+  type Refusal,
+  type Reply,
+  readSignal,
+} from '../src/core/reply.js';
+import type { Patience, Request, Round } from '../src/core/round.js';
+import type { Fact } from '../src/core/snapshot.js';
+import type { LiveStatus } from '../src/core/task.js';
+import { markdownLine } from '../src/core/text.js';
+import { stopIfCanceled, stopNearHistoryLimit } from './guards.js';
+import type { Publisher } from './publisher.js';
+
+/** A reply stamped just before a deadline is still on its way just after it. */
+const GRACE_MS = 250;
+
+const NOT_WAITING: Refusal = { kind: 'closed', message: 'The task is not waiting for an answer.' };
+
+/** Where a task meets people: it opens rounds, hears replies, and gives each reply one verdict. */
+export class Desk {
+  readonly #publisher: Publisher;
+  readonly #requester: string;
+  readonly #heard = new Set<string>();
+  #signals = 0;
+  #rounds = 0;
+  /** The replies that wait to be judged. Absent while no round is open. */
+  #queue: (Reply | BareReply)[] | undefined;
+
+  constructor(publisher: Publisher, requester: string) {
+    this.#publisher = publisher;
+    this.#requester = requester;
+  }
+
+  /** The handler of the `reply` signal. A reply is never kept for a round that opens later. */
+  receive(payload: unknown): void {
+    const reply = readSignal(payload, ++this.#signals);
+    if (!reply) {
+      log.warn('Ignored a reply signal. To answer a question, send a JSON string.');
+    } else if (!this.#heard.has(reply.id)) {
+      this.#heard.add(reply.id);
+      if (this.#queue) this.#queue.push(reply);
+      else this.#refuse(reply, NOT_WAITING);
+    }
+  }
+
+  /** Opens a round and waits, for a month if need be, until it is settled. */
+  async hold<T>(inquiries: Inquiry<T>[], patience: Patience): Promise<PauseResult<T>> {
+    stopIfCanceled();
+    const roundId = `rnd_${++this.#rounds}`;
+    const terms = { roundId, requester: this.#requester, patience, now: Date.now() };
+    const pause = new Pause(inquiries, terms);
+    const queue: (Reply | BareReply)[] = [];
+    this.#queue = queue;
+    this.#publisher.publish(statusOf(pause), { facts: requested(pause.round, []) });
+
+    try {
+      while (!pause.result) {
+        await until(() => queue.length > 0, pause.round);
+        stopIfCanceled();
+        stopNearHistoryLimit();
+        // Replies go first: after a time with no worker, those sent in time arrive with the timer.
+        const reply = queue.shift();
+        if (reply) await this.#hear(pause, reply);
+        else this.#expire(pause);
+      }
+      for (const late of queue) this.#refuse(late, NOT_WAITING);
+      return pause.result;
+    } finally {
+      this.#queue = undefined;
+    }
+  }
+
+  async #hear<T>(pause: Pause<T>, signal: Reply | BareReply): Promise<void> {
+    const { roundId, requests: before } = pause.round;
+    const reply = 'text' in signal ? pinBareReply(signal, pause.round, Date.now()) : signal;
+    const ruling = 'kind' in reply ? { refusal: reply } : await pause.hear(reply);
+    if ('refusal' in ruling) return this.#refuse(signal, ruling.refusal);
+
+    const facts: Fact[] = ruling.answers.map(({ request: { key }, response: { action } }) => ({
+      type: 'input.answered',
+      roundId,
+      key,
+      action,
+    }));
+    facts.push(...requested(pause.round, before));
+    this.#publisher.publish(statusOf(pause), { verdict: { replyId: signal.id }, facts });
+  }
+
+  #expire<T>(pause: Pause<T>): void {
+    const { roundId } = pause.round;
+    const expired = pause.expire(Date.now());
+    if (expired.length === 0) return;
+    const facts = expired.map(({ key }): Fact => ({ type: 'input.expired', roundId, key }));
+    this.#publisher.publish(statusOf(pause), { facts });
+  }
+
+  #refuse({ id }: Reply | BareReply, refusal: Refusal): void {
+    this.#publisher.publish(undefined, { verdict: { replyId: id, refusal } });
+  }
+}
+
+/** Waits for `ready`, or for the round's next deadline. */
+async function until(ready: () => boolean, { expiresAt, requests }: Round): Promise<unknown> {
+  if (ready()) return undefined;
+  if (!expiresAt) return condition(ready);
+  const summary = `Waiting for ${markdownLine(requests[0]?.prompt ?? '', 80)}`;
+  return condition(ready, Math.max(1, Date.parse(expiresAt) + GRACE_MS - Date.now()), { summary });
+}
+
+function statusOf<T>({ result, round }: Pause<T>): LiveStatus {
+  return result ? { state: 'working' } : { state: 'input-required', round };
+}
+
+/** The fact that the round has requests which were not among those `before`. */
+function requested({ roundId, requests }: Round, before: Request[]): Fact[] {
+  const known = new Set(before.map(({ key }) => key));
+  const keys = requests.map(({ key }) => key).filter((key) => !known.has(key));
+  return keys.length > 0 ? [{ type: 'input.requested', roundId, keys }] : [];
+}

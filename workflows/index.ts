@@ -1,0 +1,2 @@
+export { admission } from './admission.js';
+export { task } from './task.js';

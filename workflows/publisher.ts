@@ -1,0 +1,66 @@
+import {
+  setCurrentDetails,
+  upsertMemo,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { viewersOf } from '../src/core/access.js';
+import { requestText } from '../src/core/plain-text.js';
+import { ATTRIBUTES } from '../src/core/protocol.js';
+import type { Round } from '../src/core/round.js';
+import type { News, Snapshot } from '../src/core/snapshot.js';
+import type { LiveStatus, Outcome, Status, TaskState } from '../src/core/task.js';
+import { markdownBlock } from '../src/core/text.js';
+
+/** Keeps the task readable from outside: by gateways, by lists and in the Temporal UI. */
+export class Publisher {
+  #status: Status = { state: 'submitted', at: workflowInfo().startTime.toISOString() };
+
+  get status(): Status {
+    return this.#status;
+  }
+
+  /** Makes one history event, so that a reader sees the news and the status that it led to. */
+  publish(status: LiveStatus | undefined, news?: Omit<News, 'at'>): void {
+    const at = new Date().toISOString();
+    const snapshot: Partial<Snapshot> = {
+      ...(status && { status: { ...status, at } }),
+      ...(news && { news: { ...news, at } }),
+    };
+    upsertMemo(snapshot);
+    if (status) this.#moveTo(status);
+  }
+
+  /** The outcome itself is published by the way in which the workflow closes. */
+  close(outcome: Outcome): void {
+    this.#moveTo(outcome);
+  }
+
+  #moveTo(status: LiveStatus | Outcome): void {
+    const now = new Date();
+    this.#status = { ...status, at: now.toISOString() };
+    const round = status.state === 'input-required' ? status.round : undefined;
+    index(status.state, now, round ? viewersOf(round) : []);
+    setCurrentDetails(round ? describeRound(round) : '');
+  }
+}
+
+function index(state: TaskState, at: Date, viewers: string[]): void {
+  const known = workflowInfo().typedSearchAttributes.get(ATTRIBUTES.viewers) ?? [];
+  const all = [...new Set([...known, ...viewers])];
+  upsertSearchAttributes([
+    { key: ATTRIBUTES.state, value: state },
+    { key: ATTRIBUTES.statusTime, value: at },
+    ...(all.length > known.length ? [{ key: ATTRIBUTES.viewers, value: all }] : []),
+  ]);
+}
+
+function describeRound({ requests }: Round): string {
+  const sections = requests.map(
+    (request) => `**Waiting on this ${request.kind}:**\n\n${markdownBlock(requestText(request))}`,
+  );
+  if (requests.some(({ kind }) => kind === 'question')) {
+    sections.push('To answer the first question, send the signal `reply` with a JSON string.');
+  }
+  return sections.join('\n\n');
+}

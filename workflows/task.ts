@@ -1,0 +1,92 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  defineQuery,
+  defineSignal,
+  isCancellation,
+  setHandler,
+} from '@temporalio/workflow';
+import {
+  REJECTED_FAILURE,
+  REPLY_SIGNAL,
+  TASK_QUERY,
+  TRANSCRIPT_QUERY,
+} from '../src/core/protocol.js';
+import type { Outcome, Part, TaskInput, TaskResponse, WholeTask } from '../src/core/task.js';
+import type { Entry } from '../src/core/transcript.js';
+import { loadAgent } from './activities.js';
+import { awaitPlace } from './admission.js';
+import { type Run, runAgent } from './agent-loop.js';
+import { Conversation } from './conversation.js';
+import { Desk } from './desk.js';
+import { HistoryLimit, isCanceled, stopIfCanceled } from './guards.js';
+import { Hooks } from './hooks.js';
+import { Publisher } from './publisher.js';
+
+const replySignal = defineSignal<[unknown]>(REPLY_SIGNAL);
+const taskQuery = defineQuery<WholeTask>(TASK_QUERY);
+const transcriptQuery = defineQuery<Entry[], [number]>(TRANSCRIPT_QUERY);
+
+/** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
+export async function task(input: TaskInput): Promise<TaskResponse> {
+  const { messageId: _, parts, ...context } = input;
+  const publisher = new Publisher();
+  const conversation = new Conversation();
+  const desk = new Desk(publisher, context.caller.id);
+
+  setHandler(replySignal, (payload) => desk.receive(payload), {
+    description: 'Answers the first open question. Send a JSON string.',
+  });
+  setHandler(transcriptQuery, (from = 0) => conversation.page(from));
+  setHandler(taskQuery, () => ({
+    ...context,
+    status: publisher.status,
+    turns: conversation.turns,
+    usage: conversation.usage,
+    transcript: conversation.page(0),
+    transcriptLength: conversation.entries.length,
+  }));
+
+  const agent = await CancellationScope.nonCancellable(loadAgent);
+  conversation.add(agent.system);
+  conversation.add({ role: 'user', parts });
+  const hooks = new Hooks(context, agent, publisher);
+  const run = { task: context, agent, conversation, desk, hooks, publisher };
+
+  const outcome = await admitAndRun(run, parts).catch(async (error: unknown) => {
+    const stopped = interruption(error);
+    await CancellationScope.nonCancellable(() => hooks.taskEnded(stopped));
+    return stopped;
+  });
+  // Readers have shown the task as canceled since the request, so nothing else may end it.
+  return close(isCanceled() ? { state: 'canceled' } : outcome, publisher);
+}
+
+async function admitAndRun(run: Run, parts: Part[]): Promise<Outcome> {
+  const { agent, hooks, publisher } = run;
+  stopIfCanceled();
+  if (agent.queueDepth !== undefined && !(await awaitPlace(agent.queueDepth))) {
+    const full = agent.queueDepth > 0 ? `, and its queue of ${agent.queueDepth} is full` : '';
+    return { state: 'rejected', message: `The agent is busy with another task${full}.` };
+  }
+  publisher.publish({ state: 'working' });
+  await hooks.taskStarted(parts);
+  return runAgent(run);
+}
+
+/** Any other error is a bug. Temporal then holds the task until a mended worker takes it up. */
+function interruption(error: unknown): Outcome {
+  if (isCancellation(error)) return { state: 'canceled' };
+  if (error instanceof HistoryLimit) return { state: 'failed', message: error.message };
+  throw error;
+}
+
+/** A failed task is a failed workflow, and a canceled task a canceled one. */
+function close(outcome: Outcome, publisher: Publisher): TaskResponse {
+  publisher.close(outcome);
+  if (outcome.state === 'completed') return outcome.response;
+  if (outcome.state === 'canceled') throw new CancelledFailure('canceled');
+  const type = outcome.state === 'rejected' ? REJECTED_FAILURE : 'TaskFailed';
+  throw ApplicationFailure.nonRetryable(outcome.message, type);
+}

@@ -1,0 +1,128 @@
+import type { Prepared, Proposal, Resumption, RunOutcome } from '../src/core/call.js';
+import type { Inquiry, PauseResult } from '../src/core/pause.js';
+import { type Call, type DoneCall, type ReadyCall, refused } from './call.js';
+import * as inquire from './inquiries.js';
+import type { CallMemory } from './memory.js';
+
+/** All that a turn does to the world. */
+export interface Effects {
+  prepare(proposals: Proposal[]): Promise<Prepared[]>;
+  pause<T>(inquiries: Inquiry<T>[]): Promise<PauseResult<T>>;
+  run(call: ReadyCall, resumption?: Resumption): Promise<RunOutcome>;
+  /** Called exactly once for each call, in the model's order. */
+  finish(call: DoneCall): Promise<void>;
+}
+
+export interface TurnResult {
+  calls: DoneCall[];
+  /** A request expired under `fail`. The calls that had not run by then never will. */
+  timedOut: boolean;
+}
+
+const TIMED_OUT = 'A request of this turn was not answered in time, so this call did not run.';
+const REPEATED = 'This very call was just rejected, so no one was asked again. Do not repeat it.';
+
+/**
+ * Takes the calls of one model turn to their results. No call runs while another still waits for a
+ * person, so an action never overtakes the question about it.
+ */
+export async function playTurn(
+  proposed: Call[],
+  memory: CallMemory,
+  effects: Effects,
+): Promise<TurnResult> {
+  let calls = proposed;
+  let timedOut = false;
+
+  while (!timedOut) {
+    // 1. Prepare: each call becomes ready, done, or an inquiry.
+    const prepared = await prepare(calls, memory, effects);
+    const inquiries = prepared.filter((each) => 'draft' in each);
+    if (inquiries.length === 0) {
+      calls = prepared.filter((each) => 'stage' in each);
+      break;
+    }
+    // 2. Pause for all the inquiries at once. Answers may lead to more, so prepare again.
+    const pause = await effects.pause(inquiries);
+    memory.keepRejections(pause.values);
+    calls = prepared.map((each) => ('draft' in each ? (pause.values.shift() as Call) : each));
+    timedOut = pause.timedOut;
+  }
+
+  // 3. Run, in the model's order.
+  const done: DoneCall[] = [];
+  for (let call of calls) {
+    while (call.stage === 'ready' && !timedOut) {
+      ({ call, timedOut } = await run(call, memory, effects));
+    }
+    if (call.stage !== 'done') call = refused(call, TIMED_OUT);
+    memory.keepResult(call);
+    await effects.finish(call);
+    done.push(call);
+  }
+  return { calls: done, timedOut };
+}
+
+/**
+ * An approved call is never prepared again: what was approved is what runs. A call that needed no
+ * approval is, since its tool may have gained a gate while the task waited.
+ */
+async function prepare(
+  calls: Call[],
+  memory: CallMemory,
+  effects: Effects,
+): Promise<(Call | Inquiry<Call>)[]> {
+  const due = calls.filter((call) => call.stage !== 'done' && !call.approval);
+  if (due.length === 0) return calls;
+  const outcomes = await effects.prepare(due.map(({ proposal }) => proposal));
+  const prepareOne: inquire.Prepare = async (one) => (await effects.prepare([one]))[0] as Prepared;
+
+  return calls.map((before) => {
+    const outcome = outcomes[(due as Call[]).indexOf(before)];
+    if (!outcome) return before;
+    const call = { ...before, heard: false };
+    if (outcome.type === 'asks') {
+      const { request } = outcome;
+      return request.kind === 'form'
+        ? inquire.form(call, request, prepareOne)
+        : inquire.question(call, request);
+    }
+    if (outcome.type !== 'ready') return refused(call, outcome.reason);
+
+    const ready: ReadyCall = { ...call, stage: 'ready', action: outcome.action };
+    if (memory.wasRejected(ready)) return refused(ready, REPEATED);
+    return outcome.gate ? inquire.approval(ready, outcome.gate, prepareOne) : ready;
+  });
+}
+
+/** Runs a call once, through the rounds that it opens. Only a person can make it ready again. */
+async function run(
+  ready: ReadyCall,
+  memory: CallMemory,
+  effects: Effects,
+): Promise<{ call: Call; timedOut: boolean }> {
+  const call = { ...ready };
+  let outcome = await effects.run(call);
+
+  while (outcome.type === 'asks') {
+    const { requests, state } = outcome;
+    const { values, timedOut } = await effects.pause(requests.map(inquire.relayed));
+    if (values.includes(undefined)) {
+      call.note = `${ready.note ?? ''} No one answered a request of this tool in time.`.trim();
+    }
+    if (timedOut) {
+      return { call: { ...refused(call, 'The call did not finish.'), fate: 'failed' }, timedOut };
+    }
+    const responses = requests.map(({ key }, at) => [key, values[at] ?? { action: 'cancel' }]);
+    outcome = await effects.run(call, { responses: Object.fromEntries(responses), state });
+  }
+
+  if (outcome.type === 'unknown') {
+    const { values, timedOut } = await effects.pause([inquire.rerun(call, outcome.cause)]);
+    memory.keepRejections(values);
+    return { call: values[0] as Call, timedOut };
+  }
+  const { result } = outcome;
+  const fate = result.isError ? 'failed' : 'succeeded';
+  return { call: { ...call, stage: 'done', result, fate }, timedOut: false };
+}
