@@ -1,0 +1,23 @@
+import type { Request, Response } from './round.js';
+import type { Fact } from './snapshot.js';
+import type { Outcome } from './task.js';
+
+/** The actor of whatever the runtime does by itself. */
+export const RUNTIME_ACTOR = 'holdpoint';
+
+/** One line of a task's audit trail. Secrets are masked. */
+export type AuditEntry = {
+  at: string;
+  actor: string;
+  /** The delegate credential that spoke for the actor. */
+  via?: string;
+} & (
+  | { type: 'task.started' }
+  | { type: 'task.ended'; state: Outcome['state']; message?: string }
+  | { type: 'input.requested' | 'input.expired'; roundId: string; request: Request }
+  /** `request` is as it was shown when the response was given. */
+  | { type: 'input.answered'; roundId: string; request: Request; response: Response }
+  /** A reply that was acknowledged as queued, or that lost a race. */
+  | { type: 'input.refused'; message: string }
+  | Exclude<Fact, { type: `input.${string}` }>
+);

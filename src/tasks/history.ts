@@ -1,0 +1,106 @@
+/** Reads the few kinds of history event that tell a task's story. */
+
+import type { Client } from '@temporalio/client';
+import {
+  decodeFromPayloadsAtIndex,
+  decodeMapFromPayloads,
+  decodeOptionalFailureToOptionalError,
+} from '@temporalio/common/internal/internal-non-workflow';
+import { requiredTsToDate } from '@temporalio/common/time';
+import type { temporal } from '@temporalio/proto';
+import { MODEL_ACTIVITY, REJECTED_FAILURE, REPLY_SIGNAL } from '../core/protocol.js';
+import type { Snapshot } from '../core/snapshot.js';
+import type { Outcome, TaskInput } from '../core/task.js';
+
+type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
+type Converter = Client['options']['loadedDataConverter'];
+
+export type TaskEvent = { at: string } & (
+  | { type: 'started'; input: TaskInput }
+  | { type: 'published'; snapshot: Partial<Snapshot> }
+  | { type: 'signaled'; payload: unknown }
+  | { type: 'model-called'; activityId: string; eventId: number }
+  | { type: 'activity-closed'; scheduledEventId: number }
+  /** A requested cancel is an end too: nothing that follows it counts. */
+  | { type: 'ended'; outcome: Outcome; identity?: string }
+);
+
+export async function readEvent(
+  event: HistoryEvent,
+  converter: Converter,
+): Promise<TaskEvent | undefined> {
+  const at = requiredTsToDate(event.eventTime, 'eventTime').toISOString();
+  const first = <T>(payloads?: temporal.api.common.v1.IPayloads | null): Promise<T> =>
+    decodeFromPayloadsAtIndex<T>(converter, 0, payloads?.payloads);
+
+  const started = event.workflowExecutionStartedEventAttributes;
+  if (started) return { at, type: 'started', input: await first(started.input) };
+
+  const memo = event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields;
+  if (memo) {
+    const snapshot = (await decodeMapFromPayloads(converter, memo)) as Partial<Snapshot>;
+    return { at, type: 'published', snapshot };
+  }
+
+  const signal = event.workflowExecutionSignaledEventAttributes;
+  if (signal?.signalName === REPLY_SIGNAL) {
+    // A payload that cannot be read never reaches the workflow's handler either.
+    return first(signal.input).then(
+      (payload) => ({ at, type: 'signaled', payload }),
+      () => undefined,
+    );
+  }
+
+  const scheduled = event.activityTaskScheduledEventAttributes;
+  if (scheduled?.activityType?.name === MODEL_ACTIVITY) {
+    const activityId = scheduled.activityId ?? '';
+    return { at, type: 'model-called', activityId, eventId: Number(event.eventId) };
+  }
+
+  const closed =
+    event.activityTaskCompletedEventAttributes ??
+    event.activityTaskFailedEventAttributes ??
+    event.activityTaskTimedOutEventAttributes;
+  if (closed)
+    return { at, type: 'activity-closed', scheduledEventId: Number(closed.scheduledEventId) };
+
+  const outcome = await readOutcome(event, converter);
+  const stopped =
+    event.workflowExecutionCancelRequestedEventAttributes ??
+    event.workflowExecutionTerminatedEventAttributes;
+  return outcome && { at, type: 'ended', outcome, identity: stopped?.identity ?? undefined };
+}
+
+async function readOutcome(
+  event: HistoryEvent,
+  converter: Converter,
+): Promise<Outcome | undefined> {
+  const completed = event.workflowExecutionCompletedEventAttributes;
+  if (completed) {
+    const payloads = completed.result?.payloads;
+    return {
+      state: 'completed',
+      response: await decodeFromPayloadsAtIndex(converter, 0, payloads),
+    };
+  }
+  const { failure } = event.workflowExecutionFailedEventAttributes ?? {};
+  if (failure) {
+    const error = await decodeOptionalFailureToOptionalError(converter, failure);
+    const state = failure.applicationFailureInfo?.type === REJECTED_FAILURE ? 'rejected' : 'failed';
+    return { state, message: error?.message ?? state };
+  }
+  const terminated = event.workflowExecutionTerminatedEventAttributes;
+  if (terminated) {
+    const message = terminated.reason ? `terminated: ${terminated.reason}` : 'terminated';
+    return { state: 'canceled', message };
+  }
+  if (event.workflowExecutionTimedOutEventAttributes)
+    return { state: 'failed', message: 'timed-out' };
+  const canceled =
+    event.workflowExecutionCancelRequestedEventAttributes ??
+    event.workflowExecutionCanceledEventAttributes;
+  return canceled ? { state: 'canceled' } : undefined;
+}
+
+/** How a cancel names the caller who asked for it, as against a person in Temporal's UI or CLI. */
+export const CALLER_IDENTITY = 'holdpoint-caller:';

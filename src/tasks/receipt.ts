@@ -1,0 +1,34 @@
+import { isAtRest, type Task } from '../core/task.js';
+import type { Follower } from './follower.js';
+
+/** What came of a message. */
+export interface Receipt {
+  task: Task;
+  /** The message had been received before, and changed nothing this time. */
+  repeat?: boolean;
+  /** The reply is stored, but no worker has judged it yet. */
+  queued?: boolean;
+  /** Whatever follows `task.status` is in the follower's log, from `next` on. */
+  follower: Follower;
+  next: number;
+}
+
+/** A receipt with the status at `index` of the follower's log, by default the latest. */
+export function receiptAt(
+  task: Task,
+  follower: Follower,
+  index = follower.log.updates.length - 1,
+): Receipt {
+  const status = follower.log.updates[index] ?? task.status;
+  return { task: { ...task, status }, follower, next: index + 1 };
+}
+
+/** Holds until the task next pauses or ends. If `signal` aborts first, gives it as it stands. */
+export async function untilRest(receipt: Receipt, signal: AbortSignal): Promise<Receipt> {
+  const { task, follower, next } = receipt;
+  if (isAtRest(task.status)) return receipt;
+  const rest = (): number =>
+    follower.log.updates.findIndex((status, at) => at >= next && isAtRest(status));
+  const rested = await follower.until(() => rest() >= 0, signal);
+  return { ...receipt, ...receiptAt(task, follower, rested ? rest() : undefined) };
+}

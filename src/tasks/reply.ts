@@ -1,0 +1,150 @@
+import { randomUUID } from 'node:crypto';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import type { Caller } from '../core/caller.js';
+import { canonical, jsonBytes } from '../core/json.js';
+import { judge } from '../core/judge.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
+import { REPLY_SIGNAL } from '../core/protocol.js';
+import type { Reply } from '../core/reply.js';
+import { secretsOf } from '../core/secrets.js';
+import { hasEnded, type Status, type Task } from '../core/task.js';
+import type { Keyring } from '../lib/keyring.js';
+import { type Answer, afterQueued, explain, notWaiting, pin, vet } from './answer.js';
+import { TaskError } from './errors.js';
+import type { Follower } from './follower.js';
+import { hashId, idFrom } from './ids.js';
+import { type Receipt, receiptAt } from './receipt.js';
+import type { TaskStore } from './store.js';
+import { promptly } from './temporal-call.js';
+
+/** How long a caller who will not be held waits for a worker's verdict. */
+const VERDICT_MS = 2500;
+
+export interface ReplyMessage {
+  messageId: string;
+  taskId: string;
+  contextId?: string;
+  answer: Answer;
+}
+
+export interface ReplyOptions {
+  /** If given, a reply that settles its round waits for its verdict until this aborts. */
+  hold?: AbortSignal;
+}
+
+/** Checks a reply against the published round, signals it, and returns the workflow's verdict. */
+export async function sendReply(
+  { store, keyring }: { store: TaskStore; keyring: Keyring },
+  message: ReplyMessage,
+  caller: Caller,
+  { hold }: ReplyOptions = {},
+): Promise<Receipt> {
+  const receivedAt = new Date().toISOString();
+  const briefly = AbortSignal.timeout(VERDICT_MS);
+  const found = await store.find(message.taskId, caller);
+  const { task } = found;
+  if (message.contextId && message.contextId !== task.contextId) {
+    throw new TaskError(
+      'invalid',
+      `The task's contextId is ${task.contextId}. Send that, or none.`,
+    );
+  }
+  const follower = await store.follow(found);
+  const ids = idsOf(message, caller, keyring);
+  const earlier = [ids.plain, ...ids.keyed].find((id) => follower.log.replies.has(id));
+  if (earlier) {
+    return verdictOn({ id: earlier }, { task, follower, answer: message.answer }, hold ?? briefly);
+  }
+
+  const stamp = { receipt: randomUUID(), actor: caller, receivedAt };
+  const { reply, settles } = compose(message.answer, { task, follower, keyring, ids, stamp });
+  await signal(store, follower, reply);
+  return verdictOn(reply, { task, follower, answer: message.answer }, (settles && hold) || briefly);
+}
+
+interface Ids {
+  plain: string;
+  /** For a reply that holds a secret, which a plain hash would lay open to guessing. */
+  keyed: string[];
+}
+
+function idsOf({ messageId, taskId, answer }: ReplyMessage, caller: Caller, keyring: Keyring): Ids {
+  const identity = [caller.id, taskId, messageId, answer];
+  const keyed = keyring.digests(canonical(identity)).map((digest) => idFrom('rpl', digest));
+  return { plain: hashId('rpl', identity), keyed };
+}
+
+interface Composition {
+  task: Task;
+  follower: Follower;
+  keyring: Keyring;
+  ids: Ids;
+  stamp: Pick<Reply, 'receipt' | 'actor' | 'receivedAt'>;
+}
+
+/** Throws what the workflow would refuse, so that a bad reply is never stored. */
+function compose(
+  answer: Answer,
+  { task, follower, keyring, ids, stamp }: Composition,
+): { reply: Reply; settles: boolean } {
+  const { log } = follower;
+  const status = currentStatus(task, follower);
+  if (status.state !== 'input-required') throw explain(notWaiting(status), answer, log);
+
+  // Text is pinned to the round as published, which is the one that its sender could have seen.
+  const pinned = pin(answer, status.round);
+  const reply: Reply = { id: ids.plain, ...pinned, ...stamp };
+  const ruling = judge(afterQueued(status.round, log, task.caller.id), reply, task.caller.id);
+  if ('refusal' in ruling) throw explain(ruling.refusal, pinned, log);
+
+  const responses = ruling.answers.map(({ request, response }) => [
+    request.key,
+    vet(request, response, (secret) => keyring.seal(secret, task.taskId)),
+  ]);
+  reply.responses = Object.fromEntries(responses);
+  if (ruling.answers.some(({ request }) => secretsOf(request).length > 0)) {
+    reply.id = ids.keyed[0] as string;
+  }
+  if (jsonBytes(reply.responses) > LIMITS.bodyBytes) {
+    throw new TaskError('invalid', `A reply is limited to ${formatBytes(LIMITS.bodyBytes)}.`);
+  }
+  return { reply, settles: ruling.round.requests.length === 0 };
+}
+
+async function signal({ client }: TaskStore, follower: Follower, reply: Reply): Promise<void> {
+  const { workflowId, runId } = follower.execution;
+  try {
+    await promptly(client, () =>
+      client.workflow.getHandle(workflowId, runId).signal(REPLY_SIGNAL, reply),
+    );
+  } catch (error) {
+    // The task has just ended. Its log will say how.
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+  }
+}
+
+/** Each of two racing senders gets a true answer, even if the task has moved on or closed. */
+async function verdictOn(
+  { id, receipt }: Pick<Reply, 'id' | 'receipt'>,
+  { task, follower, answer }: { task: Task; follower: Follower; answer: Answer },
+  patience: AbortSignal,
+): Promise<Receipt> {
+  const { log } = follower;
+  const ended = (): boolean => hasEnded(currentStatus(task, follower));
+  await follower.until(() => log.replies.get(id)?.verdict !== undefined || ended(), patience);
+
+  const { signal: first, verdict } = log.replies.get(id) ?? {};
+  const meant = first && 'responses' in first ? first : answer;
+  if (verdict?.refusal) throw explain(verdict.refusal, meant, log);
+  if (!verdict && ended()) throw explain(notWaiting(currentStatus(task, follower)), meant, log);
+
+  const repeat = first !== undefined && 'responses' in first && first.receipt !== receipt;
+  if (verdict && !repeat) return receiptAt(task, follower, verdict.update);
+  const asItStands = { ...task, status: currentStatus(task, follower) };
+  return { ...receiptAt(task, follower), task: asItStands, repeat, queued: !verdict };
+}
+
+/** While a worker is in mid-step, a cancel shows in a task's description before its history. */
+function currentStatus({ status }: Task, { log }: Follower): Status {
+  return hasEnded(status) ? status : (log.status ?? status);
+}

@@ -1,0 +1,70 @@
+import { randomUUID } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import type { Caller } from '../core/caller.js';
+import { hasEnded, type Task } from '../core/task.js';
+import type { Keyring } from '../lib/keyring.js';
+import type { Config } from '../manifest/config.js';
+import { TaskError } from './errors.js';
+import { CALLER_IDENTITY } from './history.js';
+import type { Receipt } from './receipt.js';
+import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
+import { type FirstMessage, startTask } from './start.js';
+import { TaskStore } from './store.js';
+import type { TaskLog } from './task-log.js';
+import { promptly } from './temporal-call.js';
+
+export interface TaskServiceDeps {
+  client: Client;
+  config: Config;
+  keyring: Keyring;
+}
+
+/**
+ * All that can be done with one agent's tasks. Every binding calls this, and it keeps no state of
+ * its own. Each method throws a `TaskError` for what the caller may not do or see.
+ */
+export class TaskService {
+  readonly #deps: TaskServiceDeps & { store: TaskStore };
+
+  constructor(deps: TaskServiceDeps) {
+    this.#deps = { ...deps, store: new TaskStore(deps.client, deps.config.name) };
+  }
+
+  start(message: FirstMessage, caller: Caller): Promise<Receipt> {
+    return startTask(this.#deps, message, caller);
+  }
+
+  reply(message: ReplyMessage, caller: Caller, options?: ReplyOptions): Promise<Receipt> {
+    return sendReply(this.#deps, message, caller, options);
+  }
+
+  async get(taskId: string, caller: Caller): Promise<Task> {
+    return (await this.#deps.store.find(taskId, caller)).task;
+  }
+
+  /** The task with all that has happened in it. */
+  async getWithLog(taskId: string, caller: Caller): Promise<{ task: Task; log: TaskLog }> {
+    const found = await this.#deps.store.find(taskId, caller);
+    return { task: found.task, log: (await this.#deps.store.follow(found)).log };
+  }
+
+  /** Takes effect at once and for good, with or without a worker. Repeating it is harmless. */
+  async cancel(taskId: string, caller: Caller): Promise<Task> {
+    const { client, store } = this.#deps;
+    let { task, execution } = await store.find(taskId, caller);
+    if (!hasEnded(task.status)) {
+      await promptly(client, () =>
+        client.workflowService.requestCancelWorkflowExecution({
+          namespace: client.options.namespace,
+          workflowExecution: execution,
+          identity: CALLER_IDENTITY + caller.id,
+          requestId: randomUUID(),
+        }),
+      );
+      // The task may have finished first.
+      task = await this.get(taskId, caller);
+    }
+    if (task.status.state === 'canceled') return task;
+    throw new TaskError('not-cancelable', `The task has already ended (${task.status.state}).`);
+  }
+}

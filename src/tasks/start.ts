@@ -1,0 +1,110 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { encodeName, userTag } from '../core/access.js';
+import type { Caller } from '../core/caller.js';
+import type { JsonObject } from '../core/json.js';
+import { ATTRIBUTES, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
+import type { Snapshot } from '../core/snapshot.js';
+import { hasEnded, type Part, type TaskInput } from '../core/task.js';
+import { markdownLine, oneLine } from '../core/text.js';
+import type { Config } from '../manifest/config.js';
+import { applyForPlace, queueDepthOf } from './admission.js';
+import { TaskError } from './errors.js';
+import { hashId } from './ids.js';
+import { type Receipt, receiptAt } from './receipt.js';
+import type { TaskStore } from './store.js';
+import { promptly } from './temporal-call.js';
+
+export interface FirstMessage {
+  messageId: string;
+  contextId?: string;
+  parts: Part[];
+  metadata?: JsonObject;
+}
+
+/** Starts the task that the message stands for, or finds it if the message was sent before. */
+export async function startTask(
+  { store, config }: { store: TaskStore; config: Config },
+  message: FirstMessage,
+  caller: Caller,
+): Promise<Receipt> {
+  if (config.lifecycle.taskAcceptance === 'none') {
+    throw new TaskError('not-accepting', 'This agent takes no tasks: its task_acceptance is none.');
+  }
+  // Someone who tries out an agent edits the manifest and sends the very same message again.
+  const edition = config.network.authentication ? undefined : config.fingerprint;
+  const { messageId, parts, metadata = {} } = message;
+  const taskId = hashId('tsk', [
+    config.name,
+    edition,
+    caller.id,
+    messageId,
+    message.contextId,
+    parts,
+    metadata,
+  ]);
+  const context = {
+    taskId,
+    contextId: message.contextId ?? hashId('ctx', taskId),
+    caller,
+    metadata,
+  };
+
+  const at = new Date().toISOString();
+  const snapshot: Snapshot = {
+    task: { ...context, title: titleOf(parts), createdAt: at },
+    status: { state: 'submitted', at },
+  };
+  const runId = await promptly(store.client, async () => {
+    const started = await startWorkflow(store, { ...context, messageId, parts }, snapshot);
+    const queueDepth = queueDepthOf(config.lifecycle);
+    if (started && queueDepth !== undefined) {
+      await applyForPlace(store.client, config.name, { taskId, queueDepth });
+    }
+    return started;
+  });
+
+  if (runId) {
+    const follower = store.followers.of({ workflowId: taskId, runId });
+    return { task: { ...snapshot.task, status: snapshot.status }, follower, next: 1 };
+  }
+  const found = await store.find(taskId, caller);
+  const receipt = receiptAt(found.task, await store.follow(found));
+  return { ...receipt, ...(hasEnded(found.task.status) && { task: found.task }), repeat: true };
+}
+
+/** Returns the id of the new run, or `undefined` if the task exists. */
+async function startWorkflow(
+  { client, agent }: TaskStore,
+  input: TaskInput,
+  snapshot: Snapshot,
+): Promise<string | undefined> {
+  try {
+    const handle = await client.workflow.start(TASK_WORKFLOW, {
+      workflowId: input.taskId,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      taskQueue: taskQueueOf(agent),
+      args: [input],
+      memo: { ...snapshot },
+      staticSummary: markdownLine(snapshot.task.title, 90),
+      typedSearchAttributes: [
+        { key: ATTRIBUTES.agent, value: agent },
+        { key: ATTRIBUTES.state, value: snapshot.status.state },
+        { key: ATTRIBUTES.context, value: encodeName(input.contextId) },
+        { key: ATTRIBUTES.statusTime, value: new Date(snapshot.status.at) },
+        { key: ATTRIBUTES.viewers, value: [userTag(input.caller.id)] },
+      ],
+    });
+    return handle.firstExecutionRunId;
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
+    throw error;
+  }
+}
+
+function titleOf(parts: Part[]): string {
+  const texts = parts.map((part) => {
+    if ('text' in part) return part.text;
+    return 'data' in part ? JSON.stringify(part.data) : (part.filename ?? part.mediaType);
+  });
+  return oneLine(texts.join(' '), 200);
+}

@@ -1,0 +1,119 @@
+import {
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowExecutionInfo,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import { decodeOptionalFailureToOptionalError } from '@temporalio/common/internal/internal-non-workflow';
+import proto from '@temporalio/proto';
+import { maySee } from '../core/access.js';
+import type { Caller } from '../core/caller.js';
+import { ATTRIBUTES, MODEL_ACTIVITY, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
+import type { Snapshot } from '../core/snapshot.js';
+import type { Status, Task } from '../core/task.js';
+import { notFound } from './errors.js';
+import { type Execution, type Follower, Followers } from './follower.js';
+import { readEvent } from './history.js';
+import { deadline, promptly, unavailable } from './temporal-call.js';
+
+const { HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT } =
+  proto.temporal.api.enums.v1.HistoryEventFilterType;
+
+/** A task that a caller may see, as Temporal described it a moment ago. */
+export interface Found {
+  task: Task;
+  execution: Execution;
+  historyLength: number;
+}
+
+/** Reads one agent's tasks from Temporal. Nothing here needs a worker, or wakes a task. */
+export class TaskStore {
+  readonly client: Client;
+  readonly agent: string;
+  readonly followers: Followers;
+
+  constructor(client: Client, agent: string) {
+    this.client = client;
+    this.agent = agent;
+    this.followers = new Followers(client);
+  }
+
+  async find(taskId: string, caller: Caller): Promise<Found> {
+    if (!/^tsk_\w+$/.test(taskId)) throw notFound(taskId);
+    return promptly(this.client, async () => {
+      const info = await describe(this.client, taskId);
+      if (!info || !this.shows(info, caller)) throw notFound(taskId);
+      const execution = { workflowId: taskId, runId: info.runId };
+      const task = { ...snapshotOf(info).task, status: await this.#statusOf(info, execution) };
+      return { task, execution, historyLength: info.historyLength };
+    });
+  }
+
+  /** A follower whose log is at least as new as `found`. */
+  async follow({ execution, historyLength }: Found): Promise<Follower> {
+    const follower = this.followers.of(execution);
+    if (!(await follower.catchUp(historyLength, deadline()))) throw unavailable();
+    return follower;
+  }
+
+  /** Whether the workflow is a task of this agent that the caller may see. */
+  shows(info: Omit<WorkflowExecutionInfo, 'raw'>, caller: Caller): boolean {
+    return (
+      info.type === TASK_WORKFLOW &&
+      info.taskQueue === taskQueueOf(this.agent) &&
+      info.memo?.task !== undefined &&
+      maySee(caller, info.typedSearchAttributes.get(ATTRIBUTES.viewers) ?? [])
+    );
+  }
+
+  /** How a closed workflow ended. */
+  async ending(execution: Execution): Promise<Status> {
+    const { namespace, loadedDataConverter } = this.client.options;
+    const { history } = await this.client.workflowService.getWorkflowExecutionHistory({
+      namespace,
+      execution,
+      historyEventFilterType: HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT,
+    });
+    const last = history?.events?.at(-1);
+    const event = last && (await readEvent(last, loadedDataConverter));
+    if (event?.type !== 'ended') throw new Error(`${execution.workflowId} has no closing event.`);
+    return { ...event.outcome, at: event.at };
+  }
+
+  /** Goes by the execution's status, then a requested cancel, and only then the memo. */
+  async #statusOf(info: WorkflowExecutionDescription, execution: Execution): Promise<Status> {
+    if (info.closeTime) return this.ending(execution);
+    const { status } = snapshotOf(info);
+    if (!isLive(info)) return { state: 'canceled', at: status.at };
+    if (status.state !== 'working') return status;
+
+    const modelCall = info.raw.pendingActivities?.find(
+      (each) => each.activityType?.name === MODEL_ACTIVITY,
+    );
+    const converter = this.client.options.loadedDataConverter;
+    const failure = await decodeOptionalFailureToOptionalError(converter, modelCall?.lastFailure);
+    return failure
+      ? { ...status, message: `Trying the model again after: ${failure.message}` }
+      : status;
+  }
+}
+
+export async function describe(
+  client: Client,
+  workflowId: string,
+): Promise<WorkflowExecutionDescription | undefined> {
+  try {
+    return await client.workflow.getHandle(workflowId).describe();
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+export function isLive({ closeTime, raw }: WorkflowExecutionDescription): boolean {
+  return !closeTime && !raw.workflowExtendedInfo?.cancelRequested;
+}
+
+export function snapshotOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): Snapshot {
+  return memo as unknown as Snapshot;
+}

@@ -1,0 +1,148 @@
+import { type AuditEntry, RUNTIME_ACTOR } from '../core/audit.js';
+import { type Caller, TEMPORAL_ACTOR } from '../core/caller.js';
+import { type BareReply, type Refusal, type Reply, readSignal } from '../core/reply.js';
+import type { Request } from '../core/round.js';
+import { hideSecrets } from '../core/secrets.js';
+import type { Fact, News } from '../core/snapshot.js';
+import { hasEnded, type Status, type TaskInput } from '../core/task.js';
+import { CALLER_IDENTITY, type TaskEvent } from './history.js';
+
+export interface LoggedReply {
+  signal: Reply | BareReply;
+  /** Absent until a worker has judged it. `update` is the place in `updates` that it led to. */
+  verdict?: { refusal?: Refusal; update: number };
+}
+
+/** All that a task's history says, folded event by event. Reading it needs no worker. */
+export class TaskLog {
+  input: TaskInput | undefined;
+  /** Every status that the task has had, in order. */
+  readonly updates: Status[] = [];
+  /** By id, in order of arrival. */
+  readonly replies = new Map<string, LoggedReply>();
+  readonly trail: AuditEntry[] = [];
+  /** The model activity that is under way. */
+  modelCall: { activityId: string; eventId: number } | undefined;
+  #signals = 0;
+  /** Each request as it was last published, by round and key. */
+  readonly #shown = new Map<string, Request>();
+
+  get status(): Status | undefined {
+    return this.updates.at(-1);
+  }
+
+  get ended(): boolean {
+    return this.status !== undefined && hasEnded(this.status);
+  }
+
+  apply(event: TaskEvent): void {
+    const { at } = event;
+    switch (event.type) {
+      case 'started':
+        this.input = event.input;
+        this.updates.push({ state: 'submitted', at });
+        this.trail.push({ type: 'task.started', at, ...actedBy(event.input.caller) });
+        break;
+      case 'published':
+        this.#published(event.snapshot.status, event.snapshot.news);
+        break;
+      case 'signaled': {
+        const signal = readSignal(event.payload, ++this.#signals);
+        if (signal && !this.replies.has(signal.id)) this.replies.set(signal.id, { signal });
+        break;
+      }
+      case 'model-called':
+        this.modelCall = event;
+        break;
+      case 'activity-closed':
+        if (this.modelCall?.eventId === event.scheduledEventId) this.modelCall = undefined;
+        break;
+      case 'ended': {
+        if (this.ended) break;
+        const { outcome, identity } = event;
+        const message = outcome.state === 'completed' ? undefined : outcome.message;
+        this.modelCall = undefined;
+        this.updates.push({ ...outcome, at });
+        this.trail.push({
+          type: 'task.ended',
+          at,
+          actor: stopper(identity),
+          state: outcome.state,
+          message,
+        });
+      }
+    }
+  }
+
+  #published(status: Status | undefined, news: News | undefined): void {
+    if (status && !this.ended) this.updates.push(status);
+    const { at = '', verdict, facts = [] } = news ?? {};
+    const reply = verdict && this.replies.get(verdict.replyId);
+    if (reply) reply.verdict = { refusal: verdict.refusal, update: this.updates.length - 1 };
+    if (reply && verdict.refusal) {
+      const { message } = verdict.refusal;
+      this.trail.push({ type: 'input.refused', at, ...actedBy(actorOf(reply.signal)), message });
+    }
+
+    const open = status?.state === 'input-required' ? status.round : undefined;
+    for (const fact of facts) {
+      // An answer is recorded with the request as it stood before, a new request as it stands now.
+      if (fact.type === 'input.requested') {
+        const requests = open?.requests.filter(({ key }) => fact.keys.includes(key)) ?? [];
+        const { type, roundId } = fact;
+        this.trail.push(
+          ...requests.map((request) => ({ type, at, actor: RUNTIME_ACTOR, roundId, request })),
+        );
+      } else {
+        const entry = this.#entryFor(fact, at, reply?.signal);
+        if (entry) this.trail.push(entry);
+      }
+    }
+    for (const request of open?.requests ?? [])
+      this.#shown.set(`${open?.roundId} ${request.key}`, request);
+  }
+
+  #entryFor(
+    fact: Exclude<Fact, { type: 'input.requested' }>,
+    at: string,
+    signal: Reply | BareReply | undefined,
+  ): AuditEntry | undefined {
+    if (fact.type !== 'input.answered' && fact.type !== 'input.expired') {
+      return { ...fact, at, actor: RUNTIME_ACTOR };
+    }
+    const { roundId, key } = fact;
+    const request = this.#shown.get(`${roundId} ${key}`);
+    if (!request) return undefined;
+    if (fact.type === 'input.expired')
+      return { type: fact.type, at, actor: RUNTIME_ACTOR, roundId, request };
+    if (!signal) return undefined;
+
+    const given =
+      'text' in signal ? { action: 'respond' as const, text: signal.text } : signal.responses[key];
+    return (
+      given && {
+        type: fact.type,
+        at: 'text' in signal ? at : signal.receivedAt,
+        ...actedBy(actorOf(signal)),
+        roundId,
+        request,
+        response: hideSecrets(request, given),
+      }
+    );
+  }
+}
+
+function actorOf(signal: Reply | BareReply): Caller {
+  return 'actor' in signal ? signal.actor : TEMPORAL_ACTOR;
+}
+
+function actedBy({ id, via }: Caller): Pick<AuditEntry, 'actor' | 'via'> {
+  return { actor: id, ...(via && { via }) };
+}
+
+function stopper(identity: string | undefined): string {
+  if (identity === undefined) return RUNTIME_ACTOR;
+  return identity.startsWith(CALLER_IDENTITY)
+    ? identity.slice(CALLER_IDENTITY.length)
+    : TEMPORAL_ACTOR.id;
+}
