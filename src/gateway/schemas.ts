@@ -1,0 +1,45 @@
+/** Shapes that every way into the gateway shares. */
+
+import { z } from 'zod';
+import { isObject, type JsonObject, jsonBytes } from '../core/json.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
+import type { Reply } from '../core/reply.js';
+import { TaskError } from '../tasks/errors.js';
+
+const MAX_PROBLEMS = 5;
+
+export const id = z.string().min(1).max(LIMITS.idLength);
+
+/** What comes out of `JSON.parse` is JSON all the way down, so only the top is looked at. */
+export const jsonObject = z.custom<JsonObject>(isObject, 'Expected a JSON object');
+
+export const metadata = jsonObject.refine(
+  (value) => jsonBytes(value) <= LIMITS.metadataBytes,
+  `Larger than the limit of ${formatBytes(LIMITS.metadataBytes)}`,
+);
+
+/** Strict, so that `approve` with `args` is never taken for consent to the unedited call. */
+const response = z.discriminatedUnion('action', [
+  z.strictObject({ action: z.literal('respond'), text: z.string() }),
+  z.strictObject({ action: z.literal('approve') }),
+  z.strictObject({ action: z.literal('edit'), args: jsonObject }),
+  z.strictObject({ action: z.literal('reject'), text: z.string().optional() }),
+  z.strictObject({ action: z.literal('accept'), content: jsonObject.optional() }),
+  z.strictObject({ action: z.literal('decline') }),
+  z.strictObject({ action: z.literal('cancel') }),
+]);
+
+export const pinnedResponses = z.object({
+  roundId: id,
+  responses: z.record(z.string(), response),
+}) satisfies z.ZodType<Pick<Reply, 'roundId' | 'responses'>>;
+
+/** Throws an `invalid` error that names each field at fault. */
+export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues
+    .slice(0, MAX_PROBLEMS)
+    .map(({ path, message }) => `${[what, ...path].join('.')}: ${message}`);
+  throw new TaskError('invalid', problems.join('; '));
+}
