@@ -3,6 +3,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
+    setupFiles: 'test/support/cleanup.ts',
     // Tests wait on conditions. These only end a test that would otherwise wait for ever.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -63,3 +63,9 @@ export interface AdmissionActivities {
   keepLive(taskIds: string[]): Promise<string[]>;
   awaitEnd(taskId: string): Promise<void>;
 }
+
+export type Activities = SetupActivities &
+  ModelActivities &
+  ToolActivities &
+  HookActivities &
+  AdmissionActivities;

@@ -10,14 +10,7 @@ import {
   proxyLocalActivities,
   TimeoutFailure,
 } from '@temporalio/workflow';
-import type {
-  AdmissionActivities,
-  HookActivities,
-  ModelActivities,
-  RunRequest,
-  SetupActivities,
-  ToolActivities,
-} from '../activities/types.js';
+import type { Activities, RunRequest } from '../activities/types.js';
 import type { RunOutcome } from '../src/core/call.js';
 import type { HookCall, HookReport } from '../src/core/hooks.js';
 import { markdownLine } from '../src/core/text.js';
@@ -26,18 +19,20 @@ import type { ModelTurn, TranscriptTail } from '../src/core/transcript.js';
 /** How long a dead worker goes unnoticed. */
 const heartbeatTimeout = '10s';
 
-export const { loadAgent, prepareCalls, applyForPlace, keepLive } = proxyLocalActivities<
-  SetupActivities & ToolActivities & AdmissionActivities
->({ startToCloseTimeout: '30s', retry: { maximumInterval: '10s' } });
+export const { loadAgent, prepareCalls, applyForPlace, keepLive } =
+  proxyLocalActivities<Activities>({
+    startToCloseTimeout: '30s',
+    retry: { maximumInterval: '10s' },
+  });
 
-export const { awaitEnd } = proxyActivities<AdmissionActivities>({
+export const { awaitEnd } = proxyActivities<Activities>({
   startToCloseTimeout: '1 day',
   heartbeatTimeout,
   retry: { maximumInterval: '2s' },
 });
 
 export function callModel(tail: TranscriptTail, turn: number): Promise<ModelTurn> {
-  return proxyActivities<ModelActivities>({
+  return proxyActivities<Activities>({
     summary: `Model turn ${turn}`,
     startToCloseTimeout: '1 hour',
     heartbeatTimeout,
@@ -48,7 +43,7 @@ export function callModel(tail: TranscriptTail, turn: number): Promise<ModelTurn
 /** A call that is not idempotent gets one attempt. If that is lost, its outcome is unknown. */
 export function runCall(request: RunRequest): Promise<RunOutcome> {
   const { idempotent, timeoutSecs } = request.action;
-  const running = proxyActivities<ToolActivities>({
+  const running = proxyActivities<Activities>({
     summary: markdownLine(request.proposal.tool, 80),
     // The activity enforces the tool's own timeout, and must have time to report it.
     startToCloseTimeout: (timeoutSecs + 60) * 1000,
@@ -59,7 +54,7 @@ export function runCall(request: RunRequest): Promise<RunOutcome> {
 }
 
 export function runHooks(call: HookCall): Promise<HookReport> {
-  const running = proxyActivities<HookActivities>({
+  const running = proxyActivities<Activities>({
     summary: call.name,
     startToCloseTimeout: '30 minutes',
     heartbeatTimeout,

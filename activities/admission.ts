@@ -1,0 +1,34 @@
+import { cancellationSignal } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { applyForPlace } from '../src/tasks/admission.js';
+import { taskEnded } from '../src/tasks/ending.js';
+import { describe, isLive } from '../src/tasks/store.js';
+import { whileHeartbeating } from './heartbeat.js';
+import type { AdmissionActivities } from './types.js';
+
+interface Dependencies {
+  client: Client;
+  agent: string;
+  /** Aborts when the worker begins to stop. A watch has nothing to finish, so it holds up no drain. */
+  stopping: AbortSignal;
+}
+
+export function createAdmissionActivities({
+  client,
+  agent,
+  stopping,
+}: Dependencies): AdmissionActivities {
+  return {
+    applyForPlace: (taskId, queueDepth) => applyForPlace(client, agent, { taskId, queueDepth }),
+
+    async keepLive(taskIds) {
+      const infos = await Promise.all(taskIds.map((taskId) => describe(client, taskId)));
+      return infos.flatMap((info) => (info && isLive(info) ? info.workflowId : []));
+    },
+
+    awaitEnd: (taskId) =>
+      whileHeartbeating(() =>
+        taskEnded(client, taskId, AbortSignal.any([cancellationSignal(), stopping])),
+      ),
+  };
+}

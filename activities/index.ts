@@ -1,0 +1,53 @@
+import type { Client } from '@temporalio/client';
+import type { Keyring } from '../src/lib/keyring.js';
+import type { Logger } from '../src/lib/log.js';
+import type { Config } from '../src/manifest/config.js';
+import { queueDepthOf } from '../src/tasks/admission.js';
+import { taskEnded } from '../src/tasks/ending.js';
+import { createAdmissionActivities } from './admission.js';
+import { loadHooks } from './hooks.js';
+import { createModelActivities } from './model/index.js';
+import { loadTools } from './tools/index.js';
+import type { Activities, AgentSetup } from './types.js';
+
+export interface ActivityDependencies {
+  config: Config;
+  client: Client;
+  keyring: Keyring;
+  log: Logger;
+  /** Aborts when the worker begins to stop. */
+  stopping: AbortSignal;
+}
+
+/** Every side effect of one agent. Throws a `UserError` if its model, tools or hooks are unfit. */
+export async function createActivities(
+  dependencies: ActivityDependencies,
+): Promise<{ activities: Activities; close(): Promise<void> }> {
+  const { config, client, keyring, log, stopping } = dependencies;
+  const { inference, lifecycle } = config;
+  const model = await createModelActivities({ inference, client, log });
+  const hooks = await loadHooks({ config, log });
+  const tools = await loadTools({
+    config,
+    keyring,
+    log,
+    taskEnded: (taskId, signal) => taskEnded(client, taskId, signal),
+  });
+
+  const setup: AgentSetup = {
+    system: { role: 'system', prompt: inference.systemPrompt, tools: tools.specs },
+    maxTurns: inference.maxTurns,
+    maxReopens: lifecycle.maxTaskReopens,
+    patience: { timeoutSecs: lifecycle.inputTimeoutSecs, onTimeout: lifecycle.onInputTimeout },
+    queueDepth: queueDepthOf(lifecycle),
+    hooks: hooks.names,
+  };
+  const activities = {
+    loadAgent: async () => setup,
+    ...model,
+    ...tools.activities,
+    ...hooks.activities,
+    ...createAdmissionActivities({ client, agent: config.name, stopping }),
+  };
+  return { activities, close: tools.close };
+}

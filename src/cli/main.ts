@@ -1,0 +1,60 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { report } from './service.js';
+
+const { version, description } = createRequire(import.meta.url)('../../../package.json');
+
+const program = new Command('holdpoint')
+  .description(description)
+  .version(version)
+  .showHelpAfterError('(add --help for usage)');
+
+const manifest = new Option('-m, --manifest <file>', "the agent's manifest").default('murmur.yaml');
+const port = new Option(
+  '-p, --port <number>',
+  'the port to serve on (default: network.internal_port, or any free one)',
+).argParser(parsePort);
+const bind = new Option('--bind <address>', 'the address to serve on').default('127.0.0.1');
+
+// Each command is imported when it is called, so that none pays for another's libraries.
+
+program
+  .command('run')
+  .description('serve the agent: worker, gateway, and embedded Temporal unless one is configured')
+  .addOption(manifest)
+  .addOption(port)
+  .addOption(bind)
+  .action(async (options) => (await import('./run.js')).run(options));
+
+program
+  .command('worker')
+  .description("run the agent's tasks, against a configured Temporal")
+  .addOption(manifest)
+  .action(async (options) => (await import('./worker.js')).worker(options));
+
+program
+  .command('gateway')
+  .description("serve the agent's API, against a configured Temporal")
+  .addOption(manifest)
+  .addOption(port)
+  .addOption(bind)
+  .action(async (options) => (await import('./gateway.js')).gateway(options));
+
+program
+  .command('install')
+  .description('resolve the artifacts that the manifest declares')
+  .addOption(manifest)
+  .action(async (options) => (await import('./install.js')).install(options));
+
+function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('A port is a number from 0 to 65535.');
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  report(error);
+  process.exitCode = 1;
+}

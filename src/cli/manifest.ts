@@ -1,0 +1,10 @@
+import type { Config } from '../manifest/config.js';
+import { loadManifest } from '../manifest/load.js';
+import type { Role } from '../manifest/variables.js';
+
+/** Reads the manifest and prints its warnings. */
+export async function readConfig(file: string, role: Role): Promise<Config> {
+  const { config, warnings } = await loadManifest(file, { role });
+  for (const warning of warnings) console.error(`holdpoint: warning: ${warning}`);
+  return config;
+}

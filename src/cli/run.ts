@@ -1,0 +1,48 @@
+import { randomUUID } from 'node:crypto';
+import { createLogger, type Logger } from '../lib/log.js';
+import type { Config } from '../manifest/config.js';
+import { configuredTemporal, type TemporalTarget } from '../temporal/connect.js';
+import { claimFolder } from '../temporal/embedded/lock.js';
+import { startEmbedded } from '../temporal/embedded/server.js';
+import { readConfig } from './manifest.js';
+import {
+  bindingOf,
+  connect,
+  type GatewayOptions,
+  startGatewayHalf,
+  startWorkerHalf,
+} from './parts.js';
+import { type Service, serve } from './service.js';
+
+export function run(options: GatewayOptions): Promise<never> {
+  return serve(async (service) => {
+    const config = await readConfig(options.manifest, 'all');
+    const binding = bindingOf(options, config);
+    const log = createLogger();
+    const claim = await claimFolder(config.stateDir);
+    service.onStop(claim.release);
+
+    const { target, uiUrl } = await temporalFor(config, service, log);
+    const parts = await connect(config, target, log);
+    await startWorkerHalf(service, parts);
+    const address = await startGatewayHalf(service, parts, binding);
+    await claim.announce({ url: `http://${address}`, temporalUi: uiUrl });
+
+    const lines = [`holdpoint: url ${address}`, `session: ses_${randomUUID().replaceAll('-', '')}`];
+    if (uiUrl) lines.push(`temporal ui: ${uiUrl}`);
+    console.log(lines.join('\n'));
+  });
+}
+
+async function temporalFor(
+  { stateDir }: Config,
+  { signal, onStop }: Service,
+  log: Logger,
+): Promise<{ target: TemporalTarget; uiUrl?: string }> {
+  const target = configuredTemporal();
+  if (target) return { target };
+  const progress = (message: string): void => console.error(`holdpoint: ${message}`);
+  const server = await startEmbedded({ stateDir, log, progress, signal });
+  onStop(server.stop);
+  return server;
+}

@@ -1,0 +1,46 @@
+import { once } from 'node:events';
+import { UserError } from '../core/errors.js';
+
+/** A command that runs until it is told to stop. */
+export interface Service {
+  /** Aborts at the first Ctrl-C or SIGTERM. */
+  signal: AbortSignal;
+  /** Steps run in reverse order when the service stops, or fails to start. */
+  onStop(step: () => Promise<unknown>): void;
+  /** Stops the service if `part` ends, and fails it if `part` rejects. */
+  dependOn(part: Promise<unknown>): void;
+}
+
+/** Starts a service, waits for a reason to stop it, stops it and ends the process. */
+export async function serve(start: (service: Service) => Promise<void>): Promise<never> {
+  const stopping = new AbortController();
+  const steps: (() => Promise<unknown>)[] = [];
+  const failures: unknown[] = [];
+  const fail = (error: unknown): void => {
+    failures.push(error);
+    stopping.abort();
+  };
+
+  // A terminal's Ctrl-C arrives twice under `npm start`, so a repeat does not mean "at once".
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => stopping.abort());
+  const stopped = once(stopping.signal, 'abort');
+
+  await start({
+    signal: stopping.signal,
+    onStop: (step) => steps.unshift(step),
+    dependOn: (part) => void part.then(() => stopping.abort(), fail),
+  }).catch((error: unknown) => {
+    if (!stopping.signal.aborted) fail(error);
+  });
+  await stopped;
+  for (const step of steps) await step().catch(fail);
+
+  if (failures.length > 0) report(failures[0]);
+  // Users' tools may have left timers and sockets open, which must not keep the process alive.
+  process.exit(failures.length > 0 ? 1 : 0);
+}
+
+/** A user's mistake gets its message alone. Anything else is a bug, and gets its stack. */
+export function report(error: unknown): void {
+  console.error(error instanceof UserError ? `holdpoint: ${error.message}` : error);
+}

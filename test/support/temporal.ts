@@ -1,0 +1,22 @@
+import { Client, Connection } from '@temporalio/client';
+import { inject } from 'vitest';
+import { cleanUp } from './cleanup.js';
+
+/** What an ops person has: Temporal's own client, by default on the server that tests share. */
+export function temporalClient(address = inject('temporalAddress')) {
+  const channelArgs = { 'grpc.max_receive_message_length': 128 << 20 };
+  const connection = Connection.lazy({ address, channelArgs });
+  cleanUp(() => connection.close());
+  return new Client({ connection });
+}
+
+/** A workflow's whole history as text, with every payload's bytes spelled out, to search in. */
+export async function rawHistory(client: Client, workflowId: string) {
+  const { events } = await client.workflow.getHandle(workflowId).fetchHistory();
+  const spell = (value: unknown): string => {
+    if (value instanceof Uint8Array) return Buffer.from(value).toString();
+    if (typeof value === 'object' && value) return Object.values(value).map(spell).join('\n');
+    return String(value);
+  };
+  return spell(events);
+}
