@@ -69,7 +69,7 @@ async function loadSource(
     case 'module':
       return (await import('./module.js')).loadModule(artifact, dependencies);
     case 'mcp':
-      throw new Error(`${artifact.location}: MCP servers cannot be loaded yet.`);
+      return (await import('./mcp/index.js')).loadMcp(artifact, dependencies);
   }
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import type { Schema, StandardIssue, StandardSchema } from '../../src/authoring/schema.js';
 import { isObject, type JsonObject } from '../../src/core/json.js';
@@ -47,7 +48,10 @@ function convert({ '~standard': { vendor, jsonSchema } }: StandardSchema): unkno
   return jsonSchema.input({ target: 'draft-2020-12', libraryOptions });
 }
 
-/** zod refuses to describe a date even where it would coerce one from a string. */
+/**
+ * zod refuses to describe a date even where it would coerce one from a string. It also writes down
+ * one value of a computed default, which a model or a form would then use for every call.
+ */
 function override(node: {
   zodSchema: z.core.$ZodTypes;
   jsonSchema: z.core.JSONSchema.BaseSchema;
@@ -57,6 +61,9 @@ function override(node: {
     Object.assign(node.jsonSchema, { type: 'string', format: 'date-time' });
   } else if (def.type === 'bigint' && def.coerce) {
     Object.assign(node.jsonSchema, { type: 'string', pattern: '^-?\\d+$' });
+  } else if (def.type === 'default' || def.type === 'prefault') {
+    const [one, another] = [def.defaultValue, def.defaultValue];
+    if (one instanceof Date || !isDeepStrictEqual(one, another)) delete node.jsonSchema.default;
   } else if (NOT_JSON.includes(def.type)) {
     throw new Error(
       `JSON cannot carry z.${def.type}(); coerce or transform it from a JSON value, as z.coerce.date() does`,

@@ -8,7 +8,7 @@ import { pauseOf, resume, type Vault } from './pause.js';
 import { reporter } from './report.js';
 import { resultOf } from './result.js';
 import { Secrets } from './secrets.js';
-import type { OfferedTool, Step, Toolbox } from './tool.js';
+import { failure, type OfferedTool, type Step, type Toolbox } from './tool.js';
 
 export async function runCall(
   { tools, keyring, log }: Toolbox,
@@ -87,8 +87,4 @@ function outcomeOf(step: Step, tool: OfferedTool, vault: Vault): RunOutcome {
         return outcomeOf(failure(problem), tool, vault);
       }
   }
-}
-
-function failure(output: string): Step {
-  return { type: 'result', output, isError: true };
 }

@@ -94,3 +94,7 @@ export interface Toolbox {
   keyring: Keyring;
   log: Logger;
 }
+
+export function failure(output: string): Step {
+  return { type: 'result', output, isError: true };
+}

@@ -1,0 +1,201 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type CallToolResult,
+  type ElicitResult,
+  type InputRequiredResult,
+  isInputRequiredResult,
+  type Tool as McpTool,
+  UrlElicitationRequiredError,
+} from '@modelcontextprotocol/client';
+import type { InputRequest } from '../../../src/authoring/input-required.js';
+import type { RunContext } from '../../../src/authoring/tool.js';
+import { freeKey } from '../../../src/core/round.js';
+import { mapValues } from '../json-value.js';
+import { type Args, failure, type Step } from '../tool.js';
+import { type Answer, Answers, fingerprint } from './answers.js';
+import { type Ending, Exchange } from './exchange.js';
+import type { Held, HeldCalls } from './held.js';
+import type { Pool } from './pool.js';
+import { elicitResultOf, outputOf, requestOf } from './translate.js';
+
+/** Between requests to a server that says "not yet" and asks nothing. */
+const POLL_MS = 250;
+
+export interface Server {
+  pool: Pool;
+  held: HeldCalls;
+}
+
+export interface Invocation {
+  definition: McpTool;
+  /** What the tool does before it asks is safe to do again. */
+  repeatable: boolean;
+  args: Args;
+  context: RunContext;
+}
+
+interface Call extends Server, Invocation {
+  answers: Answers;
+  /** Each of these is tried once in a run, so that no server can keep it going round. */
+  startedOver?: boolean;
+  reconnected?: boolean;
+}
+
+/** What a request on the current protocol adds to the one before it. */
+interface Continuation {
+  inputResponses?: Record<string, ElicitResult>;
+  requestState?: string;
+}
+
+type Waiting =
+  | ({ on: 'retry' } & Continuation)
+  | { on: 'held'; id: string }
+  /** Error -32042: the server did nothing, and wants a page visited first. */
+  | { on: 'visit' };
+
+/** A call's state while a person answers. `asked` has the fingerprints of the open requests. */
+type Memory = Waiting & { answers: Answer[]; asked: Record<string, string> };
+
+/** Runs an MCP tool until it ends or needs a person, from the start or from where it stopped. */
+export async function callTool(server: Server, invocation: Invocation): Promise<Step> {
+  const { state, responses = {}, idempotencyKey } = invocation.context;
+  const memory = state as Memory | undefined;
+  const held = server.held.take(idempotencyKey, memory?.on === 'held' ? memory.id : undefined);
+  if (!memory) return send({ ...server, ...invocation, answers: new Answers([]) });
+
+  const fresh = mapValues(memory.asked, (question, key) => ({
+    question,
+    result: elicitResultOf(responses[key]),
+  }));
+  const results = mapValues(fresh, ({ result }) => result);
+  const answers = [...memory.answers, ...(memory.on === 'visit' ? [] : Object.values(fresh))];
+  const call = { ...server, ...invocation, answers: new Answers(answers) };
+  switch (memory.on) {
+    case 'retry': {
+      const inputResponses = { ...memory.inputResponses, ...results };
+      return send(call, { inputResponses, requestState: memory.requestState });
+    }
+    case 'held':
+      return resumeHeld(call, held, Object.values(results)[0] ?? { action: 'cancel' });
+    case 'visit':
+      if (Object.values(results).every(({ action }) => action === 'accept')) return startOver(call);
+      return failure(
+        'The call did not run: it needs a person to open a link, and no one agreed to.',
+      );
+  }
+}
+
+async function send(call: Call, continuation: Continuation = {}): Promise<Step> {
+  const { pool, definition, args, context } = call;
+  context.signal.throwIfAborted();
+  const _meta = {
+    'holdpoint/taskId': context.taskId,
+    'holdpoint/idempotencyKey': context.idempotencyKey,
+  };
+  const params = { name: definition.name, arguments: args, _meta, ...continuation };
+  return follow(call, new Exchange(pool, params, definition), continuation);
+}
+
+function startOver(call: Call): Promise<Step> {
+  call.answers.startOver();
+  return send(call);
+}
+
+async function follow(call: Call, exchange: Exchange, sent: Continuation = {}): Promise<Step> {
+  const { definition, answers, context } = call;
+  for (;;) {
+    const news = await exchange.next(context.signal);
+    if (news.type !== 'question') return conclude(call, news, sent);
+    if (news.withdrawn.aborted) continue;
+    const request = requestOf(news.params);
+    const stored = answers.reuse(fingerprint(definition.name, request));
+    if (!stored) {
+      const id = call.held.hold(context, { exchange, question: news });
+      return ask(call, { [definition.name]: request }, { on: 'held', id });
+    }
+    news.answer(stored);
+  }
+}
+
+async function resumeHeld(call: Call, held: Held | undefined, answer: ElicitResult): Promise<Step> {
+  const wanted = held && !held.exchange.ending && !held.question.withdrawn.aborted;
+  if (wanted) {
+    held.question.answer(answer);
+    return follow(call, held.exchange);
+  }
+  if (held && !held.exchange.ending) {
+    call.answers.takeBackLast();
+    return follow(call, held.exchange);
+  }
+  if (call.repeatable) return startOver(call);
+
+  const ending = held?.exchange.ending;
+  if (ending?.type === 'result' && !ending.result.isError) {
+    const output = outputOf(ending.result as CallToolResult);
+    const note = 'The server finished the call without waiting for the answer to its question.';
+    return { type: 'result', output: { note, result: output } };
+  }
+  const cause =
+    ending && ending.type !== 'lost'
+      ? 'The MCP server gave up the call before the answer to its question came.'
+      : 'The connection to the MCP server was lost while the call waited for an answer.';
+  return { type: 'unknown', cause };
+}
+
+async function conclude(call: Call, ending: Ending, sent: Continuation): Promise<Step> {
+  switch (ending.type) {
+    case 'result': {
+      const { result } = ending;
+      if (isInputRequiredResult(result)) return answerOrAsk(call, result);
+      return { type: 'result', output: outputOf(result), isError: result.isError };
+    }
+    case 'error': {
+      const { error } = ending;
+      if (error instanceof UrlElicitationRequiredError) return askToVisit(call, error);
+      // The server refuses an expired state before it runs anything.
+      const expired = sent.requestState && Object(error.data).reason === 'invalid_request_state';
+      if (expired && !call.startedOver) return startOver({ ...call, startedOver: true });
+      return failure(error.message);
+    }
+    case 'refused':
+      if (ending.stale && !call.reconnected) return send({ ...call, reconnected: true }, sent);
+      return failure(`The MCP server did not take the call: ${ending.cause}`);
+    case 'lost':
+      return { type: 'unknown', cause: `The MCP server gave no answer: ${ending.cause}` };
+  }
+}
+
+async function answerOrAsk(call: Call, result: InputRequiredResult): Promise<Step> {
+  const { inputRequests = {}, requestState } = result;
+  const reused: [string, ElicitResult][] = [];
+  const open: [string, InputRequest][] = [];
+  for (const [key, wanted] of Object.entries(inputRequests)) {
+    if (wanted.method !== 'elicitation/create') {
+      return failure(`The MCP server asked for ${wanted.method}, which Holdpoint does not offer.`);
+    }
+    const request = requestOf(wanted.params);
+    const stored = call.answers.reuse(fingerprint(key, request));
+    if (stored) reused.push([key, stored]);
+    else open.push([key, request]);
+  }
+  const inputResponses = reused.length > 0 ? Object.fromEntries(reused) : undefined;
+  if (open.length > 0) {
+    return ask(call, Object.fromEntries(open), { on: 'retry', inputResponses, requestState });
+  }
+  if (!inputResponses) await sleep(POLL_MS);
+  return send(call, { inputResponses, requestState });
+}
+
+function askToVisit(call: Call, { elicitations }: UrlElicitationRequiredError): Step {
+  const requests = new Map<string, InputRequest>();
+  for (const params of elicitations) {
+    requests.set(freeKey(call.definition.name, new Set(requests.keys())), requestOf(params));
+  }
+  return ask(call, Object.fromEntries(requests), { on: 'visit' });
+}
+
+function ask(call: Call, requests: Record<string, InputRequest>, waiting: Waiting): Step {
+  const asked = mapValues(requests, (request, key) => fingerprint(key, request));
+  const state: Memory = { ...waiting, answers: call.answers.given, asked };
+  return { type: 'asks', requests, state };
+}

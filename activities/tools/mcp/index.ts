@@ -1,0 +1,47 @@
+import type { Tool as McpTool } from '@modelcontextprotocol/client';
+import { messageOf, UserError } from '../../../src/core/errors.js';
+import type { McpArtifact } from '../../../src/manifest/config.js';
+import { parametersOf } from '../parameters.js';
+import type { Tool, ToolDependencies, ToolSource } from '../tool.js';
+import { callTool, type Server } from './call.js';
+import { connector } from './connect.js';
+import { HeldCalls } from './held.js';
+import { Pool } from './pool.js';
+
+/** The tools that an MCP server has now. One that it gains later waits for the next start. */
+export async function loadMcp(
+  artifact: McpArtifact,
+  { config, log: rootLog, taskEnded }: ToolDependencies,
+): Promise<ToolSource> {
+  const log = rootLog.child({ artifact: artifact.name });
+  const pool = new Pool(connector(artifact, { dir: config.dir, log }));
+  const held = new HeldCalls(taskEnded, log);
+  const close = async (): Promise<void> => {
+    held.dropAll();
+    await pool.close();
+  };
+  try {
+    const lease = await pool.lease(new AbortController().signal);
+    const listing = await lease.client.listTools().finally(() => lease.release());
+    const tools = listing.tools.map((tool) => toolOf(tool, artifact, { pool, held }));
+    return { tools, foreign: true, close };
+  } catch (error) {
+    await close();
+    throw new UserError(
+      `${artifact.location}: the MCP server of ${artifact.name} cannot be used: ${messageOf(error)}`,
+    );
+  }
+}
+
+function toolOf(definition: McpTool, artifact: McpArtifact, server: Server): Tool {
+  const { name, title, description, inputSchema, annotations } = definition;
+  const repeatable = Boolean(
+    annotations?.readOnlyHint || annotations?.idempotentHint || artifact.idempotent.includes(name),
+  );
+  return {
+    name,
+    description: description ?? title ?? name,
+    parameters: parametersOf(inputSchema),
+    run: (args, context) => callTool(server, { definition, repeatable, args, context }),
+  };
+}

@@ -1,0 +1,252 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import {
+  eventsOf,
+  httpDesk,
+  isRunning,
+  ledger,
+  type Protocol,
+  stdioDesk,
+} from '../../support/desk.js';
+import { folder, workbench } from './workbench.js';
+
+const accept = (paused, content?: object) => ({
+  [paused.requests[0].key]: { action: 'accept', content },
+});
+
+async function open(protocol: Protocol, transport: string, settings = {}) {
+  const dir = folder();
+  const http = transport === 'http' ? await httpDesk(protocol, dir) : undefined;
+  if (http) onTestFinished(async () => void (await http.stop()));
+  const start = () => workbench(dir, { mcp: http?.mcp ?? stdioDesk(protocol), ...settings });
+  const bench = await start();
+  /** Kills the process that serves the call, and gives the next call one to talk to. */
+  async function killServer(id: string) {
+    if (http) return http.restart();
+    process.kill(ledger(dir, id).at(-1).pid, 'SIGKILL');
+    await expect.poll(() => bench.logs.join()).toContain('An MCP server exited');
+  }
+  return { dir, http, bench, start, killServer };
+}
+
+describe.each(['stdio', 'http'])('over %s', (transport) => {
+  test.each(['current', 'older'] as const)(
+    'on the %s protocol, each question goes to the call that asked it',
+    async (protocol) => {
+      const { dir, bench } = await open(protocol, transport);
+      const ids = ['a', 'b', 'c'];
+      const results = await Promise.all(
+        ids.map(async (id) => {
+          const first = await bench.call('book', { id });
+          expect(first.requests).toMatchObject([{ kind: 'form', prompt: `Where does ${id} go?` }]);
+          const second = await bench.run(first, accept(first, { city: `city ${id}` }));
+          return (await bench.run(second, { [second.requests[0].key]: { action: 'decline' } }))
+            .result;
+        }),
+      );
+      expect(results).toEqual(
+        ids.map((id) => ({ output: JSON.stringify([id, { city: `city ${id}` }, 'decline']) })),
+      );
+      for (const id of ids) expect(eventsOf(dir, id)).toEqual(['began', 'finished']);
+    },
+  );
+
+  test.each(['current', 'older'] as const)(
+    'on the %s protocol, a server that dies in mid-call leaves the outcome unknown, and serves again',
+    async (protocol) => {
+      const { bench, http } = await open(protocol, transport);
+      expect(await bench.call('crash', { id: 'a' })).toMatchObject({ type: 'unknown' });
+      await http?.restart();
+      expect((await bench.call('crash', { id: 'a' })).result).toEqual({ output: 'survived' });
+    },
+  );
+
+  test.each(['current', 'older'] as const)(
+    'on the %s protocol, a timeout cancels the request',
+    async (protocol) => {
+      const { dir, bench } = await open(protocol, transport, { timeout_secs: 2 });
+      const { result } = await bench.call('hang', { id: 'a' });
+      expect(result).toEqual({ isError: true, output: expect.stringContaining('timed out') });
+      await expect.poll(() => eventsOf(dir, 'a')).toEqual(['began', 'abandoned']);
+      expect((await bench.call('quote', { id: 'b' })).result).toEqual({ output: { price: 5 } });
+    },
+  );
+
+  test('after its state expires, a call starts over, and only a changed question is asked again', async () => {
+    const { dir, bench, killServer } = await open('current', transport);
+    const first = await bench.call('book', { id: 'a' });
+    const second = await bench.run(first, accept(first, { city: 'Pune' }));
+    expect(second.requests).toMatchObject([{ key: 'confirm', prompt: 'Pay 5?' }]);
+    writeFileSync(join(dir, 'price'), '900');
+    await killServer('a');
+
+    const third = await bench.run(second, accept(second, { answer: 'yes to 5' }));
+    expect(third.requests).toMatchObject([{ key: 'confirm', prompt: 'Pay 900?' }]);
+    const { result } = await bench.run(third, accept(third, { answer: 'no' }));
+    expect(JSON.parse(result.output)).toEqual(['a', { city: 'Pune' }, { answer: 'no' }]);
+    expect(eventsOf(dir, 'a')).toEqual(['began', 'began', 'finished']);
+  });
+
+  test('a held call whose server died is unknown, and is not repeated', async () => {
+    const { dir, bench, killServer } = await open('older', transport);
+    const paused = await bench.call('book', { id: 'a' });
+    await killServer('a');
+    expect(await bench.run(paused, accept(paused, { city: 'Pune' }))).toMatchObject({
+      type: 'unknown',
+    });
+    expect(eventsOf(dir, 'a')).toEqual(['began']);
+  });
+
+  test('a held call is given up when its task ends', async () => {
+    const { dir, bench } = await open('older', transport);
+    bench.endTask(await bench.call('book', { id: 'a' }));
+    await expect.poll(() => eventsOf(dir, 'a')).toContain('abandoned');
+  });
+});
+
+describe('a held call that another worker resumes', () => {
+  test.each([
+    ['the server marks it read-only', 'preview', {}],
+    ['the manifest marks it idempotent', 'book', { idempotent: ['book'] }],
+  ])('starts over with the stored answers if %s', async (_why, tool, settings) => {
+    const { bench, start } = await open('older', 'stdio', settings);
+    const first = await bench.call(tool, { id: 'a' });
+    const second = await bench.run(first, accept(first, { city: 'Pune' }));
+    const { result } = await (await start()).run(second, accept(second, { answer: 'yes' }));
+    expect(JSON.parse(result.output)).toEqual(['a', { city: 'Pune' }, { answer: 'yes' }]);
+  });
+});
+
+test('an answer that comes after the server stopped waiting leaves the outcome unknown', async () => {
+  const { dir, bench } = await open('older', 'stdio');
+  const paused = await bench.call('book', { id: 'a', patienceMs: 200 });
+  await expect.poll(() => eventsOf(dir, 'a')).toContain('gave-up');
+  // One more call on the same process shows that the end of the first has been read.
+  await bench.call('quote', { id: 'b' });
+  expect(await bench.run(paused, accept(paused, { city: 'Pune' }))).toMatchObject({
+    type: 'unknown',
+    cause: expect.stringContaining('gave up'),
+  });
+});
+
+test('error -32042 asks for a visit, and the call is made again only on consent', async () => {
+  const { dir, bench } = await open('older', 'stdio');
+  const paused = await bench.call('connect', { id: 'a' });
+  expect(paused.requests).toEqual([
+    { key: 'connect', kind: 'url', prompt: 'Sign in.', url: 'https://login.example.com/1' },
+  ]);
+  writeFileSync(join(dir, 'connected-a'), '');
+  expect((await bench.run(paused, { connect: { action: 'decline' } })).result.isError).toBe(true);
+  expect((await bench.run(paused, accept(paused))).result).toEqual({ output: 'connected' });
+});
+
+test('a link that is not http is shown to no one', async () => {
+  const { dir, bench } = await open('current', 'stdio');
+  writeFileSync(join(dir, 'url'), 'javascript:alert(1)');
+  expect((await bench.call('pay', { id: 'a' })).result).toEqual({
+    isError: true,
+    output: expect.stringContaining('http or https'),
+  });
+});
+
+test('a session that the server has forgotten is replaced, and a server that is down ran nothing', async () => {
+  const { dir, bench, http } = await open('older', 'http');
+  await http.restart();
+  expect((await bench.call('quote', { id: 'a' })).result).toEqual({ output: { price: 5 } });
+  expect(eventsOf(dir, 'a')).toEqual(['quoted']);
+  await http.stop();
+  await expect
+    .poll(async () => (await bench.call('quote', { id: 'b' })).result?.output)
+    .toMatch(/did not take the call.*ECONNREFUSED/);
+});
+
+test('results, errors, keys and the environment cross as they should', async () => {
+  const dir = folder();
+  const bench = await workbench(dir, { mcp: stdioDesk('current', { GIVEN: 'yes' }) });
+  const quoted = await bench.call('quote', { id: 'a' });
+  expect(ledger(dir, 'a')[0].meta).toMatchObject({
+    'holdpoint/idempotencyKey': quoted.idempotencyKey,
+  });
+  expect((await bench.call('refuse', { id: 'a' })).result).toEqual({
+    output: 'No such parcel.',
+    isError: true,
+  });
+  expect((await bench.call('label_print', { id: 'a' })).result.output).toBe(
+    'Printed.\n[Left out, as it is not text: image/png]',
+  );
+  const environment = JSON.parse((await bench.call('environment', { id: 'a' })).result.output);
+  expect(environment.GIVEN).toBe('yes');
+  expect(process.env).toHaveProperty('VITEST');
+  expect(environment).not.toHaveProperty('VITEST');
+});
+
+test('an idempotent call that is cut off fails its activity, to be tried again', async () => {
+  const { bench } = await open('current', 'stdio', { idempotent: ['crash'] });
+  await expect(bench.call('crash', { id: 'a' })).rejects.toMatchObject({ nonRetryable: false });
+});
+
+test('closing ends a server that ignores its input and SIGTERM, and what it started', async () => {
+  const { dir, bench } = await open('older', 'stdio');
+  await bench.call('dig-in', { id: 'a' });
+  const [{ pid, helper }] = ledger(dir, 'a');
+  await bench.close();
+  await expect.poll(() => [pid, helper].filter(isRunning)).toEqual([]);
+});
+
+test('clashing tools take their artifact as a prefix, and a waiting call stays with its own', async () => {
+  const dir = folder();
+  const east = {
+    name: 'acme/east',
+    mcp: stdioDesk('current', { SIDE: 'east' }),
+    tools: ['environment'],
+  };
+  const west = { ...east, name: 'acme/west', mcp: stdioDesk('current', { SIDE: 'west' }) };
+  const [onlyEast, both, onlyWest] = await Promise.all([
+    workbench(dir, east),
+    workbench(folder(), west, east),
+    workbench(folder(), west),
+  ]);
+  expect(both.specs.map(({ name }) => name)).toEqual(['west_environment', 'east_environment']);
+
+  const waiting = await onlyEast.prepare('environment', { id: 'a' });
+  expect(JSON.parse((await both.run(waiting)).result.output).SIDE).toBe('east');
+  expect((await onlyWest.run(waiting)).result).toEqual({
+    isError: true,
+    output: expect.stringContaining('no longer exists'),
+  });
+});
+
+describe('start-up', () => {
+  test.each([
+    ['a missing program', { command: 'no-such-program' }, /"no-such-program" could not be started/],
+    [
+      'a program that fails',
+      { command: process.execPath, args: ['-e', 'console.error("DESK_KEY is not set")'] },
+      /murmur\.yaml:\d+: the MCP server of acme\/tools .*\nDESK_KEY is not set/,
+    ],
+  ])('stops at %s', async (_what, mcp, message) => {
+    await expect(workbench(folder(), { mcp })).rejects.toMatchObject({
+      name: 'UserError',
+      message: expect.stringMatching(message),
+    });
+  });
+
+  test('stops at a refused key, and at a server that is not there', async () => {
+    const dir = folder();
+    const { mcp, stop } = await httpDesk('current', dir);
+    await expect(workbench(dir, { mcp: { url: mcp.url } })).rejects.toThrow('HTTP 401');
+    await stop();
+    await expect(workbench(dir, { mcp })).rejects.toThrow('ECONNREFUSED');
+  });
+
+  test('takes an older server that exits when asked which protocols it speaks', async () => {
+    const { command, args } = stdioDesk('older');
+    const touchy = `
+      process.stdin.on('data', (chunk) => String(chunk).includes('server/discover') && process.exit(1)).pause();
+      process.argv[2] = 'older';
+      import(${JSON.stringify(args[0])}).then(() => process.stdin.resume());`;
+    const bench = await workbench(folder(), { mcp: { command, args: ['-e', touchy] } });
+    expect((await bench.call('quote', { id: 'a' })).result).toEqual({ output: { price: 5 } });
+  });
+});
