@@ -8,6 +8,7 @@ export const LIMITS = {
   metadataBytes: 16 * KiB,
   idLength: 256,
   manifestBytes: MiB,
+  manifestValues: 100_000,
   defaultResultBytes: 64 * KiB,
   resultBytes: 256 * KiB,
   roundBytes: 256 * KiB,

@@ -13,9 +13,12 @@ export function checkDriver(root: Field, report: Report): void {
     report.refuse(choice, 'is missing. Name a driver, such as murmur/driver-anthropic.');
     return;
   }
-  if (choice.text === UNSET) return;
   const driver = builtInNamed(choice.text);
   const artifacts = root.find('artifacts.*');
+  const declared = artifacts
+    .map((other) => builtInNamed(other.at('name').text))
+    .find((other) => other?.api);
+  if (choice.text === UNSET && declared) return;
   const artifact = artifacts.find((candidate) => {
     const name = candidate.at('name').text;
     return driver ? builtInNamed(name) === driver : name === choice.text;
@@ -23,9 +26,6 @@ export function checkDriver(root: Field, report: Report): void {
   if (!artifact) {
     const lists = [root.at('artifacts'), ...artifacts.map((other) => other.at('name'))];
     if (lists.some((field) => report.explains(field))) return;
-    const declared = artifacts
-      .map((other) => builtInNamed(other.at('name').text))
-      .find((other) => other?.api);
     const other = declared ? `, or name ${declared.name} here` : '';
     report.refuse(choice, `is not under artifacts. Add it there with runtime: driver${other}.`);
     return;

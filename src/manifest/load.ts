@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { parse as parseDotenv } from 'dotenv';
@@ -33,10 +33,13 @@ export async function loadManifest(
 ): Promise<LoadedManifest> {
   const path = resolve(file);
   const dir = dirname(path);
-  const source = await readText(path).catch((error) => {
+  if (!existsSync(path)) {
     throw new UserError(
-      `Cannot read the manifest ${path}: ${messageOf(error)}. Run in the agent's folder, or name its manifest with --manifest.`,
+      `There is no manifest at ${path}. Run this in the agent's folder, or name its manifest with --manifest.`,
     );
+  }
+  const source = await readText(path).catch((error) => {
+    throw new UserError(`Cannot read the manifest ${path}: ${messageOf(error)}`);
   });
   await loadDotenv(dir);
 
@@ -68,7 +71,7 @@ export async function loadDotenv(dir: string): Promise<void> {
   // A Python virtual environment is often a folder of the same name.
   if (statSync(file, { throwIfNoEntry: false })?.isDirectory() ?? true) return;
   const text = await readText(file).catch((error) => {
-    throw new UserError(`Cannot read ${file}: ${messageOf(error)}.`);
+    throw new UserError(`Cannot read ${file}: ${messageOf(error)}`);
   });
   for (const [name, value] of Object.entries(parseDotenv(text))) process.env[name] ??= value;
 }
@@ -79,26 +82,23 @@ async function readNamed(field: Field, dir: string, report: Report): Promise<str
   try {
     return await readText(path);
   } catch (error) {
-    report.refuse(
-      field,
-      `names ${path}, but ${messageOf(error)}. A path starts from the manifest's folder.`,
-    );
+    report.refuse(field, `names ${path}, but ${messageOf(error)}`);
     return undefined;
   }
 }
 
 const READ_FAILURES: Record<string, string> = {
-  ENOENT: 'there is no such file',
-  EISDIR: 'it is a folder',
-  EACCES: 'this user may not read it',
-  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not saved as UTF-8',
+  ENOENT: 'there is no such file. Create it, or correct the path.',
+  EISDIR: 'it is a folder. Name the file in it.',
+  EACCES: 'this user may not read it. Change its permissions.',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8.',
 };
 
-/** Without a BOM, and with plain line ends. A failure's message is a clause, for the caller's sentence. */
+/** Without a BOM, and with plain line ends. A failure's message ends the caller's sentence. */
 async function readText(path: string): Promise<string> {
   try {
     if ((await stat(path)).size > LIMITS.manifestBytes) {
-      throw new Error(`it is over the limit of ${formatBytes(LIMITS.manifestBytes)}`);
+      throw new Error(`it is over the limit of ${formatBytes(LIMITS.manifestBytes)}. Shorten it.`);
     }
     const text = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
     return text.replace(/\r\n?/g, '\n');

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Field, Path } from './field.js';
+import { homesOf, keysAt } from './known-keys.js';
 import { nearest, type Report } from './report.js';
 import { type Manifest, manifestSchema } from './schema.js';
 
@@ -13,7 +14,7 @@ export function checkShape(root: Field, report: Report): Manifest | undefined {
   for (const issue of issues) {
     if (issue.code !== 'unrecognized_keys') continue;
     const parent = root.at(...(issue.path as Path));
-    for (const key of issue.keys) refuseUnknown(parent, key, issue.message.split(' '), report);
+    for (const key of issue.keys) refuseUnknown(parent, key, report);
   }
   for (const { code, path, message: wanted } of issues) {
     if (code === 'unrecognized_keys') continue;
@@ -33,18 +34,21 @@ function throughUnions(issue: Issue): Issue[] {
   return branch?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }
 
-function refuseUnknown(parent: Field, key: string, known: string[], report: Report): void {
+function refuseUnknown(parent: Field, key: string, report: Report): void {
   // In `{ api_key:abc }` the value is part of the key, and must not be shown.
   const [name = ''] = /^[\w.-]{0,40}/.exec(key) ?? [];
+  const known = keysAt(parent.path);
   const { word, likely } = nearest(name, known);
   const meant = parent.at(word);
   if (likely && !meant.given) report.excuse(meant);
-  const fix =
-    name === word
-      ? `Write it as "${word}: value", with a space after the colon.`
-      : likely
-        ? `Did you mean ${word}?`
-        : `The nearest known key is ${word}; check the indentation too. Known here: ${known.join(', ')}.`;
+
+  const homes = homesOf(name).join(' or ');
+  const advise = (): string => {
+    if (name === word) return `Write it as "${word}: value", with a space after the colon.`;
+    if (likely) return `Did you mean ${word}?`;
+    if (homes) return `It belongs in ${homes}; check its indentation.`;
+    return `The nearest known key is ${word}. Known here: ${known.join(', ')}.`;
+  };
   const shown = name === key ? name : `${name}…`;
-  report.refuseLine(parent.at(key).line, `Unknown key "${shown}" in ${parent.label}. ${fix}`);
+  report.refuseLine(parent.at(key).line, `Unknown key "${shown}" in ${parent.label}. ${advise()}`);
 }

@@ -6,14 +6,22 @@ import { isObject } from '../core/json.js';
 import { UNSET } from './variables.js';
 
 /** Left empty, these could drop a restriction unnoticed. Any other empty key counts as absent. */
-const NEVER_EMPTY = ['approval', 'authentication', 'roles', 'scopes', 'tools'];
+const NEVER_EMPTY = [
+  'approval',
+  'authentication',
+  'exclude_requester',
+  'quorum',
+  'roles',
+  'scopes',
+  'token',
+  'tools',
+];
 
 const TRUTHS = new Map([
   ...['true', 'yes', 'on'].map((word) => [word, true] as const),
   ...['false', 'no', 'off'].map((word) => [word, false] as const),
 ]);
 
-/** An unknown key's issue lists the known keys in its message, separated by spaces. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape) {
   const known = Object.keys(shape);
   const isAbsent = ([key, value]: [string, unknown]): boolean =>
@@ -23,12 +31,7 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape) {
       isObject(value)
         ? Object.fromEntries(Object.entries(value).filter((entry) => !isAbsent(entry)))
         : value,
-    z.strictObject(shape, {
-      error: ({ code }) =>
-        code === 'unrecognized_keys'
-          ? known.join(' ')
-          : `a mapping, with keys such as ${known.slice(0, 3).join(', ')}`,
-    }),
+    z.strictObject(shape, `a mapping, with keys such as ${known.slice(0, 3).join(', ')}`),
   );
 }
 

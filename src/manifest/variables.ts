@@ -18,7 +18,8 @@ const NOT_NEEDED: Record<Role, RegExp | undefined> = {
   worker: /^network\.(authentication|internal_port)/,
   gateway:
     /^(inference\.|artifacts\[\d+]\.(gateway|mcp|config)|notifications\[\d+]\.(webhook|slack))/,
-  install: /^/,
+  // It needs only to know what the artifacts are.
+  install: /^(?!artifacts\[\d+]\.(name|runtime)$)/,
 };
 
 /** Expands the variables in place, and refuses those that `role` needs and does not have. */

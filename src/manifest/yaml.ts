@@ -22,12 +22,14 @@ import type { Report } from './report.js';
 const FREE_FORM = 'provider_options';
 
 const QUOTE = 'Put the value in quotes.';
-const ALIGN = 'Line up the keys of each block, and quote any value that holds ": ".';
+const ALIGN =
+  'Check the indentation of this line and the next, and quote any value that holds ": ".';
 const FIXES: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: 'Use single quotes around a value with backslashes.',
   BAD_SCALAR_START: QUOTE,
   MISSING_CHAR: 'Check the quotes, brackets and indentation here.',
   MULTIPLE_DOCS: 'Remove the "---" line, or all that follows it.',
+  RESOURCE_EXHAUSTION: 'Nest less deeply.',
   TAB_AS_INDENT: 'Indent with spaces.',
   TAG_RESOLVE_FAILED: QUOTE,
 };
@@ -68,22 +70,20 @@ export function readYaml(source: string, report: Report): Field {
     },
   });
   let size = 0;
+  let count = 0;
 
   function read(node: unknown, depth: number, typed: boolean): Json {
-    size += 1 + (isScalar(node) ? (node.source?.length ?? 0) : 0);
-    if (size > LIMITS.manifestBytes || depth > LIMITS.jsonDepth) {
+    size += isScalar(node) ? (node.source?.length ?? 0) : 0;
+    if (size > LIMITS.manifestBytes || ++count > LIMITS.manifestValues || depth > LIMITS.jsonDepth) {
       giveUp(
         lineOf(node),
-        `With its aliases written out, the manifest passes ${formatBytes(LIMITS.manifestBytes)} or ${LIMITS.jsonDepth} levels. Nest less, and let no alias refer to itself.`,
+        `With its aliases written out, the manifest passes ${formatBytes(LIMITS.manifestBytes)}, ${LIMITS.manifestValues} values or ${LIMITS.jsonDepth} levels. Shorten it, and let no alias refer to itself.`,
       );
     }
     if (isAlias(node)) {
       const target =
         targets.get(node) ??
-        giveUp(
-          lineOf(node),
-          `This alias has no anchor above it. Add one or, if it is text: ${QUOTE}`,
-        );
+        giveUp(lineOf(node), 'This alias has no anchor above it. Add one, or quote the value.');
       return read(target, depth + 1, typed);
     }
     if (isMap(node)) return readMapping(node, depth + 1, typed);
@@ -94,7 +94,7 @@ export function readYaml(source: string, report: Report): Field {
     }
     if (!isScalar(node) || node.value === null) return null;
     const { value } = node;
-    if (typed && (typeof value === 'number' || typeof value === 'boolean')) return value;
+    if (typed && (Number.isFinite(value) || typeof value === 'boolean')) return value as Json;
     return node.source ?? '';
   }
 
@@ -107,7 +107,7 @@ export function readYaml(source: string, report: Report): Field {
       const line = lineOf(item.key);
       const value = read(item.value, depth, typed || key === FREE_FORM);
       if (typeof key !== 'string' || key === '__proto__') {
-        report.refuseLine(line, `This cannot be a key. If it is part of a value: ${QUOTE}`);
+        report.refuseLine(line, 'This cannot be a key. If it is part of a value, quote the value.');
       } else if (key === '<<') {
         const sources = [value].flat();
         if (sources.every(isObject)) merged.push(...sources);
@@ -139,6 +139,6 @@ function explain({ code, message, pos: [offset] }: YAMLError, source: string): s
     return `Bad YAML: inside { } or [ ], a variable needs quotes, as in "\${NAME}".`;
   }
   // What follows a colon or semicolon is a piece of the file, or advice for programmers.
-  const [cause] = message.split(/[:;] (?!value)/);
+  const [cause] = message.split(/[:;] | \\/);
   return `Bad YAML: ${cause}. ${FIXES[code] ?? ALIGN}`;
 }
