@@ -208,7 +208,7 @@ export const manifestSchema = section({
   // It goes into the name of a task queue, and between quotes in visibility queries.
   name: matching(
     /^[A-Za-z\d][\w./-]{0,99}$/,
-    'at most 100 letters, digits and . _ - /, such as my-agent',
+    'at most 100 ASCII letters, digits and . _ - /, such as my-agent',
   ).describe('Tells this agent from others on the same Temporal.'),
   version: text.default('0.0.0').describe('Shown on the agent card.'),
   description: text.optional().describe('Shown on the agent card.'),

@@ -74,7 +74,11 @@ export function readYaml(source: string, report: Report): Field {
 
   function read(node: unknown, depth: number, typed: boolean): Json {
     size += isScalar(node) ? (node.source?.length ?? 0) : 0;
-    if (size > LIMITS.manifestBytes || ++count > LIMITS.manifestValues || depth > LIMITS.jsonDepth) {
+    if (
+      size > LIMITS.manifestBytes ||
+      ++count > LIMITS.manifestValues ||
+      depth > LIMITS.jsonDepth
+    ) {
       giveUp(
         lineOf(node),
         `With its aliases written out, the manifest passes ${formatBytes(LIMITS.manifestBytes)}, ${LIMITS.manifestValues} values or ${LIMITS.jsonDepth} levels. Shorten it, and let no alias refer to itself.`,
@@ -138,6 +142,11 @@ function explain({ code, message, pos: [offset] }: YAMLError, source: string): s
   if (source.slice(offset - 1, offset + 1) === '${') {
     return `Bad YAML: inside { } or [ ], a variable needs quotes, as in "\${NAME}".`;
   }
+  const line = source.slice(source.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
+  // Two things that come along when a manifest is pasted from a page.
+  if (line.startsWith('```')) return 'Bad YAML: this is a Markdown fence. Remove the line.';
+  if (line.includes('\u00A0'))
+    return 'Bad YAML: this line has a no-break space. Retype its spaces.';
   // What follows a colon or semicolon is a piece of the file, or advice for programmers.
   const [cause] = message.split(/[:;] | \\/);
   return `Bad YAML: ${cause}. ${FIXES[code] ?? ALIGN}`;

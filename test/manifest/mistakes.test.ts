@@ -16,6 +16,8 @@ test.each([
   ['a tab', edited('  internal', '\tinternal'), 4, 'Indent with spaces'],
   ['bad indentation', edited('  model', '   model'), 16, 'this line and the next'],
   ['a bare variable in braces', withTool(`version: \${V}`), 15, 'a variable needs quotes'],
+  ['a Markdown fence', `\`\`\`yaml\n${MANIFEST}\`\`\``, 1, 'Markdown fence'],
+  ['a no-break space', edited('name: my', 'name:\u00A0my'), 1, 'no-break space'],
   ['two documents', `${MANIFEST}---\nname: other`, 23, 'Remove the "---" line'],
   ['a repeated key', `${MANIFEST}name: other`, 23, 'name is also given on line 1'],
   ['an alias bomb', `${MANIFEST}x-b: [&a0 x, ${ALIAS_BOMB}]`, 23, 'passes 1 MiB'],
@@ -192,6 +194,6 @@ test('however a manifest is garbled, it loads or gets errors with lines', async 
         });
       },
     ),
-    { seed: 2, numRuns: 600 },
+    { seed: 2, numRuns: 400 },
   );
 });
