@@ -4,6 +4,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { inject } from 'vitest';
 import { stringify } from 'yaml';
+import { killGroup } from '../../src/temporal/embedded/child.js';
+import { isAlive } from '../../src/temporal/embedded/owner.js';
 import { a2a } from './a2a.js';
 import { cleanUp } from './cleanup.js';
 import { type Command, type CommandOptions, runCommand, startCommand } from './command.js';
@@ -130,14 +132,8 @@ export async function embeddedServer(dir: string) {
   return JSON.parse(await readFile(join(dir, '.holdpoint/temporal.json'), 'utf8'));
 }
 
-const killed = new Set<number>();
-
 async function killEmbedded(dir: string) {
-  try {
-    const { pid } = await embeddedServer(dir);
-    if (!killed.has(pid)) process.kill(pid, 'SIGKILL');
-    killed.add(pid);
-  } catch {
-    // It never started, or has been stopped.
-  }
+  const server = await embeddedServer(dir).catch(() => undefined);
+  // The record outlives the server, whose pid another process may have by now.
+  if (server && isAlive(server, join(dir, '.holdpoint'))) killGroup(server.pid);
 }

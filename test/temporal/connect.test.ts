@@ -1,7 +1,5 @@
 import { execSync } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -11,6 +9,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import { ATTRIBUTES } from '../../src/core/protocol.js';
 import { configuredTemporal, connectClient } from '../../src/temporal/connect.js';
 import { startEmbedded } from '../../src/temporal/embedded/server.js';
+import { takePort } from '../support/ports.js';
 import { quiet, scratchFolder, serverRecord } from './support.js';
 
 describe('configuredTemporal', () => {
@@ -174,10 +173,7 @@ describe('connectClient', () => {
   });
 
   test('a server that never answers is given up on', async () => {
-    const mute = createServer((socket) => socket.unref()).listen(0, '127.0.0.1');
-    onTestFinished(() => mute.close());
-    await once(mute, 'listening');
-    await expect(connect('default', `127.0.0.1:${mute.address().port}`)).rejects.toThrow(
+    await expect(connect('default', `127.0.0.1:${await takePort()}`)).rejects.toThrow(
       /^Cannot reach Temporal at .*does not answer/,
     );
   });

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join } from 'node:path';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { findProgram } from '../../src/temporal/embedded/program.js';
-import { isRunning, scratchFolder, writeProgram } from './support.js';
+import { isRunning, writeProgram } from '../support/processes.js';
+import { scratchFolder } from './support.js';
 
 // The SDK's download is the one step that cannot be pointed elsewhere, so a script takes its place.
 vi.mock('node:module', async (original) => ({

@@ -1,13 +1,13 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { connectClient } from '../../src/temporal/connect.js';
 import { findProgram } from '../../src/temporal/embedded/program.js';
 import { startEmbedded } from '../../src/temporal/embedded/server.js';
-import { isRunning, quiet, scratchFolder, serverRecord, writeProgram } from './support.js';
+import { takePort } from '../support/ports.js';
+import { isRunning, writeProgram } from '../support/processes.js';
+import { quiet, scratchFolder, serverRecord } from './support.js';
 
 const program = await findProgram(quiet);
 
@@ -55,9 +55,7 @@ test('it keeps its data and ports from one start to the next, and moves if they 
   expect(await retentionDays(second)).toBe(400);
   await second.stop();
 
-  const squatter = createServer().listen(new URL(first.uiUrl).port, '127.0.0.1');
-  onTestFinished(() => squatter.close());
-  await once(squatter, 'listening');
+  await takePort(Number(new URL(first.uiUrl).port));
   const third = await start(stateDir);
   expect(third.uiUrl).not.toBe(first.uiUrl);
   expect(await statusIn(third)).toBe('RUNNING');
