@@ -47,6 +47,13 @@ program
   .addOption(manifest)
   .action(async (options) => (await import('./install.js')).install(options));
 
+program
+  .command('token')
+  .description("print a credential's token")
+  .argument('<name>', 'a credential of the manifest, or operator')
+  .addOption(manifest)
+  .action(async (name, options) => (await import('./token.js')).token(name, options));
+
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('A port is a number from 0 to 65535.');

@@ -57,7 +57,9 @@ export async function startGatewayHalf(
 ): Promise<string> {
   const { buildGateway } = await import('../gateway/app.js');
   const { TaskService } = await import('../tasks/service.js');
-  const app = buildGateway({ ...parts, tasks: new TaskService(parts) });
+  const { createAuthenticator } = await import('../gateway/auth/authenticator.js');
+  const authenticator = await createAuthenticator(parts.config);
+  const app = buildGateway({ ...parts, authenticator, tasks: new TaskService(parts) });
   service.onStop(() => app.close());
   return `${hostToShow(binding.host)}:${await listen(app, binding)}`;
 }

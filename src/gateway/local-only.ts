@@ -1,4 +1,5 @@
-import type { FastifyRequest } from 'fastify';
+import type { IncomingHttpHeaders } from 'node:http';
+import { AccessError } from './auth/errors.js';
 
 export function isLoopback(host: string): boolean {
   return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
@@ -8,13 +9,15 @@ export function isLoopback(host: string): boolean {
  * With no authentication, anything that reaches the port is the operator. A web page can reach it
  * through the operator's browser, and only `Host` (DNS rebinding) and `Origin` give it away.
  */
-export async function refuseForeignRequests({ headers }: FastifyRequest): Promise<void> {
+export function refuseForeign(headers: IncomingHttpHeaders): void {
   const host = URL.parse(`http://${headers.host}`);
   if (!host || !isLoopback(host.hostname)) throw foreign('Host');
   if (headers.origin !== undefined && headers.origin !== host.origin) throw foreign('Origin');
 }
 
-function foreign(header: string): Error {
-  const message = `Refused a foreign ${header} header. With no network.authentication, only this machine is served.`;
-  return Object.assign(new Error(message), { statusCode: 403 });
+function foreign(header: string): AccessError {
+  return new AccessError(
+    403,
+    `Refused a foreign ${header} header. With no network.authentication, only this machine is served.`,
+  );
 }

@@ -38,6 +38,8 @@ export interface Credential {
   name: string;
   /** Absent: minted once and kept in the state folder. */
   token?: string;
+  /** The token names a variable that this process does not have, so none may be minted. */
+  tokenUnset?: true;
   /** Absent: every method. */
   scopes?: string[];
   roles: string[];

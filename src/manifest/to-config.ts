@@ -65,6 +65,7 @@ function toNetwork(network: Manifest['network']): Network {
         roles: [],
         delegate: false,
         ...credential,
+        ...(credential && 'token' in credential && !credential.token && { tokenUnset: true }),
       })),
       oidc: oidc && {
         issuer: oidc.issuer,

@@ -11,16 +11,12 @@ interface Unbuilt {
 
 /** What the schema knows and the runtime does not act on. It is refused, never ignored. */
 const UNBUILT: Unbuilt[] = [
-  { key: 'network.authentication' },
   { key: 'network.push_allow' },
   { key: 'notifications' },
   { key: 'lifecycle.remind_every_secs' },
   { key: 'lifecycle.escalate' },
   { key: 'lifecycle.after_task', ...valueIs('exit') },
   { key: 'lifecycle.conversation', ...valueIs('threaded') },
-  { key: 'artifacts.*.approval.roles' },
-  { key: 'artifacts.*.approval.quorum' },
-  { key: 'artifacts.*.approval.exclude_requester' },
   {
     key: 'artifacts.*',
     when: isPackagedTool,

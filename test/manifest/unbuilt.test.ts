@@ -1,19 +1,13 @@
 import { expect, test } from 'vitest';
 import { edited, errorsOf, load, MANIFEST, withArtifact } from './support.js';
 
-const withGate = (key) => withArtifact(`{ name: a, source: ./a.ts, approval: { ${key} } }`);
-
 test.each([
-  ['network.authentication', 4, edited('internal_port: 52222', 'authentication: {}')],
   ['network.push_allow', 4, edited('internal_port: 52222', 'push_allow: [a.example]')],
   ['notifications', 23, `${MANIFEST}notifications: []`],
   ['lifecycle.remind_every_secs', 23, `${MANIFEST}lifecycle: { remind_every_secs: 9 }`],
   ['lifecycle.escalate', 23, `${MANIFEST}lifecycle: { escalate: { after_secs: 9, roles: [a] } }`],
   ['lifecycle.after_task', 23, `${MANIFEST}lifecycle: { after_task: EXIT }`],
   ['lifecycle.conversation', 23, `${MANIFEST}lifecycle: { conversation: threaded }`],
-  ['artifacts[2].approval.roles', 15, withGate('roles: [sre]')],
-  ['artifacts[2].approval.quorum', 15, withGate('quorum: 2')],
-  ['artifacts[2].approval.exclude_requester', 15, withGate('exclude_requester: true')],
   ['artifacts[2]', 15, withArtifact('{ name: acme/wasm-tool, version: 1.0.0 }')],
 ])('%s is refused, since nothing acts on it', async (key, line, manifest) => {
   const errors = await errorsOf(manifest);

@@ -8,6 +8,7 @@ import {
   UnsupportedOperationError,
 } from '@a2a-js/sdk/errors';
 import { TaskError } from '../../tasks/errors.js';
+import { AccessError } from '../auth/errors.js';
 
 /** A JSON-RPC error, and the HTTP status that it travels under. */
 export interface RpcFailure {
@@ -22,6 +23,8 @@ export function rpcFailure(status: number, code: number, message: string): RpcFa
 /** `undefined` for an error that was not meant for the caller, whose text must not reach them. */
 export function toRpcFailure(error: unknown): RpcFailure | undefined {
   if (error instanceof A2AError) return { status: 200, error: toJsonRpcError(error) };
+  if (error instanceof AccessError)
+    return rpcFailure(error.statusCode, A2A_ERROR_CODE.INVALID_REQUEST, error.message);
   if (!(error instanceof TaskError)) return undefined;
   const { kind, message } = error;
   switch (kind) {

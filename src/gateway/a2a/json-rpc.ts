@@ -1,10 +1,12 @@
 import { A2A_ERROR_CODE, VersionNotSupportedError } from '@a2a-js/sdk/errors';
 import type { FastifyError, FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { OPERATOR } from '../../core/caller.js';
 import { isObject, nestedDeeperThan } from '../../core/json.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { oneLine } from '../../core/text.js';
+import { type Authenticator, requireScope } from '../auth/authenticator.js';
+import { AccessError } from '../auth/errors.js';
+import { authenticateWith, identityOf } from '../auth/hook.js';
 import type { Departures } from '../departures.js';
 import { type RpcFailure, rpcFailure, toRpcFailure } from './errors.js';
 import type { Method } from './methods.js';
@@ -23,9 +25,15 @@ const envelope = z.object({
 /** The JSON-RPC binding, at `POST /`. */
 export async function jsonRpc(
   app: FastifyInstance,
-  { methods, departures }: { methods: Record<string, Method>; departures: Departures },
+  {
+    methods,
+    authenticator,
+    departures,
+  }: { methods: Record<string, Method>; authenticator: Authenticator; departures: Departures },
 ): Promise<void> {
+  app.addHook('onRequest', authenticateWith(authenticator));
   app.setErrorHandler((error: FastifyError, request, reply) => {
+    if (error instanceof AccessError) reply.headers(error.headers);
     const failure = toRpcFailure(error) ?? transportFailure(error);
     if (!failure) request.log.error({ err: error }, 'A request failed');
     const { status, error: body } = failure ?? rpcFailure(500, INTERNAL_ERROR, 'Internal error.');
@@ -59,8 +67,10 @@ export async function jsonRpc(
         `There is no method "${oneLine(call.method, 80)}". Try ${known}.`,
       );
     }
+    const identity = identityOf(request);
+    requireScope(identity, call.method);
     const result = await method(call.params, {
-      caller: OPERATOR,
+      caller: identity.caller,
       signal: departures.of(reply.raw),
     });
     return { jsonrpc: '2.0', id, result };

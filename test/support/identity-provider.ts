@@ -1,0 +1,45 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { exportJWK, generateKeyPair, SignJWT } from 'jose';
+import { cleanUp } from './cleanup.js';
+
+/** An OpenID Connect provider on loopback, with a key that it makes up. */
+export async function startIdentityProvider() {
+  const { privateKey, publicKey } = await generateKeyPair('RS256');
+  const kid = randomUUID();
+  const keys = [{ ...(await exportJWK(publicKey)), kid, alg: 'RS256', use: 'sig' }];
+  /** Paths that answer 502. */
+  const down = new Set<string>();
+
+  const server = createServer(({ url }, response) => {
+    const document = {
+      '/.well-known/openid-configuration': { issuer, jwks_uri: `${issuer}/keys` },
+      '/keys': { keys },
+    }[url];
+    const status = down.has(url) ? 502 : document ? 200 : 404;
+    response.writeHead(status, { 'content-type': 'application/json', connection: 'close' });
+    response.end(JSON.stringify(status === 200 ? document : {}));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  cleanUp(() => server.close());
+  const issuer = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+
+  return {
+    /** The manifest's `oidc`. */
+    oidc: { issuer, audience: 'holdpoint', roles_claim: 'groups' },
+    down,
+    /** A valid token, but for what `claims` changes. `undefined` leaves a claim out. */
+    sign(claims: object = {}, key = privateKey) {
+      const exp = Math.floor(Date.now() / 1000) + 3600;
+      return new SignJWT({ iss: issuer, aud: 'holdpoint', sub: 'user-a', exp, ...claims })
+        .setProtectedHeader({ alg: 'RS256', kid })
+        .sign(key);
+    },
+  };
+}
+
+export function bearer(token: string) {
+  return { authorization: `Bearer ${token}` };
+}
