@@ -30,7 +30,7 @@ const transcriptQuery = defineQuery<Entry[], [number]>(TRANSCRIPT_QUERY);
 
 /** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
 export async function task(input: TaskInput): Promise<TaskResponse> {
-  const { messageId: _, parts, ...context } = input;
+  const { messageId: _, parts, thread, ...context } = input;
   const publisher = new Publisher();
   const conversation = new Conversation();
   const desk = new Desk(publisher, context.caller.id);
@@ -50,7 +50,7 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
 
   const agent = await CancellationScope.nonCancellable(loadAgent);
   conversation.add(agent.system);
-  conversation.add({ role: 'user', parts });
+  conversation.add({ role: 'user', parts: thread ? [{ text: thread }, ...parts] : parts });
   const hooks = new Hooks(context, agent, publisher);
   const run = { task: context, agent, conversation, desk, hooks, publisher };
 

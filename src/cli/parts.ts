@@ -59,7 +59,9 @@ export async function startGatewayHalf(
   const { TaskService } = await import('../tasks/service.js');
   const { createAuthenticator } = await import('../gateway/auth/authenticator.js');
   const authenticator = await createAuthenticator(parts.config);
-  const app = buildGateway({ ...parts, authenticator, tasks: new TaskService(parts) });
+  const tasks = new TaskService(parts);
+  const app = buildGateway({ ...parts, authenticator, tasks });
+  if (parts.config.lifecycle.afterTask === 'exit') service.dependOn(tasks.untilWorkIsDone());
   service.onStop(() => app.close());
   return `${hostToShow(binding.host)}:${await listen(app, binding)}`;
 }

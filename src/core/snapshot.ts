@@ -9,7 +9,7 @@ import type { LiveStatus, Task } from './task.js';
  */
 export interface Snapshot {
   /** Set once, by whoever starts the workflow. */
-  task: Omit<Task, 'status'>;
+  task: Omit<Task, 'status' | 'assignee'>;
   /** Stale once the workflow has closed, or a cancel has been requested. */
   status: LiveStatus & { at: string };
   news?: News;

@@ -22,6 +22,8 @@ export interface TaskContext {
 export interface TaskInput extends TaskContext {
   messageId: string;
   parts: Part[];
+  /** With `conversation: threaded`: what the model is told of earlier tasks in the context. */
+  thread?: string;
 }
 
 /** The result of the task workflow. */
@@ -46,8 +48,25 @@ export interface Task extends TaskContext {
   /** The start of the first message, on one line. */
   title: string;
   createdAt: string;
+  /** Who is expected to answer. It gives them no right to. */
+  assignee?: string;
   status: Status;
 }
+
+export interface TaskPage {
+  /** Newest status first. A page may be short and still not be the last. */
+  tasks: Task[];
+  total: number;
+  nextPageToken?: string;
+}
+
+/** One step of a live view. Without `append`, a piece replaces all the text before it. */
+export type TaskUpdate =
+  | { type: 'status'; status: Status }
+  /** The model's text, as it is written. */
+  | { type: 'text'; text: string; append: boolean }
+  /** The last piece, just before the status `completed`. With it, the pieces make the response. */
+  | { type: 'response'; response: TaskResponse; append: boolean };
 
 /** The answer to the `task` query. */
 export interface WholeTask extends TaskContext {
@@ -57,6 +76,15 @@ export interface WholeTask extends TaskContext {
   /** The first page. The `transcript` query gives the rest, if `transcriptLength` is greater. */
   transcript: Entry[];
   transcriptLength: number;
+}
+
+/** Data as JSON, and a file by its name. */
+export function textOfParts(parts: Part[]): string {
+  const texts = parts.map((part) => {
+    if ('text' in part) return part.text;
+    return 'data' in part ? JSON.stringify(part.data) : `[${part.filename ?? part.mediaType}]`;
+  });
+  return texts.join('\n');
 }
 
 export function hasEnded(status: Status): status is Outcome & { at: string } {

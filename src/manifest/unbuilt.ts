@@ -15,8 +15,6 @@ const UNBUILT: Unbuilt[] = [
   { key: 'notifications' },
   { key: 'lifecycle.remind_every_secs' },
   { key: 'lifecycle.escalate' },
-  { key: 'lifecycle.after_task', ...valueIs('exit') },
-  { key: 'lifecycle.conversation', ...valueIs('threaded') },
   {
     key: 'artifacts.*',
     when: isPackagedTool,
@@ -30,11 +28,4 @@ export function refuseUnbuilt(root: Field, report: Report): void {
       report.refuse(field, complaint ?? 'is not supported yet. Remove it.');
     }
   }
-}
-
-function valueIs(value: string): Omit<Unbuilt, 'key'> {
-  return {
-    when: (field) => field.word === value,
-    complaint: `cannot be ${value} yet. Remove it.`,
-  };
 }

@@ -1,4 +1,4 @@
-import { isAtRest, type Task } from '../core/task.js';
+import { hasEnded, isAtRest, type Task } from '../core/task.js';
 import type { Follower } from './follower.js';
 
 /** What came of a message. */
@@ -21,6 +21,13 @@ export function receiptAt(
 ): Receipt {
   const status = follower.log.updates[index] ?? task.status;
   return { task: { ...task, status }, follower, next: index + 1 };
+}
+
+/** A receipt with the task as it stands. */
+export function latestReceipt(task: Task, follower: Follower): Receipt {
+  const receipt = receiptAt(task, follower);
+  // While a worker is in mid-step, a cancel shows in a task's description before its history.
+  return hasEnded(task.status) ? { ...receipt, task } : receipt;
 }
 
 /** Holds until the task next pauses or ends. If `signal` aborts first, gives it as it stands. */

@@ -13,7 +13,7 @@ import { type Answer, afterQueued, explain, notWaiting, pin, vet } from './answe
 import { TaskError } from './errors.js';
 import type { Follower } from './follower.js';
 import { hashId, idFrom } from './ids.js';
-import { type Receipt, receiptAt } from './receipt.js';
+import { latestReceipt, type Receipt, receiptAt } from './receipt.js';
 import type { TaskStore } from './store.js';
 import { promptly } from './temporal-call.js';
 
@@ -140,11 +140,9 @@ async function verdictOn(
 
   const repeat = first !== undefined && 'responses' in first && first.receipt !== receipt;
   if (verdict && !repeat) return receiptAt(task, follower, verdict.update);
-  const asItStands = { ...task, status: currentStatus(task, follower) };
-  return { ...receiptAt(task, follower), task: asItStands, repeat, queued: !verdict };
+  return { ...latestReceipt(task, follower), repeat, queued: !verdict };
 }
 
-/** While a worker is in mid-step, a cancel shows in a task's description before its history. */
-function currentStatus({ status }: Task, { log }: Follower): Status {
-  return hasEnded(status) ? status : (log.status ?? status);
+function currentStatus(task: Task, follower: Follower): Status {
+  return latestReceipt(task, follower).task.status;
 }

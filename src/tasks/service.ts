@@ -1,17 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { Caller } from '../core/caller.js';
-import { hasEnded, type Task } from '../core/task.js';
+import { hasEnded, type Task, type TaskPage, type TaskUpdate } from '../core/task.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { Config } from '../manifest/config.js';
 import { TaskError } from './errors.js';
 import { CALLER_IDENTITY } from './history.js';
-import type { Receipt } from './receipt.js';
+import { untilWorkIsDone } from './idle.js';
+import { type ListRequest, listTasks } from './list.js';
+import { latestReceipt, type Receipt } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
 import { type FirstMessage, startTask } from './start.js';
 import { TaskStore } from './store.js';
 import type { TaskLog } from './task-log.js';
 import { promptly } from './temporal-call.js';
+import { type WatchOptions, watch } from './watch.js';
 
 export interface TaskServiceDeps {
   client: Client;
@@ -44,8 +47,31 @@ export class TaskService {
 
   /** The task with all that has happened in it. */
   async getWithLog(taskId: string, caller: Caller): Promise<{ task: Task; log: TaskLog }> {
+    const { task, follower } = await this.subscribe(taskId, caller);
+    return { task, log: follower.log };
+  }
+
+  /** The task as it stands, as a receipt to `watch` from. */
+  async subscribe(taskId: string, caller: Caller): Promise<Receipt> {
     const found = await this.#deps.store.find(taskId, caller);
-    return { task: found.task, log: (await this.#deps.store.follow(found)).log };
+    return latestReceipt(found.task, await this.#deps.store.follow(found));
+  }
+
+  /**
+   * The updates that follow a receipt, until the task enters a pause or ends, or `signal` aborts.
+   * From a task that is paused already, it goes on to the next pause.
+   */
+  watch(receipt: Receipt, options: WatchOptions): AsyncGenerator<TaskUpdate, void, undefined> {
+    return watch(this.#deps.client, receipt, options);
+  }
+
+  list(request: ListRequest, caller: Caller): Promise<TaskPage> {
+    return listTasks(this.#deps.store, request, caller);
+  }
+
+  /** For `after_task: exit`. */
+  untilWorkIsDone(): Promise<void> {
+    return untilWorkIsDone(this.#deps.store);
   }
 
   /** Takes effect at once and for good, with or without a worker. Repeating it is harmless. */

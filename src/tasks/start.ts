@@ -4,15 +4,16 @@ import type { Caller } from '../core/caller.js';
 import type { JsonObject } from '../core/json.js';
 import { ATTRIBUTES, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
-import { hasEnded, type Part, type TaskInput } from '../core/task.js';
+import { type Part, type TaskInput, textOfParts } from '../core/task.js';
 import { markdownLine, oneLine } from '../core/text.js';
 import type { Config } from '../manifest/config.js';
 import { applyForPlace, queueDepthOf } from './admission.js';
 import { TaskError } from './errors.js';
 import { hashId } from './ids.js';
-import { type Receipt, receiptAt } from './receipt.js';
+import { latestReceipt, type Receipt } from './receipt.js';
 import type { TaskStore } from './store.js';
 import { promptly } from './temporal-call.js';
+import { threadOf } from './thread.js';
 
 export interface FirstMessage {
   messageId: string;
@@ -49,13 +50,16 @@ export async function startTask(
     metadata,
   };
 
+  const threaded = config.lifecycle.conversation === 'threaded' && message.contextId;
+  const thread = threaded ? await threadOf(store, context.contextId, caller) : undefined;
+
   const at = new Date().toISOString();
   const snapshot: Snapshot = {
-    task: { ...context, title: titleOf(parts), createdAt: at },
+    task: { ...context, title: oneLine(textOfParts(parts), 200), createdAt: at },
     status: { state: 'submitted', at },
   };
   const runId = await promptly(store.client, async () => {
-    const started = await startWorkflow(store, { ...context, messageId, parts }, snapshot);
+    const started = await startWorkflow(store, { ...context, messageId, parts, thread }, snapshot);
     const queueDepth = queueDepthOf(config.lifecycle);
     if (started && queueDepth !== undefined) {
       await applyForPlace(store.client, config.name, { taskId, queueDepth });
@@ -68,8 +72,7 @@ export async function startTask(
     return { task: { ...snapshot.task, status: snapshot.status }, follower, next: 1 };
   }
   const found = await store.find(taskId, caller);
-  const receipt = receiptAt(found.task, await store.follow(found));
-  return { ...receipt, ...(hasEnded(found.task.status) && { task: found.task }), repeat: true };
+  return { ...latestReceipt(found.task, await store.follow(found)), repeat: true };
 }
 
 /** Returns the id of the new run, or `undefined` if the task exists. */
@@ -99,12 +102,4 @@ async function startWorkflow(
     if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
     throw error;
   }
-}
-
-function titleOf(parts: Part[]): string {
-  const texts = parts.map((part) => {
-    if ('text' in part) return part.text;
-    return 'data' in part ? JSON.stringify(part.data) : (part.filename ?? part.mediaType);
-  });
-  return oneLine(texts.join(' '), 200);
 }

@@ -1,13 +1,17 @@
+import { status as grpcStatus } from '@grpc/grpc-js';
 import {
   type Client,
+  isGrpcServiceError,
   type WorkflowExecutionDescription,
   type WorkflowExecutionInfo,
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { decodeOptionalFailureToOptionalError } from '@temporalio/common/internal/internal-non-workflow';
 import proto from '@temporalio/proto';
+import { LRUCache } from 'lru-cache';
 import { maySee } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
+import { jsonBytes } from '../core/json.js';
 import { ATTRIBUTES, MODEL_ACTIVITY, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
 import type { Status, Task } from '../core/task.js';
@@ -15,6 +19,7 @@ import { notFound } from './errors.js';
 import { type Execution, type Follower, Followers } from './follower.js';
 import { readEvent } from './history.js';
 import { deadline, promptly, unavailable } from './temporal-call.js';
+import { Visibility } from './visibility.js';
 
 const { HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT } =
   proto.temporal.api.enums.v1.HistoryEventFilterType;
@@ -31,11 +36,18 @@ export class TaskStore {
   readonly client: Client;
   readonly agent: string;
   readonly followers: Followers;
+  readonly visibility: Visibility;
+  /** By run. A closed workflow never changes. */
+  readonly #endings = new LRUCache<string, Status>({
+    maxSize: 8 << 20,
+    sizeCalculation: jsonBytes,
+  });
 
   constructor(client: Client, agent: string) {
     this.client = client;
     this.agent = agent;
     this.followers = new Followers(client);
+    this.visibility = new Visibility(client);
   }
 
   async find(taskId: string, caller: Caller): Promise<Found> {
@@ -44,8 +56,24 @@ export class TaskStore {
       const info = await describe(this.client, taskId);
       if (!info || !this.shows(info, caller)) throw notFound(taskId);
       const execution = { workflowId: taskId, runId: info.runId };
-      const task = { ...snapshotOf(info).task, status: await this.#statusOf(info, execution) };
+      const task = taskOf(info, await this.#statusOf(info, execution));
       return { task, execution, historyLength: info.historyLength };
+    });
+  }
+
+  /** The task of a list's row, or `undefined` if it has just been deleted. */
+  listed(row: WorkflowExecutionInfo): Promise<Task | undefined> {
+    const execution = { workflowId: row.workflowId, runId: row.runId };
+    return promptly(this.client, async () => {
+      if (row.closeTime) return taskOf(row, await this.#ending(execution));
+      // The row's own status keeps the list in order. Only a cancel is too important to lag.
+      const { status } = snapshotOf(row);
+      const info = await describe(this.client, row.workflowId);
+      const canceled = info?.raw.workflowExtendedInfo?.cancelRequested;
+      return taskOf(row, canceled ? { state: 'canceled', at: status.at } : status);
+    }).catch((error: unknown) => {
+      if (isGrpcServiceError(error) && error.code === grpcStatus.NOT_FOUND) return undefined;
+      throw error;
     });
   }
 
@@ -67,7 +95,9 @@ export class TaskStore {
   }
 
   /** How a closed workflow ended. */
-  async ending(execution: Execution): Promise<Status> {
+  async #ending(execution: Execution): Promise<Status> {
+    const known = this.#endings.get(execution.runId);
+    if (known) return known;
     const { namespace, loadedDataConverter } = this.client.options;
     const { history } = await this.client.workflowService.getWorkflowExecutionHistory({
       namespace,
@@ -77,12 +107,14 @@ export class TaskStore {
     const last = history?.events?.at(-1);
     const event = last && (await readEvent(last, loadedDataConverter));
     if (event?.type !== 'ended') throw new Error(`${execution.workflowId} has no closing event.`);
-    return { ...event.outcome, at: event.at };
+    const status = { ...event.outcome, at: event.at };
+    this.#endings.set(execution.runId, status);
+    return status;
   }
 
   /** Goes by the execution's status, then a requested cancel, and only then the memo. */
   async #statusOf(info: WorkflowExecutionDescription, execution: Execution): Promise<Status> {
-    if (info.closeTime) return this.ending(execution);
+    if (info.closeTime) return this.#ending(execution);
     const { status } = snapshotOf(info);
     if (!isLive(info)) return { state: 'canceled', at: status.at };
     if (status.state !== 'working') return status;
@@ -114,6 +146,15 @@ export function isLive({ closeTime, raw }: WorkflowExecutionDescription): boolea
   return !closeTime && !raw.workflowExtendedInfo?.cancelRequested;
 }
 
-export function snapshotOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): Snapshot {
+function taskOf(info: Omit<WorkflowExecutionInfo, 'raw'>, status: Status): Task {
+  const assignee = info.typedSearchAttributes.get(ATTRIBUTES.assignee);
+  return {
+    ...snapshotOf(info).task,
+    ...(assignee && { assignee: decodeURIComponent(assignee) }),
+    status,
+  };
+}
+
+function snapshotOf({ memo }: Pick<WorkflowExecutionInfo, 'memo'>): Snapshot {
   return memo as unknown as Snapshot;
 }

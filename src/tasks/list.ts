@@ -1,0 +1,101 @@
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import type { Caller } from '../core/caller.js';
+import { ATTRIBUTES } from '../core/protocol.js';
+import { hasEnded, type Status, type TaskPage } from '../core/task.js';
+import { TaskError } from './errors.js';
+import { all, statusTimeIn, type TaskFilter, tasksQuery } from './query.js';
+import type { TaskStore } from './store.js';
+
+export interface ListRequest extends TaskFilter {
+  /** Only tasks whose status is from this time or later, in milliseconds. */
+  statusSince?: number;
+  pageSize: number;
+  pageToken?: string;
+}
+
+/** A task's place in the order: newest status first, and by id among equals. */
+interface Place {
+  time: number;
+  taskId: string;
+}
+
+type Row = Place & { info: WorkflowExecutionInfo };
+
+/** A page token is a place, so tasks that move while a client pages never shift the others. */
+export async function listTasks(
+  store: TaskStore,
+  request: ListRequest,
+  caller: Caller,
+): Promise<TaskPage> {
+  const { pageSize, pageToken, statusSince, state } = request;
+  const query = tasksQuery(store.agent, caller, request);
+  const after = pageToken ? readToken(pageToken) : undefined;
+  const [rows, total] = await Promise.all([
+    newest(store, query, { count: pageSize + 1, after, since: statusSince }),
+    store.visibility.count(all(query, statusTimeIn(statusSince))),
+  ]);
+  const page = rows.slice(0, pageSize);
+  const last = rows.length > pageSize && page.at(-1);
+
+  // The index matches names loosely, and does not know of a cancel that no worker has seen.
+  const visible = page.filter(({ info }) => store.shows(info, caller));
+  const tasks = (await Promise.all(visible.map(({ info }) => store.listed(info)))).flatMap(
+    (task) => task ?? [],
+  );
+  return {
+    tasks: tasks.filter(({ status }) => isIn(state, status)),
+    total,
+    ...(last && {
+      nextPageToken: Buffer.from(`${last.time} ${last.taskId}`).toString('base64url'),
+    }),
+  };
+}
+
+/**
+ * The first `count` rows past `after`. Temporal will not sort by status time, but any `count` rows
+ * show how old the wanted ones can be at most, so each batch narrows the window for the next.
+ */
+async function newest(
+  { visibility }: TaskStore,
+  query: string,
+  { count, after, since }: { count: number; after?: Place; since?: number },
+): Promise<Row[]> {
+  let best: Row[] = [];
+  let floor = since;
+  let pageToken: string | undefined;
+  for (;;) {
+    const window = statusTimeIn(floor, after && after.time + 1);
+    const batch = await visibility.list(all(query, window), 2 * count, pageToken);
+    const rows = batch.rows.map(rowOf).filter((row) => !after || order(after, row) < 0);
+    const distinct = new Map([...best, ...rows].map((row) => [row.taskId, row]));
+    best = [...distinct.values()].sort(order).slice(0, count);
+    if (!batch.nextPageToken) return best;
+
+    const raised = best[count - 1]?.time ?? floor;
+    pageToken = raised === floor ? batch.nextPageToken : undefined;
+    floor = raised;
+  }
+}
+
+function isIn(state: TaskFilter['state'], status: Status): boolean {
+  return (
+    state === undefined || state === status.state || state === (hasEnded(status) ? 'ended' : 'live')
+  );
+}
+
+function rowOf(info: WorkflowExecutionInfo): Row {
+  const at =
+    info.closeTime ?? info.typedSearchAttributes.get(ATTRIBUTES.statusTime) ?? info.startTime;
+  return { time: at.getTime(), taskId: info.workflowId, info };
+}
+
+function order(a: Place, b: Place): number {
+  return b.time - a.time || Number(a.taskId > b.taskId) - Number(a.taskId < b.taskId);
+}
+
+function readToken(token: string): Place {
+  const [, time, taskId] =
+    /^(\d{1,14}) (\w+)$/.exec(Buffer.from(token, 'base64url').toString()) ?? [];
+  if (time && taskId) return { time: Number(time), taskId };
+  throw new TaskError('invalid', 'The page token is not one that this agent gave out.');
+}

@@ -1,0 +1,75 @@
+/** Visibility queries. Every value in one is encoded or checked, so none can change its meaning. */
+
+import { encodeName, tagsOf, userTag } from '../core/access.js';
+import type { Caller } from '../core/caller.js';
+import { ATTRIBUTES, TASK_WORKFLOW } from '../core/protocol.js';
+import type { TaskState } from '../core/task.js';
+
+export interface TaskFilter {
+  /** `live` and `ended` each stand for several states. */
+  state?: TaskState | 'live' | 'ended';
+  contextId?: string;
+  assignee?: string;
+  startedBy?: string;
+  idPrefix?: string;
+}
+
+const { agent, state, context, statusTime, assignee, viewers } = ATTRIBUTES;
+
+const LIVE = `ExecutionStatus = 'Running'`;
+const ENDED = `ExecutionStatus != 'Running'`;
+
+/** A terminated task never gets to update its attributes, so ends go by the execution's status. */
+const STATES: Record<NonNullable<TaskFilter['state']>, string> = {
+  live: LIVE,
+  ended: ENDED,
+  submitted: `${LIVE} AND ${state.name} = 'submitted'`,
+  working: `${LIVE} AND ${state.name} = 'working'`,
+  'input-required': `${LIVE} AND ${state.name} = 'input-required'`,
+  completed: `ExecutionStatus = 'Completed'`,
+  canceled: `ExecutionStatus IN ('Canceled', 'Terminated')`,
+  failed: `ExecutionStatus IN ('Failed', 'TimedOut') AND ${state.name} != 'rejected'`,
+  rejected: `ExecutionStatus = 'Failed' AND ${state.name} = 'rejected'`,
+};
+
+/** The agent's tasks that the caller may see and that pass the filter. */
+export function tasksQuery(agentName: string, caller: Caller, filter: TaskFilter = {}): string {
+  const tags = tagsOf(caller);
+  return all(
+    `WorkflowType = '${TASK_WORKFLOW}'`,
+    `${agent.name} = '${agentName}'`,
+    tags && `${viewers.name} IN (${tags.map((tag) => `'${tag}'`).join(', ')})`,
+    filter.state && STATES[filter.state],
+    filter.contextId && `${context.name} = '${encodeName(filter.contextId)}'`,
+    filter.assignee && `${assignee.name} = '${encodeName(filter.assignee)}'`,
+    filter.startedBy && `${viewers.name} = '${userTag(filter.startedBy)}'`,
+    filter.idPrefix && `WorkflowId STARTS_WITH '${encodeName(filter.idPrefix)}'`,
+  );
+}
+
+/** Status times from `from` up to but not including `to`, in milliseconds. */
+export function statusTimeIn(from: number | undefined, to?: number): string | undefined {
+  if (from === undefined && to === undefined) return undefined;
+  const within = (name: string): string =>
+    all(
+      from !== undefined && `${name} >= ${time(from)}`,
+      to !== undefined && `${name} < ${time(to)}`,
+    );
+  return `((${LIVE} AND ${within(statusTime.name)}) OR (${ENDED} AND ${within('CloseTime')}))`;
+}
+
+/** Tasks that were live at some moment of the span. */
+export function liveDuring(from: number | undefined, to: number | undefined): string {
+  return all(
+    to !== undefined && `StartTime <= ${time(to)}`,
+    from !== undefined && `(${LIVE} OR CloseTime >= ${time(from)})`,
+  );
+}
+
+export function all(...clauses: (string | false | undefined)[]): string {
+  return clauses.filter(Boolean).join(' AND ');
+}
+
+function time(milliseconds: number): string {
+  return `'${new Date(milliseconds).toISOString()}'`;
+}
