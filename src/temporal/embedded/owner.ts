@@ -28,13 +28,7 @@ function identify(folder: string): string {
 /** Undefined for a process that has ended, even if its parent has yet to collect it. */
 function birthOf(pid: number): string | undefined {
   try {
-    if (process.platform === 'linux') {
-      // The fields that follow the name, which may itself hold spaces: 1 is the state, 20 the start.
-      const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-      const fields = stat.slice(stat.lastIndexOf(')') + 1).split(' ');
-      const boot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
-      return fields[1] === 'Z' ? undefined : `${boot}/${fields[20]}`;
-    }
+    if (process.platform === 'linux') return birthOnLinux(pid);
     if (process.platform === 'win32') {
       return (
         ask('powershell', '-NoProfile', '-Command', `(Get-Process -Id ${pid}).StartTime.Ticks`) ||
@@ -48,6 +42,15 @@ function birthOf(pid: number): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+function birthOnLinux(pid: number): string | undefined {
+  const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+  // Counted from the end of the name, which may itself hold spaces.
+  const { 1: state, 18: threads, 20: start } = stat.slice(stat.lastIndexOf(')') + 1).split(' ');
+  // The state is the main thread's. Ports and files stay open until the last thread is gone.
+  if (state === 'Z' && Number(threads) <= 1) return undefined;
+  return `${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()}/${start}`;
 }
 
 function ask(program: string, ...args: string[]): string {
