@@ -8,6 +8,7 @@ import type { Config, HookArtifact } from '../src/manifest/config.js';
 import { whileHeartbeating } from './heartbeat.js';
 import type { HookActivities } from './types.js';
 import { contain, withDeadline } from './user-code/contain.js';
+import type { Exports } from './user-code/import.js';
 import { callable, exactly, parseShape } from './user-code/shape.js';
 
 /** Modules run side by side, so this bounds the whole activity too. */
@@ -61,8 +62,8 @@ export async function loadHooks(dependencies: {
   };
 }
 
-function readHooks({ name, location }: HookArtifact, exports: Record<string, unknown>): HookModule {
-  const given = Object.hasOwn(exports, 'default') ? exports.default : { ...exports };
+function readHooks({ name, location }: HookArtifact, exports: Exports): HookModule {
+  const given = exports.default ?? exports;
   try {
     const hooks = parseShape(Hooks, given);
     const names = HOOK_NAMES.filter((each) => hooks[each]);

@@ -21,11 +21,11 @@ import {
   type ToolSource,
 } from './tool.js';
 
-const YEAR_SECS = 365 * 24 * 3600;
+const DAY_SECS = 24 * 3600;
 const seconds = z
   .number()
   .positive()
-  .max(100 * YEAR_SECS)
+  .max(3650 * DAY_SECS)
   .optional();
 const onTimeout = z.enum(['fail', 'continue']).optional();
 const flag = z.boolean().optional();
@@ -66,7 +66,11 @@ const Definition = exactly({
     .optional(),
   final: flag,
   idempotent: flag,
-  timeoutSecs: seconds,
+  timeoutSecs: z
+    .number()
+    .positive()
+    .max(7 * DAY_SECS)
+    .optional(),
   run: callable<(args: Args, context: RunContext) => unknown>().optional(),
 });
 
@@ -78,7 +82,7 @@ export async function loadModule(
   const { location, name, source } = artifact;
   const exports = await importModule(artifact, dependencies);
   const definitions: unknown[] = [exports.default ?? []].flat();
-  if (definitions.length === 0 || !Object.hasOwn(exports, 'default')) {
+  if (definitions.length === 0) {
     throw new UserError(
       `${location}: ${source} has no tool for ${name}. Its default export must be a tool or a list of tools.`,
     );

@@ -3,6 +3,7 @@ import type { Keyring } from '../../src/lib/keyring.js';
 import { mapValues } from './json-value.js';
 
 export const MASK = '[secret]';
+const SEALED = /^sealed:\d+:\w+:[\w-]+$/;
 
 /** The secrets of one call: it opens them, and keeps them out of whatever the call gives back. */
 export class Secrets {
@@ -24,7 +25,12 @@ export class Secrets {
   /** `object` with those of its `fields` that it has unsealed. */
   openFields(object: JsonObject, fields: string[]): JsonObject {
     return mapValues(object, (value, field) => {
-      if (!fields.includes(field)) return value;
+      if (!fields.includes(field)) {
+        // After a deploy that unmarks a secret, the tool would take the sealed text for the value.
+        if (typeof value === 'string' && SEALED.test(value))
+          throw new Error(`${field} was given as a secret, and no longer is one.`);
+        return value;
+      }
       const secret = this.#keyring.open(String(value), this.#taskId);
       this.learn(secret);
       return secret;
@@ -68,6 +74,8 @@ function spellingsOf(secret: string): string[] {
   return [
     secret,
     secret.trim(),
+    secret.toUpperCase(),
+    secret.toLowerCase(),
     JSON.stringify(secret).slice(1, -1),
     encodeURIComponent(bytes.toString()),
     new URLSearchParams({ '': secret }).toString().slice(1),

@@ -17,11 +17,14 @@ export interface ModuleReference {
   location: string;
 }
 
+/** `default` is a CommonJS module's `module.exports`. */
+export type Exports = { default?: unknown };
+
 /** The exports of a user's module. One that cannot be loaded is a `UserError` that says where. */
 export async function importModule(
   artifact: ModuleReference,
   { config, log }: { config: Pick<Config, 'dir' | 'stateDir'>; log: Logger },
-): Promise<Record<string, unknown>> {
+): Promise<Exports> {
   const file = locate(artifact, config.dir);
   const jiti = createJiti(file, {
     fsCache: join(config.stateDir, 'cache', 'modules'),
@@ -31,15 +34,28 @@ export async function importModule(
   const onStray = (error: unknown): void =>
     log.error({ artifact: artifact.name, err: error }, 'A module left a rejection unhandled');
   try {
-    return await withDeadline(LOAD_SECS, (signal) =>
-      contain(() => jiti.import<Record<string, unknown>>(file), { signal, onStray }),
+    const loaded = await withDeadline(LOAD_SECS, (signal) =>
+      contain(() => jiti.import(file), { signal, onStray }),
     );
+    return exportsOf(loaded);
   } catch (error) {
     const place = placeOf(error, file);
     throw new UserError(
       `${artifact.location}: ${artifact.name} failed to load at ${relative(config.dir, place)}: ${causeOf(error)}`,
     );
   }
+}
+
+/** A package that was compiled to CommonJS arrives as one namespace inside another. */
+function exportsOf(loaded: unknown): Exports {
+  if (!isNamespace(loaded)) return { default: loaded };
+  const exports: Exports = { ...loaded };
+  return isNamespace(exports.default) ? exportsOf(exports.default) : exports;
+}
+
+function isNamespace(value: unknown): value is object {
+  const object = Object(value);
+  return Object.hasOwn(object, '__esModule') || object[Symbol.toStringTag] === 'Module';
 }
 
 function locate({ name, source, location }: ModuleReference, dir: string): string {

@@ -187,6 +187,19 @@ describe('a secret', () => {
     });
   });
 
+  test('that a deploy unmarks is not passed on sealed or masked', async () => {
+    const parameters = 'parameters: z.object({ pin: z.string() })';
+    const task = newTask();
+    const ready = await (await withModule(tool(`${ask}, ${parameters}`))).prepare(
+      'pay',
+      {},
+      sealedFor(task),
+      task,
+    );
+    const after = await withModule(tool(`ask: { pin: { prompt: "PIN?" } }, ${parameters}`));
+    expect((await after.run(ready)).result).toEqual(error('no longer is one'));
+  });
+
   test('is kept out of requests, state and later results, as are those of a form in mid-run', async () => {
     const bench = await withModule(
       tool(`${ask}, parameters: z.object({ pin: z.string().toUpperCase() }),
