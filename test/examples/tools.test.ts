@@ -1,0 +1,80 @@
+import { cp, readFile, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { refusal, roundOf, textOf } from '../support/a2a.js';
+import { createAgent, writeFiles } from '../support/agent.js';
+
+const ROOT = join(import.meta.dirname, '../..');
+
+/** A copy of the example on any free port, and what its README tells the reader to send. */
+async function startExample(name: string) {
+  const source = join(ROOT, 'examples', name);
+  const agent = await createAgent();
+  await cp(source, agent.dir, {
+    recursive: true,
+    filter: (path) => !/\.holdpoint$|published$/.test(path),
+  });
+  await symlink(join(ROOT, 'node_modules'), join(agent.dir, 'node_modules'));
+  const manifest = parse(await readFile(join(source, 'murmur.yaml'), 'utf8'));
+  await writeFiles(agent.dir, {
+    'murmur.yaml': stringify({ ...manifest, name: agent.name, network: {} }),
+  });
+  await agent.start();
+
+  const readme = await readFile(join(source, 'README.md'), 'utf8');
+  const [opening, ...replies] = [...readme.matchAll(/^(?:start|say) '(.*)'$/gm)].map(
+    ([, text]) => text,
+  );
+  async function followReadme() {
+    let task = await agent.send(opening);
+    for (const reply of replies) task = await agent.reply(task, reply);
+    return task;
+  }
+  return { agent, opening, followReadme };
+}
+
+test('team-lunch asks three questions in one round', async () => {
+  const { agent, opening, followReadme } = await startExample('team-lunch');
+  expect(roundOf(await agent.send(opening)).requests).toMatchObject([
+    { key: 'question' },
+    { key: 'question_2', options: ['Tuesday', 'Thursday'] },
+    { key: 'ask_finance', kind: 'question', prompt: 'What is the budget for each person?' },
+  ]);
+  expect(textOf(await followReadme())).toBe('Lunch is on Thursday, at 25 EUR a head.');
+});
+
+test('publisher shows the draft, and publishes it only on a yes', async () => {
+  const { agent, opening, followReadme } = await startExample('publisher');
+  const paused = await agent.send(opening);
+  const [{ preview }] = roundOf(paused).requests;
+  expect(preview.text).toContain('Search finds words with accents.');
+  expect(textOf(await agent.reply(paused, 'no'))).toBe('The post stays a draft.');
+  expect(await agent.lines('published/whats-new.md')).toEqual([]);
+  await expect.poll(agent.output).toContain(`${paused.id}: publish did not run`);
+
+  expect(textOf(await followReadme())).toBe('Published as whats-new.md.');
+  expect(await readFile(join(agent.dir, 'published/whats-new.md'), 'utf8')).toBe(preview.text);
+});
+
+test('parcel-desk gates the pickup, and its server asks for a form', async () => {
+  const { followReadme } = await startExample('parcel-desk');
+  expect(textOf(await followReadme())).toBe(
+    'We collect 3 kg from 4 Mill Lane tomorrow morning. That costs 10 EUR.',
+  );
+});
+
+test('new-account chains three forms into a final tool', async () => {
+  const { agent, opening, followReadme } = await startExample('new-account');
+  expect((await followReadme()).artifacts[0].parts[0].data).toEqual({
+    plan: 'team',
+    handle: '@northwind',
+    phone: { verified: true },
+    newsletter: 'never',
+  });
+
+  const task = await agent.send(opening);
+  expect((await refusal(agent.reply(task, 'Not A Handle'))).code).toBe(-32602);
+  await agent.reply(task, 'southwind');
+  expect(textOf(await agent.reply(task, '000000'))).toContain('no account was opened');
+});
