@@ -1,0 +1,193 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Pause } from '../../src/core/pause.js';
+import { CallMemory } from '../../workflows/memory.js';
+import { playTurn } from '../../workflows/turn.js';
+
+const amount = fc.integer({ min: -1, max: 3 });
+const calls = fc.array(
+  fc.record({ tool: fc.constantFrom('pay', 'pay_twice', 'note', 'ask'), amount }),
+  {
+    minLength: 1,
+    maxLength: 4,
+  },
+);
+
+const response = fc.oneof(
+  { weight: 4, arbitrary: fc.constant({ action: 'approve' }) },
+  { weight: 2, arbitrary: amount.map((amount) => ({ action: 'edit', args: { amount } })) },
+  { weight: 2, arbitrary: fc.constant({ action: 'respond', text: 'yes' }) },
+  { weight: 1, arbitrary: fc.constantFrom({ action: 'reject' }, { action: 'accept' }) },
+);
+
+/** `seen` picks among all the states that rounds have had, so replies go stale and come twice. */
+const reply = fc.record({
+  seen: fc.oneof({ weight: 3, arbitrary: fc.constant(0) }, { weight: 1, arbitrary: fc.nat(6) }),
+  actor: fc.constantFrom(
+    'approver-a',
+    'approver-b',
+    'approver-a',
+    'approver-b',
+    'requester',
+    'stranger',
+  ),
+  picks: fc.array(fc.tuple(fc.nat(3), response), { minLength: 1, maxLength: 2 }),
+});
+const events = fc.array(
+  fc.oneof(
+    { weight: 12, arbitrary: reply },
+    { weight: 1, arbitrary: fc.record({ wait: fc.nat(12_000) }) },
+  ),
+  { minLength: 10, maxLength: 40 },
+);
+
+/** `pay` needs one approval and `pay_twice` two. A negative amount is invalid. */
+function prepare({ tool, input }) {
+  if (input.amount < 0) return { type: 'invalid', reason: 'negative' };
+  if (tool === 'ask')
+    return { type: 'asks', request: { kind: 'question', key: 'question', prompt: '?' } };
+  const args = { amount: input.amount };
+  const action = { args, idempotent: false, final: false, timeoutSecs: 1 };
+  if (tool === 'note') return { type: 'ready', action };
+  const gate = {
+    ...{ kind: 'approval', key: tool, prompt: '?', tool, args, schema: {} },
+    decisions: ['approve', 'edit', 'reject', 'respond'],
+    roles: ['finance'],
+    quorum: tool === 'pay' ? 1 : 2,
+    excludeRequester: true,
+  };
+  return { type: 'ready', action, gate };
+}
+
+/** Plays one turn against the events, and keeps its own account of who consented to what. */
+async function simulate(proposed, script, onTimeout) {
+  const shown = [];
+  const consents = new Map<string, { args: object; by: Set<string> }>();
+  const runs = [];
+  const finished = [];
+  let now = 0;
+  let paused = false;
+
+  function noteConsents({ roundId, actor, responses }, before, after) {
+    for (const [key, { action, args }] of Object.entries(responses)) {
+      const request = before.requests.find((each) => each.key === key);
+      expect(Date.parse(request.expiresAt)).toBeGreaterThan(now);
+      if (action === 'approve') {
+        const consent = consents.get(`${roundId} ${key}`) ?? { args: request.args, by: new Set() };
+        consents.set(`${roundId} ${key}`, { ...consent, by: consent.by.add(actor.id) });
+      } else if (action === 'edit') {
+        const fresh = after.requests.filter(
+          ({ key }) => !before.requests.some((old) => old.key === key),
+        );
+        const heirs = fresh.filter((each) => each.args.amount === args.amount);
+        for (const each of [request, ...heirs]) {
+          consents.set(`${roundId} ${each.key}`, { args, by: new Set([actor.id]) });
+        }
+      } else consents.delete(`${roundId} ${key}`);
+    }
+  }
+
+  async function pause(inquiries) {
+    const patience = { timeoutSecs: 10, onTimeout };
+    const open = new Pause(inquiries, {
+      roundId: `rnd_${shown.length}`,
+      requester: 'requester',
+      patience,
+      now,
+    });
+    paused = true;
+    shown.unshift(open.round);
+    while (!open.result) {
+      const event = script.shift() ?? { wait: 10_000 };
+      if ('wait' in event) {
+        now += event.wait;
+        // An odd wait leaves the timer unfired, as when no worker runs.
+        if (event.wait % 2 === 0) open.expire(now);
+        continue;
+      }
+      const { roundId, requests } = shown[event.seen % shown.length];
+      const responses = Object.fromEntries(
+        event.picks.map(([at, response]) => [
+          requests[at % requests.length]?.key ?? 'none',
+          response,
+        ]),
+      );
+      const actor = {
+        id: event.actor,
+        roles: event.actor === 'stranger' ? [] : ['finance', 'operator'],
+      };
+      const sent = { id: '', roundId, responses, actor, receivedAt: new Date(now).toISOString() };
+      const before = structuredClone(open.round);
+      const ruling = await open.hear(sent);
+      if ('refusal' in ruling) expect(open.round).toEqual(before);
+      else {
+        expect(roundId).toBe(before.roundId);
+        noteConsents(sent, before, open.round);
+        shown.unshift(open.round);
+      }
+    }
+    paused = false;
+    return open.result;
+  }
+
+  const content = proposed.map(({ tool, amount }, at) => ({
+    type: 'tool-call',
+    toolCallId: `call-${at}`,
+    toolName: tool,
+    input: { amount },
+  }));
+  const memory = new CallMemory([]);
+  const { timedOut } = await playTurn(memory.propose({ entry: { content } }), memory, {
+    prepare: async (proposals) => proposals.map(prepare),
+    pause,
+    async run(call) {
+      expect(paused).toBe(false);
+      runs.push(call);
+      return { type: 'result', result: { output: 'ran' } };
+    },
+    finish: async ({ id }) => void finished.push(id),
+  });
+  return { runs, finished, consents, timedOut };
+}
+
+test('whatever people send, a gated call runs only as approved, none twice, and each gets one result', async () => {
+  const seen = { pay: 0, pay_twice: 0, edited: 0, timedOut: 0 };
+  await fc.assert(
+    fc.asyncProperty(
+      calls,
+      events,
+      fc.constantFrom('fail', 'continue'),
+      async (proposed, script, onTimeout) => {
+        const { runs, finished, consents, timedOut } = await simulate(
+          proposed,
+          [...script],
+          onTimeout,
+        );
+
+        expect(finished).toEqual(proposed.map((_, at) => `call-${at}`));
+        expect(runs.map(({ id }) => id)).toEqual(
+          finished.filter((id) => runs.some((run) => run.id === id)),
+        );
+        if (timedOut) expect(runs).toEqual([]);
+        seen.timedOut += Number(timedOut);
+
+        for (const { proposal, action, approval, note } of runs.filter(
+          (run) => run.proposal.tool !== 'note',
+        )) {
+          const place = `${approval.settlement.roundId} ${approval.settlement.key}`;
+          const { args, by } = consents.get(place);
+          consents.delete(place);
+          expect(action.args).toEqual(args);
+          expect(args.amount).toBeGreaterThanOrEqual(0);
+          expect([...by].every((id) => id.startsWith('approver'))).toBe(true);
+          expect(by.size).toBe(proposal.tool === 'pay' ? 1 : 2);
+          seen[proposal.tool]++;
+          seen.edited += Number(note !== undefined);
+        }
+      },
+    ),
+    { seed: 1, numRuns: 2000 },
+  );
+  // The property would hold of a turn that ran nothing.
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(50);
+});
