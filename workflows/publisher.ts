@@ -4,9 +4,9 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { viewersOf } from '../src/core/access.js';
+import { encodeName, viewersOf } from '../src/core/access.js';
 import { requestText } from '../src/core/plain-text.js';
-import { ATTRIBUTES } from '../src/core/protocol.js';
+import { type Assignment, ATTRIBUTES } from '../src/core/protocol.js';
 import type { Round } from '../src/core/round.js';
 import type { News, Snapshot } from '../src/core/snapshot.js';
 import type { LiveStatus, Outcome, Status, TaskState } from '../src/core/task.js';
@@ -29,6 +29,16 @@ export class Publisher {
     };
     upsertMemo(snapshot);
     if (status) this.#moveTo(status);
+  }
+
+  /** The handler of the `assign` signal, which anyone with access to Temporal can send malformed. */
+  assign(assignment: Assignment): void {
+    const { assignee, actor, via } = { ...assignment };
+    if (typeof actor !== 'string' || typeof (assignee ?? '') !== 'string') return;
+    this.publish(undefined, { facts: [{ type: 'task.assigned', assignee, actor, via }] });
+    upsertSearchAttributes([
+      { key: ATTRIBUTES.assignee, value: assignee ? encodeName(assignee) : null },
+    ]);
   }
 
   /** The outcome itself is published by the way in which the workflow closes. */

@@ -8,6 +8,8 @@ import {
   setHandler,
 } from '@temporalio/workflow';
 import {
+  ASSIGN_SIGNAL,
+  type Assignment,
   REJECTED_FAILURE,
   REPLY_SIGNAL,
   TASK_QUERY,
@@ -25,7 +27,8 @@ import { Hooks } from './hooks.js';
 import { Publisher } from './publisher.js';
 
 const replySignal = defineSignal<[unknown]>(REPLY_SIGNAL);
-const taskQuery = defineQuery<WholeTask>(TASK_QUERY);
+const assignSignal = defineSignal<[Assignment]>(ASSIGN_SIGNAL);
+const taskQuery = defineQuery<WholeTask, [number?]>(TASK_QUERY);
 const transcriptQuery = defineQuery<Entry[], [number]>(TRANSCRIPT_QUERY);
 
 /** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
@@ -39,12 +42,13 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
     description: 'Answers the first open question. Send a JSON string.',
   });
   setHandler(transcriptQuery, (from = 0) => conversation.page(from));
-  setHandler(taskQuery, () => ({
+  setHandler(assignSignal, (assignment) => publisher.assign(assignment));
+  setHandler(taskQuery, (from = 0) => ({
     ...context,
     status: publisher.status,
     turns: conversation.turns,
     usage: conversation.usage,
-    transcript: conversation.page(0),
+    transcript: conversation.page(from),
     transcriptLength: conversation.entries.length,
   }));
 

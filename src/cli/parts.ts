@@ -21,6 +21,8 @@ export interface Parts {
   client: Client;
   keyring: Keyring;
   log: Logger;
+  /** The embedded server's. A cluster's comes from `HOLDPOINT_TEMPORAL_UI`. */
+  uiUrl?: string;
 }
 
 export function bindingOf({ port, bind }: GatewayOptions, { network }: Config): Binding {
@@ -60,10 +62,18 @@ export async function startGatewayHalf(
   const { createAuthenticator } = await import('../gateway/auth/authenticator.js');
   const authenticator = await createAuthenticator(parts.config);
   const tasks = new TaskService(parts);
-  const app = buildGateway({ ...parts, authenticator, tasks });
+  const app = buildGateway({ ...parts, authenticator, tasks, runsUrl: runsUrlOf(parts) });
   if (parts.config.lifecycle.afterTask === 'exit') service.dependOn(tasks.untilWorkIsDone());
   service.onStop(() => app.close());
   return `${hostToShow(binding.host)}:${await listen(app, binding)}`;
+}
+
+function runsUrlOf({
+  uiUrl = process.env.HOLDPOINT_TEMPORAL_UI,
+  target,
+}: Parts): string | undefined {
+  if (!uiUrl) return undefined;
+  return `${uiUrl.replace(/\/$/, '')}/namespaces/${encodeURIComponent(target.namespace)}/workflows`;
 }
 
 function hostToShow(host: string): string {

@@ -1,5 +1,6 @@
 import { type Caller, OPERATOR_ROLE, REQUESTER_ROLE } from './caller.js';
 import type { Request, Round } from './round.js';
+import type { TaskContext } from './task.js';
 import { listed } from './text.js';
 
 /** Why `actor` may not answer the request in a task that `requester` started, if they may not. */
@@ -51,6 +52,14 @@ export function viewersOf(round: Round): string[] {
 export function tagsOf(caller: Caller): string[] | undefined {
   if (caller.roles.includes(OPERATOR_ROLE)) return undefined;
   return [userTag(caller.id), ...caller.roles.map(roleTag)];
+}
+
+/**
+ * Whether a caller who sees the task does so by a role. Whoever only started it is its customer,
+ * and does not get to read the tools' results or to assign it.
+ */
+export function oversees(caller: Caller, task: TaskContext): boolean {
+  return caller.roles.includes(OPERATOR_ROLE) || caller.id !== task.caller.id;
 }
 
 export function maySee(caller: Caller, viewers: string[]): boolean {

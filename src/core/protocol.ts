@@ -4,7 +4,16 @@ export const TASK_WORKFLOW = 'task';
 export const ADMISSION_WORKFLOW = 'admission';
 
 export const REPLY_SIGNAL = 'reply';
+export const ASSIGN_SIGNAL = 'assign';
 export const APPLY_SIGNAL = 'apply';
+
+/** The argument of the `assign` signal. */
+export interface Assignment {
+  /** Absent: no one. */
+  assignee?: string;
+  actor: string;
+  via?: string;
+}
 
 /** The argument of the `apply` signal: a task asks for the agent's one place. */
 export interface Application {
@@ -15,6 +24,7 @@ export interface Application {
 /** The type of the failure that a task ends with when it is not admitted. */
 export const REJECTED_FAILURE = 'TaskRejected';
 
+/** `(from?: number) => WholeTask` */
 export const TASK_QUERY = 'task';
 /** `(from: number) => Entry[]`: a page of the transcript, never empty while entries remain. */
 export const TRANSCRIPT_QUERY = 'transcript';

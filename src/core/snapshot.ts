@@ -1,4 +1,5 @@
 import type { HookName } from './hooks.js';
+import type { Assignment } from './protocol.js';
 import type { Verdict } from './reply.js';
 import type { Response, Settlement } from './round.js';
 import type { LiveStatus, Task } from './task.js';
@@ -30,6 +31,7 @@ export type Fact =
   /** The fate of a call that was approved. */
   | { type: 'call.finished'; tool: string; approval: Settlement; outcome: CallFate }
   | { type: 'hook.failed'; hook: HookName; artifact?: string; message: string }
+  | ({ type: 'task.assigned' } & Assignment)
   | { type: 'task.reopened'; feedback: string };
 
 export type CallFate = 'succeeded' | 'failed' | 'unknown' | 'not-run';

@@ -65,6 +65,8 @@ export type TaskUpdate =
   | { type: 'status'; status: Status }
   /** The model's text, as it is written. */
   | { type: 'text'; text: string; append: boolean }
+  /** The transcript or the audit trail has grown. */
+  | { type: 'progress' }
   /** The last piece, just before the status `completed`. With it, the pieces make the response. */
   | { type: 'response'; response: TaskResponse; append: boolean };
 
@@ -73,7 +75,7 @@ export interface WholeTask extends TaskContext {
   status: Status;
   turns: number;
   usage: Usage;
-  /** The first page. The `transcript` query gives the rest, if `transcriptLength` is greater. */
+  /** As many entries as fit in a page, from the query's argument on. */
   transcript: Entry[];
   transcriptLength: number;
 }

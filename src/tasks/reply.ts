@@ -18,7 +18,7 @@ import type { TaskStore } from './store.js';
 import { promptly } from './temporal-call.js';
 
 /** How long a caller who will not be held waits for a worker's verdict. */
-const VERDICT_MS = 2500;
+export const VERDICT_MS = 2500;
 
 export interface ReplyMessage {
   messageId: string;

@@ -1,9 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
+import { oversees } from '../core/access.js';
+import type { AuditPage, TranscriptPage } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
 import { hasEnded, type Task, type TaskPage, type TaskUpdate } from '../core/task.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { Config } from '../manifest/config.js';
+import { assignTask } from './assign.js';
+import { type AuditRequest, auditSpan } from './audit.js';
+import { Changes } from './changes.js';
 import { TaskError } from './errors.js';
 import { CALLER_IDENTITY } from './history.js';
 import { untilWorkIsDone } from './idle.js';
@@ -11,9 +16,10 @@ import { type ListRequest, listTasks } from './list.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
 import { type FirstMessage, startTask } from './start.js';
-import { TaskStore } from './store.js';
+import { type Found, TaskStore } from './store.js';
 import type { TaskLog } from './task-log.js';
 import { promptly } from './temporal-call.js';
+import { readTranscript } from './transcript.js';
 import { type WatchOptions, watch } from './watch.js';
 
 export interface TaskServiceDeps {
@@ -28,9 +34,11 @@ export interface TaskServiceDeps {
  */
 export class TaskService {
   readonly #deps: TaskServiceDeps & { store: TaskStore };
+  readonly #changes: Changes;
 
   constructor(deps: TaskServiceDeps) {
     this.#deps = { ...deps, store: new TaskStore(deps.client, deps.config.name) };
+    this.#changes = new Changes(this.#deps.store);
   }
 
   start(message: FirstMessage, caller: Caller): Promise<Receipt> {
@@ -67,6 +75,32 @@ export class TaskService {
 
   list(request: ListRequest, caller: Caller): Promise<TaskPage> {
     return listTasks(this.#deps.store, request, caller);
+  }
+
+  /** Yields at once, and again soon after any task's status has changed. */
+  changes(signal: AbortSignal): AsyncGenerator<void, void, undefined> {
+    return this.#changes.follow(signal);
+  }
+
+  audit(request: AuditRequest, caller: Caller): Promise<AuditPage> {
+    return auditSpan(this.#deps.store, request, caller);
+  }
+
+  async transcript(taskId: string, from: number, caller: Caller): Promise<TranscriptPage> {
+    return readTranscript(this.#deps.store, await this.#overseen(taskId, caller), from);
+  }
+
+  async assign(taskId: string, assignee: string | undefined, caller: Caller): Promise<Receipt> {
+    return assignTask(this.#deps.store, await this.#overseen(taskId, caller), { assignee, caller });
+  }
+
+  async #overseen(taskId: string, caller: Caller): Promise<Found> {
+    const found = await this.#deps.store.find(taskId, caller);
+    if (oversees(caller, found.task)) return found;
+    throw new TaskError(
+      'forbidden',
+      'That is for operators and approvers, not whoever started the task.',
+    );
   }
 
   /** For `after_task: exit`. */

@@ -23,6 +23,8 @@ export class TaskLog {
   readonly trail: AuditEntry[] = [];
   /** The model activity that is under way. */
   modelCall: { activityId: string; eventId: number } | undefined;
+  /** How many activities have begun a model turn or come to an end. */
+  steps = 0;
   #signals = 0;
   /** Each request as it was last published, by round and key. */
   readonly #shown = new Map<string, Request>();
@@ -52,9 +54,11 @@ export class TaskLog {
         break;
       }
       case 'model-called':
+        this.steps++;
         this.modelCall = event;
         break;
       case 'activity-closed':
+        this.steps++;
         if (this.modelCall?.eventId === event.scheduledEventId) this.modelCall = undefined;
         break;
       case 'ended': {
@@ -108,7 +112,7 @@ export class TaskLog {
     signal: Reply | BareReply | undefined,
   ): AuditEntry | undefined {
     if (fact.type !== 'input.answered' && fact.type !== 'input.expired') {
-      return { ...fact, at, actor: RUNTIME_ACTOR };
+      return { actor: RUNTIME_ACTOR, ...fact, at };
     }
     const { roundId, key } = fact;
     const request = this.#shown.get(`${roundId} ${key}`);

@@ -1,12 +1,12 @@
 import type { Client } from '@temporalio/client';
-import { hasEnded, type Status, type TaskUpdate } from '../core/task.js';
+import { hasEnded, type Status, type TaskResponse, type TaskUpdate } from '../core/task.js';
 import { ModelText } from './model-text.js';
 import type { Receipt } from './receipt.js';
 
 export interface WatchOptions {
   signal: AbortSignal;
-  /** Go on when the task enters a pause, and stop only at its end. */
-  throughPauses?: boolean;
+  /** For a live view: tells of `progress` too, and goes on through pauses until the task ends. */
+  live?: boolean;
 }
 
 /**
@@ -16,44 +16,45 @@ export interface WatchOptions {
 export async function* watch(
   client: Client,
   { task, follower, next }: Receipt,
-  { signal, throughPauses }: WatchOptions,
+  { signal, live }: WatchOptions,
 ): AsyncGenerator<TaskUpdate, void, undefined> {
-  const { updates } = follower.log;
+  const { log } = follower;
   const modelText = ModelText.of(client, follower);
-  const hasNewText = (): boolean => modelText.current !== '' && modelText.current !== written;
-  let status = task.status;
+  const progress = (): number => (live ? log.steps + log.trail.length : 0);
+  let { status } = task;
   let written = '';
+  let told = progress();
+  const hasNewText = (): boolean => modelText.current !== '' && modelText.current !== written;
+  const hasNews = (): boolean => next < log.updates.length || progress() > told || hasNewText();
 
   const stopListening = modelText.listen();
   try {
-    while (
-      !hasEnded(status) &&
-      (await follower.until(() => next < updates.length || hasNewText(), signal))
-    ) {
-      const update = updates[next];
-      if (!update) {
-        const text = modelText.current;
-        if (text) yield { type: 'text', ...continuation(written, text) };
-        written = text || written;
-        continue;
+    while (!hasEnded(status) && (await follower.until(hasNews, signal))) {
+      const update = log.updates[next];
+      if (update) {
+        next++;
+        if (update.state === 'completed') yield lastPiece(written, update.response);
+        yield { type: 'status', status: update };
+        if (!live && entersPause(status, update)) return;
+        status = update;
+      } else if (progress() > told) {
+        told = progress();
+        yield { type: 'progress' };
+      } else if (hasNewText()) {
+        const piece = continuation(written, modelText.current);
+        written = modelText.current;
+        yield { type: 'text', ...piece };
       }
-      next++;
-      if (update.state === 'completed') {
-        const { response } = update;
-        const { text, append } = 'text' in response ? continuation(written, response.text) : {};
-        yield {
-          type: 'response',
-          response: text === undefined ? response : { text },
-          append: append ?? false,
-        };
-      }
-      yield { type: 'status', status: update };
-      if (!throughPauses && entersPause(status, update)) return;
-      status = update;
     }
   } finally {
     stopListening();
   }
+}
+
+function lastPiece(sent: string, response: TaskResponse): TaskUpdate {
+  if (!('text' in response)) return { type: 'response', response, append: false };
+  const { text, append } = continuation(sent, response.text);
+  return { type: 'response', response: { text }, append };
 }
 
 /** A retry, or a new turn, writes other text than was sent, and so starts over. */

@@ -1,0 +1,143 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Acknowledgement, ChangeEvent, Session, TaskEvent } from '../../core/api.js';
+import type { Caller } from '../../core/caller.js';
+import { nestedDeeperThan } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import type { Config } from '../../manifest/config.js';
+import { TaskError } from '../../tasks/errors.js';
+import type { Receipt } from '../../tasks/receipt.js';
+import type { TaskService } from '../../tasks/service.js';
+import { type Authenticator, requireScope } from '../auth/authenticator.js';
+import { authenticateWith, identityOf } from '../auth/hook.js';
+import type { Departures } from '../departures.js';
+import { parse } from '../schemas.js';
+import { sendEvents } from '../sse.js';
+import { detailOf } from './detail.js';
+import { toApiFailure } from './errors.js';
+import * as requests from './requests.js';
+
+export interface ApiDeps {
+  config: Config;
+  tasks: TaskService;
+  authenticator: Authenticator;
+  departures: Departures;
+  runsUrl?: string;
+}
+
+/** The operator API. src/core/api.ts has its shapes. */
+export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<void> {
+  const { config, tasks, authenticator, departures, runsUrl } = deps;
+
+  app.addHook('onRequest', authenticateWith(authenticator));
+  app.addHook('preValidation', async ({ body }, reply) => {
+    reply.header('cache-control', 'no-store');
+    if (!nestedDeeperThan(LIMITS.jsonDepth, body)) return;
+    throw new TaskError('invalid', `JSON may be nested ${LIMITS.jsonDepth} deep at most.`);
+  });
+  app.setErrorHandler((error, request, reply) => {
+    const { status, headers = {}, body } = toApiFailure(error, request.log);
+    return reply.code(status).headers(headers).send(body);
+  });
+
+  app.get('/session', async (request): Promise<Session> => {
+    const { name, version, description } = config;
+    const { caller } = identityOf(request);
+    return { agent: { name, version, description }, caller, authenticated: authenticator.required };
+  });
+
+  app.get('/tasks', async (request) => {
+    const caller = callerOf(request, 'ListTasks');
+    return tasks.list(parse(requests.taskQuery, request.query, 'query'), caller);
+  });
+
+  app.post('/tasks', async (request) => {
+    const caller = callerOf(request, 'SendMessage');
+    const {
+      idempotencyKey: messageId,
+      text,
+      ...rest
+    } = parse(requests.newTask, request.body, 'body');
+    return acknowledge(await tasks.start({ messageId, parts: [{ text }], ...rest }, caller));
+  });
+
+  app.get('/tasks/:id', async (request) => {
+    const caller = callerOf(request, 'GetTask');
+    return detailOf(await tasks.subscribe(taskIdOf(request), caller), caller, runsUrl);
+  });
+
+  app.get('/tasks/:id/transcript', async (request) => {
+    const caller = callerOf(request, 'GetTask');
+    const { from } = parse(requests.transcriptQuery, request.query, 'query');
+    return tasks.transcript(taskIdOf(request), from, caller);
+  });
+
+  app.post('/tasks/:id/replies', async (request) => {
+    const caller = callerOf(request, 'SendMessage');
+    const { idempotencyKey: messageId, ...answer } = parse(requests.newReply, request.body, 'body');
+    return acknowledge(await tasks.reply({ messageId, taskId: taskIdOf(request), answer }, caller));
+  });
+
+  app.post('/tasks/:id/cancel', async (request): Promise<Acknowledgement> => {
+    return { task: await tasks.cancel(taskIdOf(request), callerOf(request, 'CancelTask')) };
+  });
+
+  app.post('/tasks/:id/assignee', async (request) => {
+    const caller = callerOf(request, 'SendMessage');
+    const { assignee } = parse(requests.assignment, request.body, 'body');
+    return acknowledge(await tasks.assign(taskIdOf(request), assignee ?? undefined, caller));
+  });
+
+  app.get('/audit', async (request) => {
+    callerOf(request, 'ListTasks');
+    return tasks.audit(
+      parse(requests.auditQuery, request.query, 'query'),
+      callerOf(request, 'GetTask'),
+    );
+  });
+
+  app.get('/tasks/:id/events', async (request, reply) => {
+    // A client that may poll for a result may also wait for it.
+    const receipt = await tasks.subscribe(taskIdOf(request), callerOf(request, 'GetTask'));
+    await stream<TaskEvent>(reply, async function* (signal) {
+      yield { type: 'task', task: receipt.task };
+      yield* tasks.watch(receipt, { signal, live: true });
+    });
+  });
+
+  app.get('/changes', async (request, reply) => {
+    callerOf(request, 'ListTasks');
+    await stream<ChangeEvent>(reply, async function* (signal) {
+      for await (const _ of tasks.changes(signal)) yield { type: 'changed' };
+    });
+  });
+
+  function stream<T>(
+    reply: FastifyReply,
+    open: (signal: AbortSignal) => AsyncIterable<T>,
+  ): Promise<void> {
+    const signal = departures.of(reply.raw);
+    async function* events(): AsyncGenerator<{ data: T }> {
+      for await (const data of open(signal)) yield { data };
+    }
+    const onError = (error: unknown) => ({
+      event: 'failure',
+      data: toApiFailure(error, reply.log).body,
+    });
+    return sendEvents(reply, events(), { signal, onError });
+  }
+}
+
+/** A route needs the scope of the A2A method that does the same. */
+function callerOf(request: FastifyRequest, method: string): Caller {
+  const identity = identityOf(request);
+  requireScope(identity, method);
+  return identity.caller;
+}
+
+function taskIdOf({ params }: FastifyRequest): string {
+  return parse(requests.taskParams, params, 'path').id;
+}
+
+function acknowledge({ task, repeat, queued }: Receipt): Acknowledgement {
+  return { task, ...(repeat && { repeat }), ...(queued && { queued }) };
+}

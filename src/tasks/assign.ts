@@ -1,0 +1,40 @@
+import { WorkflowNotFoundError } from '@temporalio/client';
+import type { Caller } from '../core/caller.js';
+import { ASSIGN_SIGNAL, type Assignment } from '../core/protocol.js';
+import { hasEnded } from '../core/task.js';
+import { TaskError } from './errors.js';
+import { latestReceipt, type Receipt } from './receipt.js';
+import { VERDICT_MS } from './reply.js';
+import type { Found, TaskStore } from './store.js';
+import { promptly } from './temporal-call.js';
+
+/** Names who is expected to answer the task, or with `undefined` no one. */
+export async function assignTask(
+  store: TaskStore,
+  found: Found,
+  { assignee, caller }: { assignee: string | undefined; caller: Caller },
+): Promise<Receipt> {
+  const { task, execution } = found;
+  const ended = new TaskError('closed', 'The task has ended, and cannot be assigned.');
+  if (hasEnded(task.status)) throw ended;
+
+  const follower = await store.follow(found);
+  const { trail } = follower.log;
+  const known = trail.length;
+  const assignment: Assignment = { assignee, actor: caller.id, via: caller.via };
+  const workflow = store.client.workflow.getHandle(execution.workflowId, execution.runId);
+  await promptly(store.client, () => workflow.signal(ASSIGN_SIGNAL, assignment)).catch(
+    (error: unknown) => {
+      throw error instanceof WorkflowNotFoundError ? ended : error;
+    },
+  );
+
+  const recorded = await follower.until(
+    () =>
+      trail
+        .slice(known)
+        .some((entry) => entry.type === 'task.assigned' && entry.assignee === assignee),
+    AbortSignal.timeout(VERDICT_MS),
+  );
+  return { ...latestReceipt(recorded ? { ...task, assignee } : task, follower), queued: !recorded };
+}

@@ -1,0 +1,55 @@
+import { EventEmitter, once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { OPERATOR } from '../core/caller.js';
+import { all, statusTimeIn, tasksQuery } from './query.js';
+import type { TaskStore } from './store.js';
+
+const POLL_MS = 1000;
+
+/** Covers the lag of Temporal's index and a difference between clocks. */
+const OVERLAP_MS = 2000;
+
+/**
+ * Says when lists may have changed, at the cost of one count a second however many listen. It says
+ * nothing of which task, so it needs no check of who may see what.
+ */
+export class Changes {
+  readonly #store: TaskStore;
+  readonly #emitter = new EventEmitter().setMaxListeners(0);
+  #listeners = 0;
+  #polling = false;
+
+  constructor(store: TaskStore) {
+    this.#store = store;
+  }
+
+  /** Yields at once, and then after each change, until `signal` aborts. */
+  async *follow(signal: AbortSignal): AsyncGenerator<void, void, undefined> {
+    this.#listeners++;
+    void this.#poll();
+    try {
+      while (!signal.aborted) {
+        const changed = once(this.#emitter, 'changed', { signal }).catch(() => {});
+        yield;
+        await changed;
+      }
+    } finally {
+      this.#listeners--;
+    }
+  }
+
+  async #poll(): Promise<void> {
+    if (this.#polling) return;
+    this.#polling = true;
+    const { agent, visibility } = this.#store;
+    for (let since = Date.now(); this.#listeners > 0; ) {
+      await sleep(POLL_MS);
+      const now = Date.now();
+      const query = all(tasksQuery(agent, OPERATOR), statusTimeIn(since - OVERLAP_MS));
+      const changed = await visibility.count(query).catch(() => undefined);
+      if (changed !== undefined) since = now;
+      if (changed) this.#emitter.emit('changed');
+    }
+    this.#polling = false;
+  }
+}
