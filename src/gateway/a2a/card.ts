@@ -1,6 +1,6 @@
 import type { Config } from '../../manifest/config.js';
+import { INPUT_EXTENSION } from '../../tasks/wire.js';
 import { FILE_TYPES } from './requests.js';
-import { INPUT_EXTENSION } from './wire.js';
 
 /** The agent card, for a gateway that clients reach at `url`. */
 export function agentCard(

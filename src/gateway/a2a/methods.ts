@@ -1,9 +1,9 @@
 import type { Caller } from '../../core/caller.js';
 import { type Receipt, untilRest } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
+import { type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
 import { parse } from '../schemas.js';
 import { readAnswer, readParts, sendMessageRequest, taskRequest } from './requests.js';
-import { type WireTask, wireHistory, wireTask } from './wire.js';
 
 export interface CallContext {
   caller: Caller;

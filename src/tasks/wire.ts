@@ -1,12 +1,12 @@
 /** A2A 1.0 as JSON: how tasks look to clients. */
 
-import type { AuditEntry } from '../../core/audit.js';
-import type { Json, JsonObject } from '../../core/json.js';
-import { requestText } from '../../core/plain-text.js';
-import type { Request } from '../../core/round.js';
-import type { Part, Status, Task, TaskContext, TaskResponse, TaskState } from '../../core/task.js';
-import { hashId } from '../../tasks/ids.js';
-import type { TaskLog } from '../../tasks/task-log.js';
+import type { AuditEntry } from '../core/audit.js';
+import type { Json, JsonObject } from '../core/json.js';
+import { requestText } from '../core/plain-text.js';
+import type { Request } from '../core/round.js';
+import type { Part, Status, Task, TaskContext, TaskResponse, TaskState } from '../core/task.js';
+import { hashId } from './ids.js';
+import type { TaskLog } from './task-log.js';
 
 export const INPUT_EXTENSION = 'urn:holdpoint:input:v1';
 
