@@ -24,3 +24,7 @@ export class TaskError extends Error {
 export function notFound(taskId: string): TaskError {
   return new TaskError('not-found', `There is no task ${JSON.stringify(taskId)}.`);
 }
+
+export function badPageToken(): TaskError {
+  return new TaskError('invalid', 'The page token is not one that this list gave out.');
+}

@@ -2,7 +2,7 @@ import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { Caller } from '../core/caller.js';
 import { ATTRIBUTES } from '../core/protocol.js';
 import { hasEnded, type Status, type TaskPage } from '../core/task.js';
-import { TaskError } from './errors.js';
+import { badPageToken } from './errors.js';
 import { all, statusTimeIn, type TaskFilter, tasksQuery } from './query.js';
 import type { TaskStore } from './store.js';
 
@@ -97,5 +97,5 @@ function readToken(token: string): Place {
   const [, time, taskId] =
     /^(\d{1,14}) (\w+)$/.exec(Buffer.from(token, 'base64url').toString()) ?? [];
   if (time && taskId) return { time: Number(time), taskId };
-  throw new TaskError('invalid', 'The page token is not one that this agent gave out.');
+  throw badPageToken();
 }

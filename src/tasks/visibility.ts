@@ -1,5 +1,7 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { executionInfoFromRaw } from '@temporalio/client/lib/helpers';
+import { badPageToken } from './errors.js';
+import { hashId } from './ids.js';
 import { promptly } from './temporal-call.js';
 
 export interface Rows {
@@ -17,21 +19,22 @@ export class Visibility {
     this.#client = client;
   }
 
-  list(query: string, pageSize: number, pageToken = ''): Promise<Rows> {
+  list(query: string, pageSize: number, pageToken?: string): Promise<Rows> {
+    const cursor = pageToken ? readToken(pageToken, query) : undefined;
     const { workflowService, options } = this.#client;
     return this.#shared(`list ${pageSize} ${pageToken} ${query}`, async () => {
       const { executions, nextPageToken } = await workflowService.listWorkflowExecutions({
         namespace: options.namespace,
         query,
         pageSize,
-        nextPageToken: Buffer.from(pageToken, 'base64url'),
+        nextPageToken: cursor,
       });
       const rows = executions.map((raw) =>
         executionInfoFromRaw(raw, options.loadedDataConverter, raw, options.namespace),
       );
       return {
         rows: await Promise.all(rows),
-        nextPageToken: Buffer.from(nextPageToken).toString('base64url') || undefined,
+        nextPageToken: nextPageToken.length > 0 ? tokenFor(nextPageToken, query) : undefined,
       };
     });
   }
@@ -50,4 +53,16 @@ export class Visibility {
     this.#inFlight.set(key, result);
     return result;
   }
+}
+
+/** With a checksum, because Temporal answers a damaged token as if it were itself unavailable. */
+function tokenFor(cursor: Uint8Array, query: string): string {
+  const text = Buffer.from(cursor).toString('base64url');
+  return `${hashId('page', [text, query])}.${text}`;
+}
+
+function readToken(token: string, query: string): Buffer {
+  const cursor = Buffer.from(token.split('.')[1] ?? '', 'base64url');
+  if (tokenFor(cursor, query) !== token) throw badPageToken();
+  return cursor;
 }

@@ -63,9 +63,9 @@ describe('an approval', () => {
   });
 
   test.each([
-    ['approve', APPROVE],
-    ['reject', REJECT],
-  ])('gets one decision when an approve races with a %s', async (_, other) => {
+    ['another', APPROVE],
+    ['a reject', REJECT],
+  ])('gets one decision when an approve races with %s', async (_, other) => {
     for (let round = 0; round < 5; round++) {
       const { task } = await shop.play([pay(10)]);
       const responses = round % 2 ? [APPROVE, other] : [other, APPROVE];
@@ -139,17 +139,17 @@ describe('an edit', () => {
   });
 
   test('that validation changes is shown again, under a new key, before it runs', async () => {
-    const { task } = await shop.play([call('pay_cents', { amount: 1 })]);
-    const again = await shop.respond(task, { pay_cents: edit({ amount: 40 }) });
+    const { task } = await shop.play([call('pay_whole', { amount: 1 })]);
+    const again = await shop.respond(task, { pay_whole: edit({ amount: 39.6 }) });
     expect(roundOf(again)).toMatchObject({
       roundId: 'rnd_1',
-      requests: [{ key: 'pay_cents_2', args: { amount: 4000 } }],
+      requests: [{ key: 'pay_whole_2', args: { amount: 40 } }],
     });
-    expect(await refusal(shop.respond(task, { pay_cents: APPROVE }))).toMatchObject({
+    expect(await refusal(shop.respond(task, { pay_whole: APPROVE }))).toMatchObject({
       code: -32004,
     });
     await shop.reply(task, 'yes');
-    expect(await shop.effects(task)).toEqual(['pay_cents {"amount":4000}']);
+    expect(await shop.effects(task)).toEqual(['pay_whole {"amount":40}']);
   });
 });
 

@@ -33,7 +33,7 @@ export const transcriptQuery = z.strictObject({
 export const auditQuery = z.strictObject({
   from: time.optional(),
   to: time.optional(),
-  pageToken: z.base64url().optional(),
+  pageToken: z.string().optional(),
 });
 
 export const newTask = z.strictObject({
