@@ -90,17 +90,18 @@ async function prepare(
 function formFor(tool: Tool): Draft<FormRequest> {
   const { name, ask = {}, parameters } = tool;
   const schema = onlyFields(parameters.schema, Object.keys(ask));
+  const [first, ...others] = Object.values(ask);
+  const sole = others.length === 0 ? first : undefined;
   const properties = mapValues(ask, ({ prompt, secret }, field) => ({
     ...dereference(propertiesOf(schema)[field] ?? {}, schema),
-    title: prompt,
+    ...(!sole && { title: prompt }),
     ...(secret && { writeOnly: true }),
   }));
-  const [first, ...others] = Object.values(ask);
   const secrets = secretFields(tool);
   return {
     kind: 'form',
     key: name,
-    prompt: first && others.length === 0 ? first.prompt : `${name} needs these details.`,
+    prompt: sole?.prompt ?? `${name} needs these details.`,
     schema: { ...schema, properties },
     ...(secrets.length > 0 && { secrets }),
   };
