@@ -74,7 +74,7 @@ function userContent(parts: Part[], api: Api): UserContent {
 }
 
 function assistantContent(part: AssistantPart): AssistantPart[] {
-  if (part.type === 'text') return part.text.trim() ? [part] : [];
+  if (part.type === 'text') return part.text.trim() ? [{ ...part, text: sendable(part.text) }] : [];
   if (part.type === 'reasoning') return [part];
   // A model may invent a name that its own provider refuses to be sent.
   return [{ ...part, toolName: part.toolName.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed' }];

@@ -1,0 +1,48 @@
+import { stringify } from 'yaml';
+import { type AgentOptions, createAgent, REQUEST_INPUT, writeFiles } from '../support/agent.js';
+import type { Provider } from '../support/provider/index.js';
+
+export interface DriverChoice {
+  artifact: string;
+  model?: string;
+  /** What follows the provider's address in the endpoint. */
+  path?: string;
+  config?: object;
+}
+
+export const DRIVERS = {
+  anthropic: { artifact: 'murmur/driver-anthropic', model: 'claude-sonnet-5' },
+  responses: {
+    artifact: 'murmur/driver-openai',
+    model: 'gpt-5.5',
+    path: '/v1',
+    config: { api: 'responses' },
+  },
+  chat: { artifact: 'murmur/driver-openai', model: 'o3-mini', path: '/v1' },
+  compatible: { artifact: 'murmur/driver-openai', model: 'qwen3', path: '/v1' },
+  deepseek: { artifact: 'murmur/driver-deepseek', model: 'deepseek-reasoner' },
+} satisfies Record<string, DriverChoice>;
+
+export const PROMPT = 'Ask before you deploy.';
+
+interface Options extends Pick<AgentOptions, 'env' | 'files'> {
+  provider?: Provider;
+  keyless?: boolean;
+}
+
+/** The folder of an agent that can ask, on the given driver. Nothing runs in it yet. */
+export async function agentOn(driver: DriverChoice, { keyless, ...options }: Options = {}) {
+  const { artifact, model, path = '', config } = driver;
+  const agent = await createAgent(options);
+  const key = keyless ? { keyless } : { api_key: `\${MODEL_KEY}` };
+  const gateway = model && { endpoint: agent.provider.url + path, ...key };
+  await writeFiles(agent.dir, {
+    'murmur.yaml': stringify({
+      name: agent.name,
+      version: '0.1.0',
+      artifacts: [{ name: artifact, runtime: 'driver', gateway }, REQUEST_INPUT],
+      inference: { model, driver: { artifact, config }, system_prompt: PROMPT, max_tokens: 4000 },
+    }),
+  });
+  return agent;
+}

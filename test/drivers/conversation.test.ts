@@ -1,0 +1,194 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { stateOf, statusText, textOf } from '../support/a2a.js';
+import type { Agent } from '../support/agent.js';
+import { gate } from '../support/gate.js';
+import { ask, type Turn } from '../support/provider/index.js';
+import { rawHistory, temporalClient } from '../support/temporal.js';
+import { agentOn, DRIVERS, PROMPT } from './agents.js';
+
+const client = temporalClient();
+const never = () => new Promise(() => {});
+const ASK = 'tool-request-input';
+
+describe.each(Object.entries(DRIVERS))('%s', (name, driver) => {
+  let agent: Agent;
+  beforeAll(async () => {
+    agent = await agentOn(driver, { env: { HOLDPOINT_LOG_LEVEL: 'debug' } });
+    await agent.start();
+  });
+  afterAll(async () => {
+    await agent.kill();
+    expect(agent.provider.violations.map(({ reason }) => reason)).toEqual([]);
+  });
+
+  /** Sends a task whose first turn goes this way `times` times, and then well. */
+  async function meet(turn: Turn, times = Infinity) {
+    const chat = agent.provider.script(({ attempt }) =>
+      attempt < times ? turn : { text: 'Fine.' },
+    );
+    const task = await agent.send(chat.cue);
+    const said = stateOf(task) === 'COMPLETED' ? textOf(task) : statusText(task);
+    return { id: task.id, state: stateOf(task), said, requests: chat.requests.length };
+  }
+
+  test('an error that can pass is retried, and leaves no trace in the answer', async () => {
+    const outcomes = await Promise.all([
+      meet({ error: { status: 503 } }, 2),
+      meet({ error: { status: 429 } }, 1),
+      meet({ error: { status: 529 } }, 1),
+      meet({ error: { status: 502, body: '<html>Bad Gateway</html>' } }, 1),
+      meet({ chunks: ['Half'], then: 'drop' }, 1),
+      meet({ chunks: ['Half'], then: 'end-early' }, 1),
+      meet({ chunks: ['Half'], then: 'overloaded' }, 1),
+      meet({ then: 'overloaded' }, 1),
+      meet({ text: ' \n' }, 1),
+    ]);
+    expect(outcomes).toMatchObject(
+      [3, 2, 2, 2, 2, 2, 2, 2, 2].map((requests) => ({ said: 'Fine.', requests })),
+    );
+  });
+
+  test.each([
+    [{ status: 400, message: 'Bad schema.' }, /^The model provider answered 400 .*: Bad schema\.$/],
+    [{ status: 401, message: 'No.' }, /401 .*: No\. Check gateway\.api_key\.$/],
+    [{ status: 402, message: 'Insufficient Balance' }, /402 .*Insufficient Balance/],
+    [{ status: 403, body: 'Blocked by policy' }, /403: Blocked by policy$/],
+    [{ status: 404, message: 'No such model' }, /404 .*No such model\. Check inference\.model/],
+    [{ status: 429, type: 'insufficient_quota' }, /429 \(insufficient_quota\)/],
+    [{ status: 400, message: 'prompt is too long: 210000 tokens > 200000' }, /^context-limit$/],
+    [{ status: 400, type: 'context_length_exceeded' }, /^context-limit$/],
+  ])('%j fails the task at once, with the cause', async (error, cause) => {
+    const said = expect.stringMatching(cause);
+    expect(await meet({ error })).toMatchObject({ state: 'FAILED', said, requests: 1 });
+  });
+
+  test.each([
+    [{ text: 'The first ha', stop: 'max_tokens' }, /cut off at max_tokens \(4000\)/],
+    [{ ...ask('Whole, but not the last call?'), stop: 'max_tokens' }, /cut off/],
+    [{ calls: [{ tool: ASK, rawArgs: '{"prompt": "Wh' }], stop: 'max_tokens' }, /cut off/],
+    [{ text: 'I will not.', stop: 'refusal' }, /refused.*: I will not\.$/],
+  ])('%j is not a finished answer', async (turn, cause) => {
+    const said = expect.stringMatching(cause);
+    expect(await meet(turn)).toMatchObject({ state: 'FAILED', said, requests: 1 });
+  });
+
+  test('each bad call gets an error result, and the task goes on', async () => {
+    const calls = [
+      { tool: 'no.such tool' },
+      { tool: ASK, rawArgs: '{"prompt": ' },
+      { tool: ASK, rawArgs: '["Which?"]' },
+      { tool: ASK, rawArgs: `{"prompt": ${'['.repeat(9000)}${']'.repeat(9000)}}` },
+    ];
+    const chat = agent.provider.script([{ calls }, { text: 'Sorry.' }]);
+    expect(textOf(await agent.send(chat.cue))).toBe('Sorry.');
+    expect(chat.requests[1].results).toMatchObject(
+      [/no\.such tool/, /not valid JSON/, /JSON object/, /nested/].map((text) => ({
+        isError: true,
+        text: expect.stringMatching(text),
+      })),
+    );
+  });
+
+  test('each answer reaches its own call, whatever ids the model gave', async () => {
+    const call = (prompt, id) => ({ tool: ASK, args: { prompt }, id });
+    const chat = agent.provider.script([
+      { calls: [call('a', 'call_0'), call('b', 'call_0'), call('c', '')] },
+      { calls: [call('d', 'call_0')] },
+      { text: 'Done.' },
+    ]);
+    let task = await agent.send(chat.cue);
+    while (stateOf(task) === 'INPUT_REQUIRED') task = await agent.reply(task, `${textOf(task)}!`);
+
+    expect(textOf(task)).toBe('Done.');
+    const { messages } = chat.requests[2];
+    const answerTo = ({ id }) => messages.find((message) => message.id === id).text;
+    expect(messages.flatMap(({ calls = [] }) => calls).map(answerTo)).toEqual(
+      'a! b! c! d!'.split(' '),
+    );
+  });
+
+  test('blank and broken text is sent in a form that the provider takes', async () => {
+    const chat = agent.provider.script([
+      { ...ask('Anything else?'), text: '\n\n' },
+      ask('Really?'),
+      { text: 'Done.' },
+    ]);
+    const task = await agent.send([{ text: '' }, { text: `${chat.cue} \ud83d` }, { text: ' ' }]);
+    await agent.reply(task, '');
+    expect(textOf(await agent.reply(task, '\ud83d'))).toBe('Done.');
+    expect(chat.requests[2].results.map(({ text }) => text)).toEqual(['(empty)', '\ufffd']);
+  });
+
+  test('data and files reach the model', async () => {
+    const chat = agent.provider.script([{ text: 'Seen.' }]);
+    const image = { raw: btoa('an image'), mediaType: 'image/png' };
+    const pdf = { raw: btoa('%PDF-1.7'), mediaType: 'application/pdf', filename: 'plan.pdf' };
+    const files = name === 'deepseek' ? [image] : [image, pdf];
+    expect(textOf(await agent.send([{ text: chat.cue }, { data: { build: 41 } }, ...files]))).toBe(
+      'Seen.',
+    );
+
+    const [{ userTexts, messages }] = chat.requests;
+    expect(userTexts).toEqual([`${chat.cue}\n\n{"build":41}`]);
+    expect(messages.flatMap(({ files }) => files)).toEqual(
+      files.map(({ raw, mediaType }) => ({ data: raw, mediaType })),
+    );
+    if (name === 'deepseek') {
+      const refused = await agent.send([{ text: chat.cue }, pdf]);
+      expect(statusText(refused)).toMatch(/takes no application\/pdf/);
+    }
+  });
+
+  test('a cancel aborts a reply that is half written', async () => {
+    const streaming = gate();
+    const hold = () => {
+      streaming.open();
+      return never();
+    };
+    const chat = agent.provider.script([{ chunks: ['Half', hold] }]);
+    const task = await agent.send(chat.cue, { returnImmediately: true });
+    await streaming.opened;
+    expect(stateOf(await agent.cancel(task.id))).toBe('CANCELED');
+    await expect.poll(() => chat.requests.map(({ aborted }) => aborted)).toEqual([true]);
+  });
+
+  test('the key is in no status, history or log, even when the provider echoes it', async () => {
+    const { apiKey } = agent.provider;
+    const message = `Echoed ${apiKey}`;
+    const outcomes = await Promise.all([
+      meet({ error: { status: 401, message } }),
+      meet({ error: { status: 400, type: apiKey, body: message } }),
+      meet({ error: { status: 500, message } }, 1),
+      meet({ text: message, stop: 'refusal' }),
+    ]);
+    for (const { id } of outcomes) {
+      const history = await rawHistory(client, id);
+      expect(history).toContain('Echoed [key]');
+      expect(history).not.toContain(apiKey);
+    }
+    expect(JSON.stringify(outcomes)).not.toContain(apiKey);
+    expect(agent.output()).toContain('Echoed [key]');
+    expect(agent.output()).not.toContain(apiKey);
+  });
+
+  // Last, since the process that it starts ends with it.
+  test('reasoning survives a pause, on the same worker and on a new one', async () => {
+    const chat = agent.provider.script([
+      { ...ask('Which region?'), reasoning: 'No region was named.', text: 'One moment.' },
+      { ...ask('Which build?'), reasoning: '' },
+      ({ results }) => ({ chunks: ['Deployed ', results[1].text, ' to ', results[0].text] }),
+    ]);
+    const task = await agent.send(chat.cue);
+    expect(textOf(await agent.reply(task, 'eu-west'))).toBe('Which build?');
+    await agent.restart();
+
+    expect(textOf(await agent.reply(task, '41'))).toBe('Deployed 41 to eu-west');
+    expect(chat.requests.map(({ turn }) => turn)).toEqual([0, 1, 2]);
+    const { system, tools, messages, body } = chat.requests[2];
+    expect(system).toBe(PROMPT);
+    expect(tools).toMatchObject([{ name: ASK, parameters: { required: ['prompt'] } }]);
+    expect(messages[1].text).toBe('One moment.');
+    expect(messages[1].reasoning).toBe(name === 'chat' ? undefined : 'No region was named.');
+    expect(body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens).toBe(4000);
+  });
+});

@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { statusText, textOf } from '../support/a2a.js';
+import { cleanUp } from '../support/cleanup.js';
+import { ask, startProvider } from '../support/provider/index.js';
+import { agentOn, DRIVERS } from './agents.js';
+
+const withOptions = (driver, provider_options) => ({
+  ...driver,
+  config: { ...driver.config, provider_options },
+});
+
+test.each([
+  ['anthropic', { thinking: { type: 'enabled', budget_tokens: 2000 } }, { max_tokens: 4000 }],
+  ['responses', { reasoning: { effort: 'high' } }, { store: false, tools: [{ strict: false }] }],
+  ['compatible', { chat_template_kwargs: { enable_thinking: true } }, { max_tokens: 4000 }],
+  ['deepseek', { thinking: { type: 'enabled' } }, { max_tokens: 4000 }],
+])('%s sends its options as written, and with no key finds none', async (name, options, also) => {
+  const provider = await startProvider({ keyless: true });
+  cleanUp(() => provider.close());
+  const env = Object.fromEntries(
+    ['ANTHROPIC', 'OPENAI', 'DEEPSEEK'].map((owner) => [`${owner}_API_KEY`, 'sk-not-to-be-sent']),
+  );
+  const driver = { ...withOptions(DRIVERS[name], options), model: 'own-deployment' };
+  const agent = await agentOn(driver, { provider, env, keyless: true });
+  const run = await agent.start();
+  const banner = run.output();
+
+  const chat = provider.script([{ ...ask('Which?'), reasoning: 'Unsure.' }, { text: 'Done.' }]);
+  expect(textOf(await agent.reply(await agent.send(chat.cue), 'This.'))).toBe('Done.');
+  const { body, headers } = chat.requests[1];
+  expect(body).toMatchObject({ ...options, ...also });
+  expect([headers.authorization, headers['x-api-key']]).toEqual([undefined, undefined]);
+  expect(JSON.stringify(headers)).not.toContain('sk-not-to-be-sent');
+  expect(run.output().slice(banner.length)).not.toMatch(/warn|error/i);
+});
+
+test('an option that would replace the conversation stops the start', async () => {
+  const agent = await agentOn(withOptions(DRIVERS.anthropic, { messages: [] }));
+  const { code, stderr } = await agent.command('run');
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/provider_options has "messages", which Holdpoint sets itself/);
+});
+
+test('a wrong key fails the task, and a provider that is down is waited for', async () => {
+  const agent = await agentOn(DRIVERS.anthropic, { env: { MODEL_KEY: 'sk-wrong' } });
+  const run = await agent.start();
+  expect(statusText(await agent.send('Hello.'))).toBe(
+    'The model provider answered 401 (authentication_error): invalid x-api-key. Check gateway.api_key.',
+  );
+
+  await agent.provider.close();
+  const task = await agent.send('Hello again.', { returnImmediately: true });
+  await run.prints(/"attempt":2.*The call to the model failed: connect ECONNREFUSED/);
+  expect((await agent.get(task.id)).status.state).toBe('TASK_STATE_WORKING');
+  await agent.cancel(task.id);
+});
