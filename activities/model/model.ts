@@ -1,4 +1,4 @@
-import { ApplicationFailure } from '@temporalio/common';
+import { ApplicationFailure, type ApplicationFailureOptions } from '@temporalio/common';
 import type { Entry, ModelTurn } from '../../src/core/transcript.js';
 
 /** Gives the next turn of a conversation, or fails with `fatal` or `transient`. */
@@ -10,14 +10,19 @@ export interface ModelCall {
   onText(text: string): void;
 }
 
-const FAILURE_TYPE = 'ModelFailure';
-
 /** Ends the task, with this message as its status. */
 export function fatal(message: string): ApplicationFailure {
-  return ApplicationFailure.nonRetryable(message, FAILURE_TYPE);
+  return failure({ message, nonRetryable: true });
 }
 
 /** Temporal tries again: after `nextRetryDelay` ms, or else by its back-off. */
 export function transient(message: string, nextRetryDelay?: number): ApplicationFailure {
-  return ApplicationFailure.create({ message, type: FAILURE_TYPE, nextRetryDelay });
+  return failure({ message, nextRetryDelay });
+}
+
+/** The fault is not in this code, so a stack would only bury the message in logs and history. */
+function failure(options: ApplicationFailureOptions): ApplicationFailure {
+  const error = ApplicationFailure.create({ ...options, type: 'ModelFailure' });
+  error.stack = '';
+  return error;
 }

@@ -50,7 +50,8 @@ test('a wrong key fails the task, and a provider that is down is waited for', as
 
   await agent.provider.close();
   const task = await agent.send('Hello again.', { returnImmediately: true });
-  await run.prints(/"attempt":2.*The call to the model failed: connect ECONNREFUSED/);
+  const [logged] = await run.prints(/"attempt":2.*model failed: connect ECONNREFUSED.*\n/);
+  expect(logged).not.toContain('    at ');
   expect((await agent.get(task.id)).status.state).toBe('TASK_STATE_WORKING');
   await agent.cancel(task.id);
 });
