@@ -4,6 +4,7 @@ import type { Logger } from '../src/lib/log.js';
 import type { Config } from '../src/manifest/config.js';
 import { queueDepthOf } from '../src/tasks/admission.js';
 import { taskEnded } from '../src/tasks/ending.js';
+import type { Metrics } from '../src/telemetry/metrics.js';
 import { createAdmissionActivities } from './admission.js';
 import { loadHooks } from './hooks.js';
 import { createModelActivities } from './model/index.js';
@@ -15,6 +16,7 @@ export interface ActivityDependencies {
   client: Client;
   keyring: Keyring;
   log: Logger;
+  metrics: Metrics;
   /** Aborts when the worker begins to stop. */
   stopping: AbortSignal;
 }
@@ -23,7 +25,7 @@ export interface ActivityDependencies {
 export async function createActivities(
   dependencies: ActivityDependencies,
 ): Promise<{ activities: Activities; close(): Promise<void> }> {
-  const { config, client, keyring, log, stopping } = dependencies;
+  const { config, client, keyring, log, metrics, stopping } = dependencies;
   const { inference, lifecycle } = config;
   const model = await createModelActivities({ inference, client, log });
   const hooks = await loadHooks({ config, log });
@@ -42,9 +44,9 @@ export async function createActivities(
     queueDepth: queueDepthOf(lifecycle),
     hooks: hooks.names,
   };
-  const activities = {
+  const activities: Activities = {
     loadAgent: async () => setup,
-    ...model,
+    callModel: (tail) => metrics.timeModelCall(() => model.callModel(tail)),
     ...tools.activities,
     ...hooks.activities,
     ...createAdmissionActivities({ client, agent: config.name, stopping }),

@@ -10,8 +10,19 @@ await rm(dist(), { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
 await chmod(dist('src/cli/main.js'), 0o755);
 
-const { code } = await bundleWorkflowCode({
-  workflowsPath: dist('workflows/index.js'),
-  logger: new DefaultLogger('WARN'),
+async function bundleWorkflows(file, options) {
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: dist('workflows/index.js'),
+    workflowInterceptorModules: [dist('workflows/tracing.js')],
+    logger: new DefaultLogger('WARN'),
+    ...options,
+  });
+  await writeFile(dist(file), code);
+}
+
+await bundleWorkflows('workflow-bundle.js');
+// A failure converter is part of a bundle, and this one hides messages that the UI should show
+// unless they are to be encrypted.
+await bundleWorkflows('workflow-bundle-encrypted.js', {
+  failureConverterPath: dist('src/temporal/failure-converter.js'),
 });
-await writeFile(dist('workflow-bundle.js'), code);

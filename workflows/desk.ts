@@ -1,4 +1,5 @@
-import { condition, log } from '@temporalio/workflow';
+import { condition, log, proxySinks } from '@temporalio/workflow';
+import type { MeterSinks } from '../src/core/meter.js';
 import { type Inquiry, Pause, type PauseResult } from '../src/core/pause.js';
 import {
   type BareReply,
@@ -7,7 +8,7 @@ import {
   type Reply,
   readSignal,
 } from '../src/core/reply.js';
-import type { Patience, Request, Round } from '../src/core/round.js';
+import type { Patience, Request, Round, Settled } from '../src/core/round.js';
 import type { Fact } from '../src/core/snapshot.js';
 import type { LiveStatus } from '../src/core/task.js';
 import { markdownLine } from '../src/core/text.js';
@@ -16,6 +17,8 @@ import type { Publisher } from './publisher.js';
 
 /** A reply stamped just before a deadline is still on its way just after it. */
 const GRACE_MS = 250;
+
+const { meter } = proxySinks<MeterSinks>();
 
 const NOT_WAITING: Refusal = { kind: 'closed', message: 'The task is not waiting for an answer.' };
 
@@ -26,6 +29,7 @@ export class Desk {
   readonly #heard = new Set<string>();
   #signals = 0;
   #rounds = 0;
+  #openedAt = 0;
   /** The replies that wait to be judged. Absent while no round is open. */
   #queue: (Reply | BareReply)[] | undefined;
 
@@ -54,6 +58,7 @@ export class Desk {
     const pause = new Pause(inquiries, terms);
     const queue: (Reply | BareReply)[] = [];
     this.#queue = queue;
+    this.#openedAt = terms.now;
     this.#publisher.publish(statusOf(pause), { facts: requested(pause.round, []) });
 
     try {
@@ -79,6 +84,7 @@ export class Desk {
     const ruling = 'kind' in reply ? { refusal: reply } : await pause.hear(reply);
     if ('refusal' in ruling) return this.#refuse(signal, ruling.refusal);
 
+    for (const { request, response } of ruling.answers) this.#meter(request, response.action);
     const facts: Fact[] = ruling.answers.map(({ request: { key }, response: { action } }) => ({
       type: 'input.answered',
       roundId,
@@ -93,8 +99,13 @@ export class Desk {
     const { roundId } = pause.round;
     const expired = pause.expire(Date.now());
     if (expired.length === 0) return;
+    for (const request of expired) this.#meter(request, 'expired');
     const facts = expired.map(({ key }): Fact => ({ type: 'input.expired', roundId, key }));
     this.#publisher.publish(statusOf(pause), { facts });
+  }
+
+  #meter({ kind }: Request, action: Settled['action']): void {
+    meter.requestClosed({ kind, action, waitedMs: Date.now() - this.#openedAt });
   }
 
   #refuse({ id }: Reply | BareReply, refusal: Refusal): void {

@@ -92,5 +92,6 @@ function close(outcome: Outcome, publisher: Publisher): TaskResponse {
   if (outcome.state === 'completed') return outcome.response;
   if (outcome.state === 'canceled') throw new CancelledFailure('canceled');
   const type = outcome.state === 'rejected' ? REJECTED_FAILURE : 'TaskFailed';
-  throw ApplicationFailure.nonRetryable(outcome.message, type);
+  // A stack would make an outcome look like a bug, in the log and in the Temporal UI.
+  throw Object.assign(ApplicationFailure.nonRetryable(outcome.message, type), { stack: '' });
 }

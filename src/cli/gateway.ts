@@ -13,7 +13,11 @@ export function gateway(options: GatewayOptions): Promise<never> {
   return serve(async (service) => {
     const config = await readConfig(options.manifest, 'gateway');
     const binding = bindingOf(options, config);
-    const parts = await connect(config, requireTemporal('gateway'), createLogger());
+    const parts = await connect(service, {
+      config,
+      target: requireTemporal('gateway'),
+      log: createLogger(),
+    });
     console.log(`holdpoint: url ${await startGatewayHalf(service, parts, binding)}`);
   });
 }

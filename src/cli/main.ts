@@ -31,6 +31,8 @@ program
   .command('worker')
   .description("run the agent's tasks, against a configured Temporal")
   .addOption(manifest)
+  .option('-p, --port <number>', 'serve /healthz, /readyz and /metrics on this port', parsePort)
+  .addOption(bind)
   .action(async (options) => (await import('./worker.js')).worker(options));
 
 program

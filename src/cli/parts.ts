@@ -6,6 +6,10 @@ import { type Binding, checkBinding, listen } from '../gateway/listen.js';
 import { type Keyring, loadKeyring } from '../lib/keyring.js';
 import type { Logger } from '../lib/log.js';
 import type { Config } from '../manifest/config.js';
+import { checkKeys } from '../tasks/key-check.js';
+import { exportTraces, tracingIsOn } from '../telemetry/exporter.js';
+import { Metrics } from '../telemetry/metrics.js';
+import { EncryptionCodec } from '../temporal/codec.js';
 import { configuredTemporal, connectClient, type TemporalTarget } from '../temporal/connect.js';
 import type { Service } from './service.js';
 
@@ -20,8 +24,10 @@ export interface Parts {
   target: TemporalTarget;
   client: Client;
   keyring: Keyring;
+  codec: EncryptionCodec;
   log: Logger;
-  /** The embedded server's. A cluster's comes from `HOLDPOINT_TEMPORAL_UI`. */
+  metrics: Metrics;
+  /** The Temporal UI, if its address is known. */
   uiUrl?: string;
 }
 
@@ -39,9 +45,34 @@ export function requireTemporal(command: string): TemporalTarget {
   );
 }
 
-export async function connect(config: Config, target: TemporalTarget, log: Logger): Promise<Parts> {
+export async function connect(
+  service: Service,
+  {
+    config,
+    target,
+    log,
+    uiUrl = configuredUi(),
+  }: Pick<Parts, 'config' | 'target' | 'log' | 'uiUrl'>,
+): Promise<Parts> {
   const keyring = await loadKeyring(config.stateDir);
-  return { config, target, keyring, log, client: await connectClient(target) };
+  const codec = new EncryptionCodec();
+  if (tracingIsOn()) service.onStop(await exportTraces(config.name));
+  const workflow = tracingIsOn() ? [(await import('../telemetry/spans.js')).traceClient] : [];
+  const client = await connectClient(target, {
+    dataConverter: codec.dataConverter,
+    interceptors: { workflow },
+  });
+  await checkKeys(client, config.name);
+  return { config, target, keyring, codec, log, client, uiUrl, metrics: new Metrics(config.name) };
+}
+
+function configuredUi(): string | undefined {
+  const url = process.env.HOLDPOINT_TEMPORAL_UI?.trim();
+  if (!url || /^https?:$/.test(URL.parse(url)?.protocol ?? ''))
+    return url?.replace(/\/$/, '') || undefined;
+  throw new UserError(
+    `HOLDPOINT_TEMPORAL_UI is "${url}". Give a URL, such as http://localhost:8233.`,
+  );
 }
 
 export async function startWorkerHalf(service: Service, parts: Parts): Promise<void> {
@@ -62,18 +93,10 @@ export async function startGatewayHalf(
   const { createAuthenticator } = await import('../gateway/auth/authenticator.js');
   const authenticator = await createAuthenticator(parts.config);
   const tasks = new TaskService(parts);
-  const app = buildGateway({ ...parts, authenticator, tasks, runsUrl: runsUrlOf(parts) });
+  const app = buildGateway({ ...parts, authenticator, tasks });
   if (parts.config.lifecycle.afterTask === 'exit') service.dependOn(tasks.untilWorkIsDone());
   service.onStop(() => app.close());
   return `${hostToShow(binding.host)}:${await listen(app, binding)}`;
-}
-
-function runsUrlOf({
-  uiUrl = process.env.HOLDPOINT_TEMPORAL_UI,
-  target,
-}: Parts): string | undefined {
-  if (!uiUrl) return undefined;
-  return `${uiUrl.replace(/\/$/, '')}/namespaces/${encodeURIComponent(target.namespace)}/workflows`;
 }
 
 function hostToShow(host: string): string {

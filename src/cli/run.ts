@@ -23,7 +23,7 @@ export function run(options: GatewayOptions): Promise<never> {
     service.onStop(claim.release);
 
     const { target, uiUrl } = await temporalFor(config, service, log);
-    const parts = { ...(await connect(config, target, log)), uiUrl };
+    const parts = await connect(service, { config, target, log, uiUrl });
     await startWorkerHalf(service, parts);
     const address = await startGatewayHalf(service, parts, binding);
     await claim.announce({ url: `http://${address}`, temporalUi: uiUrl });

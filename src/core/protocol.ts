@@ -31,6 +31,9 @@ export const TRANSCRIPT_QUERY = 'transcript';
 
 export const MODEL_ACTIVITY = 'callModel';
 
+/** The header that carries a trace's context from a request, through a task, to its activities. */
+export const TRACE_HEADER = 'trace';
+
 /** Agents that share a cluster are kept apart by their task queues. */
 export function taskQueueOf(agent: string): string {
   return `holdpoint/${agent}`;

@@ -43,6 +43,16 @@ export type Status = (LiveStatus | Outcome) & { at: string };
 
 export type TaskState = Status['state'];
 
+export const TASK_STATES = [
+  'submitted',
+  'working',
+  'input-required',
+  'completed',
+  'failed',
+  'canceled',
+  'rejected',
+] as const satisfies TaskState[];
+
 /** A task as a reader finds it, with or without a worker. */
 export interface Task extends TaskContext {
   /** The start of the first message, on one line. */

@@ -14,6 +14,11 @@ interface Key {
   mac: Buffer;
 }
 
+export interface Encrypted {
+  keyId: string;
+  data: Uint8Array;
+}
+
 /** Seals values with the first of its keys, and opens what any of them sealed. */
 export class Keyring {
   readonly #keys: [Key, ...Key[]];
@@ -24,30 +29,42 @@ export class Keyring {
 
   /** `scope` binds the result to one use, such as a task: it opens only with the same scope. */
   seal(value: Json, scope: string): string {
-    const [key] = this.#keys;
-    const iv = randomBytes(IV_BYTES);
-    const cipher = createCipheriv('aes-256-gcm', key.cipher, iv).setAAD(Buffer.from(scope));
-    const body = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
-    return `sealed:1:${key.id}:${Buffer.concat([iv, cipher.getAuthTag(), body]).toString('base64url')}`;
+    const { keyId, data } = this.encrypt(Buffer.from(JSON.stringify(value)), scope);
+    return `sealed:1:${keyId}:${Buffer.from(data).toString('base64url')}`;
   }
 
   open(sealed: string, scope: string): Json {
     const [, keyId, data = ''] = /^sealed:1:(\w+):(.+)$/.exec(sealed) ?? [];
     if (!keyId) throw new Error('The value is not sealed.');
+    const plain = this.decrypt({ keyId, data: Buffer.from(data, 'base64url') }, scope);
+    if (plain) return JSON.parse(plain.toString());
+    throw new UserError(
+      `A secret was sealed with key ${keyId}, which this process does not have. Give every gateway and worker the same HOLDPOINT_KEY.`,
+    );
+  }
+
+  encrypt(plain: Uint8Array, scope: string): Encrypted {
+    const [key] = this.#keys;
+    const iv = randomBytes(IV_BYTES);
+    const cipher = createCipheriv('aes-256-gcm', key.cipher, iv).setAAD(Buffer.from(scope));
+    const body = Buffer.concat([cipher.update(plain), cipher.final()]);
+    return { keyId: key.id, data: Buffer.concat([iv, cipher.getAuthTag(), body]) };
+  }
+
+  /** `undefined` if the key is not on the ring. Throws if the data or the scope has been changed. */
+  decrypt({ keyId, data }: Encrypted, scope: string): Buffer | undefined {
     const key = this.#keys.find(({ id }) => id === keyId);
-    if (!key) {
-      throw new UserError(
-        `A secret was sealed with key ${keyId}, which this process does not have. Give every gateway and worker the same HOLDPOINT_KEY.`,
-      );
-    }
-    const bytes = Buffer.from(data, 'base64url');
-    const decipher = createDecipheriv('aes-256-gcm', key.cipher, bytes.subarray(0, IV_BYTES), {
-      authTagLength: TAG_BYTES,
-    })
+    if (!key) return undefined;
+    const options = { authTagLength: TAG_BYTES };
+    const decipher = createDecipheriv(
+      'aes-256-gcm',
+      key.cipher,
+      data.subarray(0, IV_BYTES),
+      options,
+    )
       .setAAD(Buffer.from(scope))
-      .setAuthTag(bytes.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
-    const body = bytes.subarray(IV_BYTES + TAG_BYTES);
-    return JSON.parse(Buffer.concat([decipher.update(body), decipher.final()]).toString());
+      .setAuthTag(data.subarray(IV_BYTES, IV_BYTES + TAG_BYTES));
+    return Buffer.concat([decipher.update(data.subarray(IV_BYTES + TAG_BYTES)), decipher.final()]);
   }
 
   /** A digest under each key, the current one first. Without a key, guesses cannot be tested. */
@@ -56,13 +73,19 @@ export class Keyring {
   }
 }
 
-/** The keys in `HOLDPOINT_KEY`, separated by commas, or else one minted in the state folder. */
+/** The keys in `HOLDPOINT_KEY`, or else one minted in the state folder. */
 export async function loadKeyring(stateDir: string): Promise<Keyring> {
-  const configured = process.env.HOLDPOINT_KEY || (await mintOnce(join(stateDir, 'key')));
+  return keyringIn('HOLDPOINT_KEY') ?? new Keyring(await mintOnce(join(stateDir, 'key')));
+}
+
+/** The keys in an environment variable, separated by commas, the current one first. */
+export function keyringIn(variable: string): Keyring | undefined {
+  const configured = process.env[variable];
+  if (!configured) return undefined;
   const [current = '', ...older] = configured.split(',').map((key) => key.trim());
   if ([current, ...older].some((key) => key.length < MIN_KEY_LENGTH)) {
     throw new UserError(
-      `A key in HOLDPOINT_KEY is shorter than ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -base64 32`,
+      `A key in ${variable} is shorter than ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -base64 32`,
     );
   }
   return new Keyring(current, ...older);

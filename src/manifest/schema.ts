@@ -40,7 +40,7 @@ const method = oneOf(
 
 const credential = section({
   token: secret.describe('Absent: minted once, and kept in .holdpoint/.'),
-  scopes: someOf(method).optional().describe('The A2A methods that it may call. Absent: all.'),
+  scopes: list(method).optional().describe('The A2A methods that it may call. Absent: all.'),
   roles: list(text).default([]).describe('The roles that it holds.'),
   delegate: flag.default(false).describe('It may act for its own users.'),
 });

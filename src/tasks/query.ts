@@ -4,6 +4,7 @@ import { encodeName, tagsOf, userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
 import { ATTRIBUTES, TASK_WORKFLOW } from '../core/protocol.js';
 import type { TaskState } from '../core/task.js';
+import { hashId } from './ids.js';
 
 export interface TaskFilter {
   /** `live` and `ended` each stand for several states. */
@@ -32,6 +33,11 @@ const STATES: Record<NonNullable<TaskFilter['state']>, string> = {
   rejected: `ExecutionStatus = 'Failed' AND ${state.name} = 'rejected'`,
 };
 
+/** Attributes are never encrypted, so a context id in a caller's own words is indexed by its hash. */
+export function contextTag(contextId: string): string {
+  return /^ctx_[0-9a-f]{32}$/.test(contextId) ? contextId : hashId('ctx', contextId);
+}
+
 /** The agent's tasks that the caller may see and that pass the filter. */
 export function tasksQuery(agentName: string, caller: Caller, filter: TaskFilter = {}): string {
   const tags = tagsOf(caller);
@@ -40,7 +46,7 @@ export function tasksQuery(agentName: string, caller: Caller, filter: TaskFilter
     `${agent.name} = '${agentName}'`,
     tags && `${viewers.name} IN (${tags.map((tag) => `'${tag}'`).join(', ')})`,
     filter.state && STATES[filter.state],
-    filter.contextId && `${context.name} = '${encodeName(filter.contextId)}'`,
+    filter.contextId && `${context.name} = '${contextTag(filter.contextId)}'`,
     filter.assignee && `${assignee.name} = '${encodeName(filter.assignee)}'`,
     filter.startedBy && `${viewers.name} = '${userTag(filter.startedBy)}'`,
     filter.idPrefix && `WorkflowId STARTS_WITH '${encodeName(filter.idPrefix)}'`,

@@ -8,6 +8,7 @@ import type { Keyring } from '../lib/keyring.js';
 import type { Config } from '../manifest/config.js';
 import { assignTask } from './assign.js';
 import { type AuditRequest, auditSpan } from './audit.js';
+import { createCensus } from './census.js';
 import { Changes } from './changes.js';
 import { TaskError } from './errors.js';
 import { CALLER_IDENTITY } from './history.js';
@@ -35,10 +36,13 @@ export interface TaskServiceDeps {
 export class TaskService {
   readonly #deps: TaskServiceDeps & { store: TaskStore };
   readonly #changes: Changes;
+  /** How many tasks are in each state. */
+  readonly census: ReturnType<typeof createCensus>;
 
   constructor(deps: TaskServiceDeps) {
     this.#deps = { ...deps, store: new TaskStore(deps.client, deps.config.name) };
     this.#changes = new Changes(this.#deps.store);
+    this.census = createCensus(this.#deps.store);
   }
 
   start(message: FirstMessage, caller: Caller): Promise<Receipt> {

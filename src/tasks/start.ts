@@ -1,5 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { encodeName, userTag } from '../core/access.js';
+import { userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
 import type { JsonObject } from '../core/json.js';
 import { ATTRIBUTES, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
@@ -10,6 +10,7 @@ import type { Config } from '../manifest/config.js';
 import { applyForPlace, queueDepthOf } from './admission.js';
 import { TaskError } from './errors.js';
 import { hashId } from './ids.js';
+import { contextTag } from './query.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import type { TaskStore } from './store.js';
 import { promptly } from './temporal-call.js';
@@ -92,7 +93,7 @@ async function startWorkflow(
       typedSearchAttributes: [
         { key: ATTRIBUTES.agent, value: agent },
         { key: ATTRIBUTES.state, value: snapshot.status.state },
-        { key: ATTRIBUTES.context, value: encodeName(input.contextId) },
+        { key: ATTRIBUTES.context, value: contextTag(input.contextId) },
         { key: ATTRIBUTES.statusTime, value: new Date(snapshot.status.at) },
         { key: ATTRIBUTES.viewers, value: [userTag(input.caller.id)] },
       ],

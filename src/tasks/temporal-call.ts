@@ -1,5 +1,6 @@
 import { status } from '@grpc/grpc-js';
 import { type Client, isGrpcServiceError } from '@temporalio/client';
+import { missingKeyIn } from '../temporal/codec.js';
 import { TaskError } from './errors.js';
 
 /** Short enough that a caller hears within five seconds that Temporal is away. */
@@ -17,8 +18,9 @@ export async function promptly<T>(client: Client, calls: () => Promise<T>): Prom
   try {
     return await client.withDeadline(Date.now() + DEADLINE_MS, calls);
   } catch (error) {
-    if (!isPassingFault(error)) throw error;
-    throw unavailable(error);
+    const missingKey = missingKeyIn(error);
+    if (missingKey) throw new TaskError('unavailable', missingKey.message, { cause: missingKey });
+    throw isPassingFault(error) ? unavailable(error) : error;
   }
 }
 

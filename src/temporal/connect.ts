@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
 import {
   Client,
+  type ClientOptions,
   type Connection,
-  type DataConverter,
   isGrpcServiceError,
 } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
@@ -34,7 +34,7 @@ export function configuredTemporal(): TemporalTarget | undefined {
 /** A client for a namespace that has been seen to exist, and to have Holdpoint's search attributes. */
 export async function connectClient(
   target: TemporalTarget,
-  { dataConverter }: { dataConverter?: DataConverter } = {},
+  options: Pick<ClientOptions, 'dataConverter' | 'interceptors'> = {},
 ): Promise<Client> {
   const probe = openProbe(target);
   try {
@@ -46,7 +46,7 @@ export async function connectClient(
   return new Client({
     connection: openConnection(target),
     namespace: target.namespace,
-    dataConverter,
+    ...options,
   });
 }
 

@@ -1,14 +1,15 @@
 import { fileURLToPath } from 'node:url';
-import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { type InjectedSinks, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { type ActivityDependencies, createActivities } from '../../activities/index.js';
+import { UserError } from '../core/errors.js';
+import type { MeterSinks } from '../core/meter.js';
 import { taskQueueOf } from '../core/protocol.js';
 import type { Logger } from '../lib/log.js';
+import { tracingIsOn } from '../telemetry/exporter.js';
+import type { EncryptionCodec } from './codec.js';
 import type { TemporalTarget } from './connect.js';
 
-const WORKFLOW_BUNDLE = fileURLToPath(new URL('../../workflow-bundle.js', import.meta.url));
-
-/** How long calls in flight get to finish when the worker stops. */
-const DRAIN_MS = 10_000;
+const DEFAULT_DRAIN_SECS = 10;
 
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if that was not asked for. */
@@ -18,9 +19,11 @@ export interface RunningWorker {
 
 export async function startWorker(
   target: TemporalTarget,
-  dependencies: Omit<ActivityDependencies, 'stopping'>,
+  dependencies: Omit<ActivityDependencies, 'stopping'> & { codec: EncryptionCodec },
 ): Promise<RunningWorker> {
-  const { config, client, log } = dependencies;
+  const { config, codec, log } = dependencies;
+  const drainMs = drainSecs() * 1000;
+  const bundle = `../../workflow-bundle${codec.encrypts ? '-encrypted' : ''}.js`;
   const stopping = new AbortController();
   const { activities, close } = await createActivities({
     ...dependencies,
@@ -32,10 +35,14 @@ export async function startWorker(
     const worker = await Worker.create({
       connection,
       namespace: target.namespace,
-      dataConverter: client.options.dataConverter,
+      dataConverter: codec.dataConverter,
       taskQueue: taskQueueOf(config.name),
-      workflowBundle: { codePath: WORKFLOW_BUNDLE },
+      workflowBundle: { codePath: fileURLToPath(new URL(bundle, import.meta.url)) },
       activities,
+      sinks: meterSinks(dependencies),
+      interceptors: {
+        activity: tracingIsOn() ? [(await import('../telemetry/spans.js')).traceActivities] : [],
+      },
       // A waiting task is cheap only while it is not in memory.
       maxCachedWorkflows: 200,
       // How long the tasks of a killed worker wait before another takes them.
@@ -44,8 +51,8 @@ export async function startWorker(
       maxHeartbeatThrottleInterval: 100,
       // Activities mostly wait on a model or a tool.
       maxConcurrentActivityTaskExecutions: 1000,
-      shutdownGraceTime: DRAIN_MS,
-      shutdownForceTime: DRAIN_MS + 3000,
+      shutdownGraceTime: drainMs,
+      shutdownForceTime: drainMs + 3000,
     });
     const stopped = worker.run().finally(close);
     return {
@@ -62,12 +69,35 @@ export async function startWorker(
   }
 }
 
+/** How long calls in flight get to finish when the worker stops. */
+function drainSecs(): number {
+  const typed = process.env.HOLDPOINT_DRAIN_SECS?.trim() || String(DEFAULT_DRAIN_SECS);
+  if (/^\d{1,5}$/.test(typed)) return Number(typed);
+  throw new UserError(`HOLDPOINT_DRAIN_SECS is "${typed}". Set it to a whole number of seconds.`);
+}
+
+function meterSinks({
+  metrics,
+  log,
+}: Pick<ActivityDependencies, 'metrics' | 'log'>): InjectedSinks<MeterSinks> {
+  return {
+    meter: {
+      requestClosed: {
+        fn({ workflowId }, closure) {
+          metrics.requestClosed(closure);
+          log.info({ taskId: workflowId, ...closure }, 'A request was answered or expired');
+        },
+      },
+    },
+  };
+}
+
 /** Sends the SDK's logs, its native core's too, through ours, and leaves signals to the command. */
 function installRuntime(log: Logger): void {
   const at =
     (level: 'trace' | 'debug' | 'info' | 'warn' | 'error') =>
-    (message: string, { error, ...meta }: Record<string, unknown> = {}): void =>
-      log[level]({ ...meta, err: error }, message);
+    (message: string, { error, workflowId, ...meta }: Record<string, unknown> = {}): void =>
+      log[level]({ taskId: workflowId, ...meta, err: error }, message);
   const levels = {
     trace: at('trace'),
     debug: at('debug'),

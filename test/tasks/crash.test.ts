@@ -39,6 +39,9 @@ test('while Temporal does not answer, calls get 503, and afterwards the task goe
   const refusals = await Promise.all([agent.get(task.id), reply(), agent.send(cue)].map(refusal));
   expect(refusals.map(({ status }) => status)).toEqual([503, 503, 503]);
 
+  const probe = async (path: string) => (await fetch(agent.url + path)).status;
+  expect([await probe('/healthz'), await probe('/readyz')]).toEqual([200, 503]);
+
   process.kill(pid, 'SIGCONT');
   expect(stateOf(await reply())).toBe('COMPLETED');
 });

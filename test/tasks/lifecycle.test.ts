@@ -100,8 +100,8 @@ describe('an agent with two turns and threaded conversations', async () => {
     await say('Name a colour.', { text: 'Teal.' }, "it's ours");
     await say('Deploy.', ask('Where to?'), "it's ours");
     await say('Name a fruit.', { text: 'Quince.' }, 'theirs');
-    const listed = `HoldpointAgent = '${agent.name}' AND HoldpointContext = 'it%27s%20ours'`;
-    await expect.poll(async () => (await temporal.workflow.count(listed)).count).toBe(2);
+    const listed = `HoldpointAgent = '${agent.name}' AND HoldpointState != 'working'`;
+    await expect.poll(async () => (await temporal.workflow.count(listed)).count).toBe(4);
 
     const told = textOf(
       await say(

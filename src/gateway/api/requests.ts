@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { NewReply, NewTask, TaskQuery } from '../../core/api.js';
+import { TASK_STATES } from '../../core/task.js';
 import { id, metadata, pinnedResponses } from '../schemas.js';
 
 const time = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));
@@ -7,19 +8,7 @@ const time = z.iso.datetime({ offset: true }).transform((text) => Date.parse(tex
 export const taskParams = z.object({ id });
 
 export const taskQuery = z.strictObject({
-  state: z
-    .enum([
-      'live',
-      'ended',
-      'submitted',
-      'working',
-      'input-required',
-      'completed',
-      'failed',
-      'canceled',
-      'rejected',
-    ])
-    .optional(),
+  state: z.enum(['live', 'ended', ...TASK_STATES]).optional(),
   assignee: id.optional(),
   idPrefix: id.optional(),
   pageSize: z.coerce.number().int().min(1).max(100).default(50),
