@@ -1,8 +1,7 @@
 import { type FastifyBaseLogger, type FastifyInstance, fastify } from 'fastify';
 import { LIMITS } from '../core/limits.js';
 import type { Config } from '../manifest/config.js';
-import { agentCard } from './a2a/card.js';
-import { jsonRpc } from './a2a/json-rpc.js';
+import { serveA2a } from './a2a/index.js';
 import { createMethods } from './a2a/methods.js';
 import { operatorApi } from './api/routes.js';
 import { Departures } from './departures.js';
@@ -17,7 +16,12 @@ export interface GatewayDeps extends OperationsDeps {
 /** Builds the gateway. It does not listen yet. */
 export function buildGateway(deps: GatewayDeps): FastifyInstance {
   const { config, tasks, authenticator, log, client, uiUrl } = deps;
-  const app = fastify({ loggerInstance: log, bodyLimit: LIMITS.bodyBytes });
+  const app = fastify({
+    loggerInstance: log,
+    bodyLimit: LIMITS.bodyBytes,
+    // An id in a path may be percent-encoded throughout.
+    routerOptions: { maxParamLength: 9 * LIMITS.idLength },
+  });
   const departures = new Departures();
 
   // A page may post plain text to any origin without asking first.
@@ -29,12 +33,13 @@ export function buildGateway(deps: GatewayDeps): FastifyInstance {
     });
   }
   app.addHook('preClose', async () => departures.closeAll());
+  // Or a client whose held call has just been answered would keep the closing gateway waiting.
+  app.addHook('onSend', async (_, reply) => {
+    if (departures.closing) reply.header('connection', 'close');
+  });
   addOperations(app, deps);
 
-  app.get('/.well-known/agent-card.json', async (request) =>
-    agentCard(config, config.network.publicUrl ?? `http://${request.host}`),
-  );
-  app.register(jsonRpc, { methods: createMethods(tasks), authenticator, departures });
+  serveA2a(app, { config, methods: createMethods(tasks, config), authenticator, departures, log });
   const runsUrl = uiUrl && `${uiUrl}/namespaces/${client.options.namespace}/workflows`;
   app.register(operatorApi, { prefix: '/api', config, tasks, authenticator, departures, runsUrl });
   return app;

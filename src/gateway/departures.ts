@@ -5,6 +5,10 @@ export class Departures {
   readonly #open = new Set<AbortController>();
   #closing = false;
 
+  get closing(): boolean {
+    return this.#closing;
+  }
+
   /** A signal that aborts when `connection` emits `close`. */
   of(connection: EventEmitter & { destroyed: boolean }): AbortSignal {
     if (this.#closing || connection.destroyed) return AbortSignal.abort();

@@ -20,7 +20,8 @@ export function checkBinding({ host }: Binding, authenticated: boolean): void {
 /** Returns the port. */
 export async function listen(app: FastifyInstance, { host, port }: Binding): Promise<number> {
   try {
-    await app.listen({ host, port });
+    // For `localhost` Fastify would open a second server, which knows nothing of gRPC.
+    await app.listen({ host: host === 'localhost' ? '127.0.0.1' : host, port });
     return (app.server.address() as AddressInfo).port;
   } catch (error) {
     const { code, syscall } = error as NodeJS.ErrnoException;

@@ -1,20 +1,62 @@
-import type { Config } from '../../manifest/config.js';
+import { listed } from '../../core/text.js';
+import type { Authentication, Config, ToolArtifact } from '../../manifest/config.js';
 import { INPUT_EXTENSION } from '../../tasks/wire.js';
+import { discoveryUrl } from '../auth/oidc.js';
 import { FILE_TYPES } from './requests.js';
 
-/** The agent card, for a gateway that clients reach at `url`. */
-export function agentCard(
-  { name, version, description = `The agent ${name}.` }: Config,
-  url: string,
-): object {
+interface Interface {
+  url: string;
+  protocolBinding: 'JSONRPC' | 'HTTP+JSON' | 'GRPC';
+  protocolVersion: string;
+}
+
+interface Skill {
+  id: string;
+  name: string;
+  description: string;
+  tags: string[];
+}
+
+export type SecurityScheme =
+  | { httpAuthSecurityScheme: { scheme: string; description: string } }
+  | { openIdConnectSecurityScheme: { openIdConnectUrl: string } };
+
+export interface AgentCard {
+  name: string;
+  description: string;
+  version: string;
+  /** In order of preference, JSON-RPC first. */
+  supportedInterfaces: [Interface, ...Interface[]];
+  capabilities: {
+    streaming: boolean;
+    pushNotifications: boolean;
+    extendedAgentCard: boolean;
+    extensions: { uri: string; description: string; required: boolean }[];
+  };
+  securitySchemes?: Record<string, SecurityScheme>;
+  /** Any one of them will do. */
+  securityRequirements?: { schemes: Record<string, { list: string[] }> }[];
+  defaultInputModes: string[];
+  defaultOutputModes: string[];
+  skills: Skill[];
+}
+
+/**
+ * The card, for a client that reached the gateway at `host`. An agent with authentication names its
+ * tools only on the `extended` card, which strangers cannot get.
+ */
+export function agentCard(config: Config, host: string, { extended = false } = {}): AgentCard {
+  const { name, version, description = `The agent ${name}.`, network, tools } = config;
+  const { authentication, publicUrl } = network;
   return {
     name,
     description,
     version,
-    supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
+    supportedInterfaces: interfacesAt(publicUrl ?? `http://${host}`),
     capabilities: {
-      streaming: false,
+      streaming: true,
       pushNotifications: false,
+      extendedAgentCard: authentication !== undefined,
       extensions: [
         {
           uri: INPUT_EXTENSION,
@@ -24,8 +66,59 @@ export function agentCard(
         },
       ],
     },
+    ...(authentication && security(authentication)),
     defaultInputModes: ['text/plain', 'application/json', ...FILE_TYPES],
     defaultOutputModes: ['text/plain', 'application/json'],
-    skills: [{ id: name, name, description, tags: ['human-in-the-loop'] }],
+    skills: [
+      { id: name, name, description, tags: ['human-in-the-loop'] },
+      ...(extended || !authentication ? tools.map(skillOf) : []),
+    ],
   };
+}
+
+function interfacesAt(url: string): AgentCard['supportedInterfaces'] {
+  const { protocol, hostname, port, pathname } = URL.parse(url) ?? {};
+  const address = `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
+  const grpc: Interface = { url: address, protocolBinding: 'GRPC', protocolVersion: '1.0' };
+  return [
+    { url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' },
+    { url, protocolBinding: 'HTTP+JSON', protocolVersion: '1.0' },
+    // A gRPC address has no path, so it cannot name an agent that a proxy serves under one.
+    ...(pathname === '/' ? [grpc] : []),
+    { url, protocolBinding: 'JSONRPC', protocolVersion: '0.3' },
+  ];
+}
+
+function security({
+  oidc,
+}: Authentication): Pick<AgentCard, 'securitySchemes' | 'securityRequirements'> {
+  const description = "A token from this agent's operator.";
+  const securitySchemes = {
+    bearer: { httpAuthSecurityScheme: { scheme: 'Bearer', description } },
+    ...(oidc && {
+      oidc: { openIdConnectSecurityScheme: { openIdConnectUrl: discoveryUrl(oidc) } },
+    }),
+  };
+  const names = Object.keys(securitySchemes);
+  return {
+    securitySchemes,
+    securityRequirements: names.map((name) => ({ schemes: { [name]: { list: [] } } })),
+  };
+}
+
+/** A gateway loads no tool, so this is only what the manifest says of the artifact. */
+function skillOf(artifact: ToolArtifact): Skill {
+  const skill = { id: `tools:${artifact.name}`, name: artifact.name };
+  if (artifact.type === 'request-input') {
+    return {
+      ...skill,
+      description: 'Asks a person, and waits for the answer.',
+      tags: ['question'],
+    };
+  }
+  const { name, tools, approval } = artifact;
+  const uses = `Uses ${tools ? listed(tools, 'and') : `the tools of ${name}`}.`;
+  if (!approval) return { ...skill, description: uses, tags: ['tool'] };
+  const which = approval.only || approval.except ? 'Some calls wait' : 'Each call waits';
+  return { ...skill, description: `${uses} ${which} for approval.`, tags: ['tool', 'approval'] };
 }

@@ -1,112 +1,78 @@
-import { A2A_ERROR_CODE, VersionNotSupportedError } from '@a2a-js/sdk/errors';
-import type { FastifyError, FastifyInstance, FastifyRequest } from 'fastify';
+import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { isObject, nestedDeeperThan } from '../../core/json.js';
-import { formatBytes, LIMITS } from '../../core/limits.js';
+import { isObject } from '../../core/json.js';
 import { oneLine } from '../../core/text.js';
-import { type Authenticator, requireScope } from '../auth/authenticator.js';
-import { AccessError } from '../auth/errors.js';
-import { authenticateWith, identityOf } from '../auth/hook.js';
-import type { Departures } from '../departures.js';
-import { type RpcFailure, rpcFailure, toRpcFailure } from './errors.js';
-import type { Method } from './methods.js';
+import { type BindingDeps, METHOD_NAMES, readVersion } from './dispatch.js';
+import { type Failure, failure, failureOf } from './errors.js';
+import { acceptCalls, answer, askedVersion, type Envelope } from './http.js';
+import { LEGACY_METHODS } from './legacy/methods.js';
 
-const { PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, METHOD_NOT_FOUND, INTERNAL_ERROR } =
-  A2A_ERROR_CODE;
+const { PARSE_ERROR, METHOD_NOT_FOUND } = A2A_ERROR_CODE;
+
+/** JSON-RPC reports its errors under HTTP 200. These are HTTP's own, which proxies act on. */
+const HTTP_FAILURES = [401, 403, 413, 415, 429, 500, 503];
 
 const requestId = z.union([z.string(), z.number(), z.null()]);
-const envelope = z.object({
+const rpcRequest = z.object({
   jsonrpc: z.literal('2.0'),
   id: requestId.optional(),
   method: z.string(),
   params: z.unknown().optional(),
 });
 
-/** The JSON-RPC binding, at `POST /`. */
-export async function jsonRpc(
-  app: FastifyInstance,
-  {
-    methods,
-    authenticator,
-    departures,
-  }: { methods: Record<string, Method>; authenticator: Authenticator; departures: Departures },
-): Promise<void> {
-  app.addHook('onRequest', authenticateWith(authenticator));
-  app.setErrorHandler((error: FastifyError, request, reply) => {
-    if (error instanceof AccessError) reply.headers(error.headers);
-    const failure = toRpcFailure(error) ?? transportFailure(error);
-    if (!failure) request.log.error({ err: error }, 'A request failed');
-    const { status, error: body } = failure ?? rpcFailure(500, INTERNAL_ERROR, 'Internal error.');
-    return reply.code(status).send({ jsonrpc: '2.0', id: idOf(request), error: body });
-  });
+/** The JSON-RPC binding, at `POST /`. With no `A2A-Version`, the method's name tells the version. */
+export async function jsonRpc(app: FastifyInstance, deps: BindingDeps): Promise<void> {
+  acceptCalls(app, deps);
+  app.setErrorHandler((error, request, reply) => fail(reply, failureOf(error, request.log)));
 
   app.post('/', async (request, reply) => {
-    const id = idOf(request);
-    const fail = (code: number, message: string): object => ({
-      jsonrpc: '2.0',
-      id,
-      error: { code, message },
-    });
+    const call = rpcRequest.safeParse(request.body).data;
+    if (!call) return fail(reply, notARequest(request.body));
+    const version = readVersion(askedVersion(request), ['1.0', '0.3']);
+    const envelope = envelopeFor(request);
 
-    const call = envelope.safeParse(request.body).data;
-    if (!call) {
-      return fail(
-        INVALID_REQUEST,
-        'Expected one JSON-RPC request: {"jsonrpc":"2.0","id":…,"method":…}.',
-      );
+    const method = version !== '0.3' && METHOD_NAMES.find((name) => name === call.method);
+    if (method) {
+      return answer(reply, { method, params: call.params, version: '1.0' }, { ...deps, envelope });
     }
-    if (nestedDeeperThan(LIMITS.jsonDepth, request.body)) {
-      return fail(INVALID_PARAMS, `JSON may be nested ${LIMITS.jsonDepth} deep at most.`);
-    }
-    checkVersion(request);
-    const method = Object.hasOwn(methods, call.method) ? methods[call.method] : undefined;
-    if (!method) {
-      const known = Object.keys(methods).join(', ');
-      return fail(
-        METHOD_NOT_FOUND,
-        `There is no method "${oneLine(call.method, 80)}". Try ${known}.`,
-      );
-    }
-    const identity = identityOf(request);
-    requireScope(identity, call.method);
-    const result = await method(call.params, {
-      caller: identity.caller,
-      signal: departures.of(reply.raw),
-    });
-    return { jsonrpc: '2.0', id, result };
+    const legacy = version !== '1.0' && LEGACY_METHODS.get(call.method);
+    if (!legacy) return fail(reply, noSuchMethod(call.method, version));
+    const write = legacy.writer();
+    return answer(
+      reply,
+      { method: legacy.method, params: legacy.read(call.params), version: '0.3' },
+      { ...deps, envelope: { ...envelope, result: (result) => envelope.result(write(result)) } },
+    );
   });
 }
 
-function idOf({ body }: FastifyRequest): z.infer<typeof requestId> {
-  return requestId.safeParse(isObject(body) ? body.id : null).data ?? null;
+function envelopeFor({ body }: FastifyRequest): Envelope {
+  const id = requestId.safeParse(isObject(body) ? body.id : null).data ?? null;
+  return {
+    result: (result) => ({ jsonrpc: '2.0', id, result }),
+    error: ({ code, message, info }) => ({
+      jsonrpc: '2.0',
+      id,
+      error: { code, message, ...(info && { data: [info] }) },
+    }),
+  };
 }
 
-function checkVersion({ headers }: FastifyRequest): void {
-  const version = headers['a2a-version'];
-  if (version && !/^1\.0(\.\d+)?$/.test(String(version))) {
-    throw new VersionNotSupportedError('This agent speaks A2A-Version 1.0.');
-  }
+function fail(reply: FastifyReply, failure: Failure): FastifyReply {
+  return reply
+    .code(HTTP_FAILURES.includes(failure.http) ? failure.http : 200)
+    .headers(failure.headers ?? {})
+    .send(envelopeFor(reply.request).error(failure));
 }
 
-/** What Fastify refused before the route ran. */
-function transportFailure({
-  code,
-  statusCode = 500,
-  message,
-}: FastifyError): RpcFailure | undefined {
-  switch (code) {
-    case 'FST_ERR_CTP_INVALID_JSON_BODY':
-    case 'FST_ERR_CTP_EMPTY_JSON_BODY':
-      return rpcFailure(200, PARSE_ERROR, 'The body is not valid JSON.');
-    case 'FST_ERR_CTP_BODY_TOO_LARGE':
-      return rpcFailure(
-        413,
-        INVALID_REQUEST,
-        `A request is limited to ${formatBytes(LIMITS.bodyBytes)}.`,
-      );
-    case 'FST_ERR_CTP_INVALID_MEDIA_TYPE':
-      return rpcFailure(415, INVALID_REQUEST, 'Send the header Content-Type: application/json.');
-    default:
-      return statusCode < 500 ? rpcFailure(statusCode, INVALID_REQUEST, message) : undefined;
-  }
+function notARequest(body: unknown): Failure {
+  if (body === undefined) return failure(400, 'The body is empty.', PARSE_ERROR);
+  return failure(400, 'Expected one JSON-RPC request: {"jsonrpc":"2.0","id":…,"method":…}.');
+}
+
+function noSuchMethod(name: string, version = '1.0'): Failure {
+  const known = version === '0.3' ? [...LEGACY_METHODS.keys()] : METHOD_NAMES;
+  const message = `There is no method "${oneLine(name, 80)}" in A2A ${version}. Try ${known.join(', ')}.`;
+  return failure(404, message, METHOD_NOT_FOUND);
 }

@@ -1,38 +1,77 @@
+import { UnsupportedOperationError } from '@a2a-js/sdk/errors';
 import type { Caller } from '../../core/caller.js';
+import { hasEnded, isAtRest } from '../../core/task.js';
+import type { Config } from '../../manifest/config.js';
 import { type Receipt, untilRest } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
 import { parse } from '../schemas.js';
-import { readAnswer, readParts, sendMessageRequest, taskRequest } from './requests.js';
+import { type AgentCard, agentCard } from './card.js';
+import { listTasks } from './list.js';
+import {
+  readAnswer,
+  readParts,
+  type SendMessageRequest,
+  sendMessageRequest,
+  taskRequest,
+} from './requests.js';
+import { type WireEvent, wireStream } from './stream.js';
 
 export interface CallContext {
   caller: Caller;
   /** Aborts when the client has gone or the gateway is closing. */
   signal: AbortSignal;
+  /** The name under which the client reached the gateway. */
+  host: string;
+  /** What the client speaks. Params and results are 1.0's all the same. */
+  version: '1.0' | '0.3';
 }
 
-/** Takes and returns A2A's JSON, whatever the binding. */
+/** Takes and returns A2A's JSON, whatever the binding. A stream is an async iterable of it. */
 export type Method = (params: unknown, context: CallContext) => Promise<object>;
 
-export function createMethods(tasks: TaskService): Record<string, Method> {
-  async function send(
-    params: unknown,
-    { caller, signal }: CallContext,
-  ): Promise<{ task: WireTask }> {
-    const { message, configuration = {} } = parse(sendMessageRequest, params, 'params');
-    const { messageId, taskId, contextId, parts, metadata } = message;
-    const hold = configuration.returnImmediately ? undefined : signal;
-    const receipt = taskId
-      ? await tasks.reply({ messageId, taskId, contextId, answer: readAnswer(parts) }, caller, {
-          hold,
-        })
-      : await tasks.start({ messageId, contextId, metadata, parts: readParts(parts) }, caller);
+type Stream = AsyncIterable<WireEvent>;
 
-    const task = wireReceipt(hold ? await untilRest(receipt, hold) : receipt);
-    const { historyLength } = configuration;
-    if (!historyLength) return { task };
-    const { log } = await tasks.getWithLog(task.id, caller);
-    return { task: { ...task, history: wireHistory(log, historyLength) } };
+export function createMethods(tasks: TaskService, config: Config): Record<string, Method> {
+  async function send(params: unknown, context: CallContext): Promise<{ task: WireTask }> {
+    const request = parse(sendMessageRequest, params, 'params');
+    const { returnImmediately, historyLength } = request.configuration ?? {};
+    const hold = returnImmediately ? undefined : context.signal;
+    const receipt = await deliver(request, context, hold);
+    const rested = hold ? await untilRest(receipt, hold) : receipt;
+    return { task: await show(rested, context, historyLength) };
+  }
+
+  async function sendStreaming(params: unknown, context: CallContext): Promise<Stream> {
+    const request = parse(sendMessageRequest, params, 'params');
+    const receipt = await deliver(request, context);
+    const task = await show(receipt, context, request.configuration?.historyLength);
+    // A repeat, or a reply that leaves its round open, has set nothing going.
+    const isOver = isAtRest(receipt.task.status) && !receipt.queued;
+    return wireStream(task, isOver ? [] : tasks.watch(receipt, { signal: context.signal }));
+  }
+
+  /** Starts a task, or replies to one. */
+  function deliver(
+    { message }: SendMessageRequest,
+    { caller }: CallContext,
+    hold?: AbortSignal,
+  ): Promise<Receipt> {
+    const { messageId, taskId, contextId, parts, metadata } = message;
+    return taskId
+      ? tasks.reply({ messageId, taskId, contextId, answer: readAnswer(parts) }, caller, { hold })
+      : tasks.start({ messageId, contextId, metadata, parts: readParts(parts) }, caller);
+  }
+
+  async function show(
+    { task, repeat, queued }: Receipt,
+    { caller }: CallContext,
+    historyLength?: number,
+  ): Promise<WireTask> {
+    const shown = wireTask(task, { ...(repeat && { repeat }), ...(queued && { reply: 'queued' }) });
+    if (!historyLength) return shown;
+    const { log } = await tasks.getWithLog(task.taskId, caller);
+    return { ...shown, history: wireHistory(log, historyLength) };
   }
 
   async function get(params: unknown, { caller }: CallContext): Promise<WireTask> {
@@ -46,9 +85,27 @@ export function createMethods(tasks: TaskService): Record<string, Method> {
     return wireTask(await tasks.cancel(parse(taskRequest, params, 'params').id, caller));
   }
 
-  return { SendMessage: send, GetTask: get, CancelTask: cancel };
-}
+  async function subscribe(params: unknown, { caller, signal }: CallContext): Promise<Stream> {
+    const receipt = await tasks.subscribe(parse(taskRequest, params, 'params').id, caller);
+    const { status } = receipt.task;
+    if (hasEnded(status)) {
+      throw new UnsupportedOperationError(`The task has ended (${status.state}). Use GetTask.`);
+    }
+    return wireStream(wireTask(receipt.task), tasks.watch(receipt, { signal }));
+  }
 
-function wireReceipt({ task, repeat, queued }: Receipt): WireTask {
-  return wireTask(task, { ...(repeat && { repeat }), ...(queued && { reply: 'queued' }) });
+  async function extendedCard(_: unknown, { host }: CallContext): Promise<AgentCard> {
+    if (config.network.authentication) return agentCard(config, host, { extended: true });
+    throw new UnsupportedOperationError('With no authentication, the public card says it all.');
+  }
+
+  return {
+    SendMessage: send,
+    SendStreamingMessage: sendStreaming,
+    GetTask: get,
+    ListTasks: (params, { caller }) => listTasks(tasks, params, caller),
+    CancelTask: cancel,
+    SubscribeToTask: subscribe,
+    GetExtendedAgentCard: extendedCard,
+  };
 }

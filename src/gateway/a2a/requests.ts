@@ -11,7 +11,7 @@ import { id, metadata, parse, pinnedResponses } from '../schemas.js';
 export const FILE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp', 'application/pdf'];
 
 /** A protobuf message in JSON: fields may go by their snake_case names, and `null` means unset. */
-function protoMessage<Shape extends z.ZodRawShape>(shape: Shape) {
+export function protoMessage<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess((value) => {
     if (!isObject(value)) return value;
     const fields = Object.entries(value).filter(([, field]) => field !== null);
@@ -24,8 +24,20 @@ function camelCase(name: string): string {
 }
 
 /** Protobuf cannot tell an empty string from an absent one. */
-const optionalId = z.preprocess((value) => (value === '' ? undefined : value), id.optional());
-const historyLength = z.int().nonnegative().optional();
+export const optionalId = z.preprocess(
+  (value) => (value === '' ? undefined : value),
+  id.optional(),
+);
+
+/** Protobuf's JSON may give a number as text, and a query string always does. */
+export function integer(schema: z.ZodInt) {
+  return z.preprocess(
+    (value) => (typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value),
+    schema,
+  );
+}
+
+export const historyLength = integer(z.int().nonnegative()).optional();
 
 const part = protoMessage({
   text: z.string().optional(),
@@ -57,6 +69,8 @@ export const sendMessageRequest = protoMessage({
     historyLength,
   }).optional(),
 });
+
+export type SendMessageRequest = z.infer<typeof sendMessageRequest>;
 
 export const taskRequest = protoMessage({ id, historyLength });
 

@@ -1,0 +1,85 @@
+/** What lies between a binding and the method table, and so is the same for every binding. */
+
+import { PushNotificationNotSupportedError, VersionNotSupportedError } from '@a2a-js/sdk/errors';
+import type { FastifyBaseLogger } from 'fastify';
+import { nestedDeeperThan } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { listed } from '../../core/text.js';
+import { TaskError } from '../../tasks/errors.js';
+import { INPUT_EXTENSION } from '../../tasks/wire.js';
+import { type Authenticator, type Identity, requireScope } from '../auth/authenticator.js';
+import type { Departures } from '../departures.js';
+import type { CallContext, Method } from './methods.js';
+
+export const METHOD_NAMES = [
+  'SendMessage',
+  'SendStreamingMessage',
+  'GetTask',
+  'ListTasks',
+  'CancelTask',
+  'SubscribeToTask',
+  'CreateTaskPushNotificationConfig',
+  'GetTaskPushNotificationConfig',
+  'ListTaskPushNotificationConfigs',
+  'DeleteTaskPushNotificationConfig',
+  'GetExtendedAgentCard',
+] as const;
+
+export type MethodName = (typeof METHOD_NAMES)[number];
+
+export interface BindingDeps {
+  methods: Record<string, Method>;
+  authenticator: Authenticator;
+  departures: Departures;
+  log: FastifyBaseLogger;
+}
+
+export interface Call extends Omit<CallContext, 'caller'> {
+  method: MethodName;
+  params: unknown;
+  identity: Identity;
+}
+
+export async function dispatch(
+  methods: BindingDeps['methods'],
+  { method, params, identity, ...context }: Call,
+): Promise<object> {
+  requireScope(identity, method);
+  if (nestedDeeperThan(LIMITS.jsonDepth, params)) {
+    throw new TaskError('invalid', `JSON may be nested ${LIMITS.jsonDepth} deep at most.`);
+  }
+  // A careless copy, in a tool or a library, would turn such a key into the copy's prototype.
+  if (hasProtoKey(params)) throw new TaskError('invalid', 'JSON may not have the key __proto__.');
+  const run = methods[method];
+  if (!run) throw new PushNotificationNotSupportedError();
+  return run(params ?? {}, { ...context, caller: identity.caller });
+}
+
+export function isStream(result: object): result is AsyncIterable<object> {
+  return Symbol.asyncIterator in result;
+}
+
+/** The `A2A-Version` that was asked for, less its patch number, or `undefined` if none was. */
+export function readVersion<Version extends string>(
+  asked: unknown,
+  spoken: Version[],
+): Version | undefined {
+  if (!asked) return undefined;
+  const [, minor] = /^(\d+\.\d+)(\.\d+)?$/.exec(String(asked)) ?? [];
+  const version = spoken.find((each) => each === minor);
+  if (version) return version;
+  throw new VersionNotSupportedError(`This binding speaks A2A-Version ${listed(spoken, 'and')}.`);
+}
+
+/** The response's `A2A-Extensions`, given the request's. */
+export function activeExtensions(asked: unknown): Record<string, string> {
+  const uris = String(asked).split(',');
+  return uris.some((uri) => uri.trim() === INPUT_EXTENSION)
+    ? { 'a2a-extensions': INPUT_EXTENSION }
+    : {};
+}
+
+function hasProtoKey(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.hasOwn(value, '__proto__') || Object.values(value).some(hasProtoKey);
+}

@@ -1,0 +1,203 @@
+import { describe, expect, test } from 'vitest';
+import { refusal, roundOf, stateOf, textOf } from '../support/a2a.js';
+import { createAgent } from '../support/agent.js';
+import { bearer, startIdentityProvider } from '../support/identity-provider.js';
+import { ask } from '../support/provider/index.js';
+
+const roles = {
+  operator: [],
+  caller: [],
+  stranger: ['sre'],
+  'approver-a': ['finance'],
+  'approver-b': ['finance'],
+  'approver-c': ['finance'],
+  shop: ['finance'],
+};
+const credentials = Object.fromEntries(
+  Object.entries(roles).map(([name, roles]) => [
+    name,
+    { token: `${name}-token`, roles, delegate: name === 'shop' },
+  ]),
+);
+const gates = {
+  plain: true,
+  finance: { roles: ['finance'] },
+  own: { roles: ['requester'] },
+  others: { roles: ['finance'], exclude_requester: true },
+  quorum: { roles: ['finance'], quorum: 2 },
+};
+const identityProvider = await startIdentityProvider();
+const agent = await createAgent({
+  manifest: {
+    network: { authentication: { credentials, oidc: identityProvider.oidc } },
+    artifacts: Object.entries(gates).map(([name, approval]) => ({
+      name,
+      source: './pay.mjs',
+      tools: [name],
+      approval,
+    })),
+  },
+  files: {
+    'pay.mjs': `import { appendFileSync } from 'node:fs';
+      export default ${JSON.stringify(Object.keys(gates))}.map((name) => ({
+        name,
+        description: 'Pay.',
+        parameters: { type: 'object', properties: { amount: { type: 'number' } }, required: ['amount'] },
+        run({ amount }, { taskId }) {
+          appendFileSync(taskId, amount + '\\n');
+          return 'paid ' + amount;
+        },
+      }));`,
+  },
+});
+let worker = await agent.start('worker');
+await agent.start('gateway');
+
+const as = (name, headers = {}) => agent.with({ ...bearer(`${name}-token`), ...headers });
+const [operator, caller, stranger, a, b, c] = Object.keys(roles).map((name) => as(name));
+const shopper = (user, roles = '') =>
+  as('shop', { 'holdpoint-user': user, 'holdpoint-roles': roles });
+
+const echo = ({ results }) => ({ text: results.map(({ text }) => text).join('|') });
+const paying = (tool) =>
+  agent.provider.script([{ calls: [{ tool, args: { amount: 100 } }] }, echo]).cue;
+const paid = (task) => agent.lines(task.id);
+const APPROVE = { action: 'approve' };
+
+async function decisions(task) {
+  const response = await fetch(`${agent.url}/api/tasks/${task.id}`, {
+    headers: bearer('operator-token'),
+  });
+  return (await response.json()).trail
+    .filter(({ type }) => type === 'input.answered')
+    .map(({ actor, via, response }) => [actor, response.action, ...(via ? [via] : [])]);
+}
+
+describe('an approval', () => {
+  test('is not decided by whoever started the task, even naming an operator', async () => {
+    const metadata = { actor: 'operator', caller: { id: 'operator', roles: ['operator'] } };
+    const task = await caller.send(paying('plain'), { metadata });
+    const data = { roundId: 'rnd_1', responses: { plain: APPROVE }, actor: metadata.caller };
+    for (const content of ['yes', 'no', [{ data }]]) {
+      expect(await refusal(caller.send(content, { taskId: task.id, metadata }))).toMatchObject({
+        status: 403,
+        message: '"plain" needs the role operator, which caller does not have.',
+      });
+    }
+    expect(await paid(task)).toEqual([]);
+    expect(textOf(await operator.reply(task, 'yes'))).toBe('paid 100');
+    expect(await decisions(task)).toEqual([['operator', 'approve']]);
+  });
+
+  test('is decided by its roles alone, whose holders see the task from then on', async () => {
+    const call = { calls: [{ tool: 'finance', args: { amount: 100 } }] };
+    const task = await caller.send(
+      agent.provider.script([ask('Sure?'), call, ask('More?'), echo]).cue,
+    );
+    expect(await refusal(a.get(task.id))).toMatchObject({ code: -32001 });
+    await operator.reply(task, 'sure');
+
+    expect(await refusal(operator.reply(task, 'yes'))).toMatchObject({ status: 403 });
+    expect(await refusal(stranger.reply(task, 'yes'))).toMatchObject({ code: -32001 });
+    expect(textOf(await a.reply(task, 'yes'))).toBe('More?');
+    // Seeing a task is no right to answer its questions.
+    expect(await refusal(a.reply(task, 'more'))).toMatchObject({ status: 403 });
+    await caller.reply(task, 'no more');
+
+    expect(textOf(await a.get(task.id))).toBe('sure|paid 100|no more');
+    const listedBy = async (who) =>
+      (await who.rpc('ListTasks', { contextId: task.contextId })).totalSize;
+    await expect.poll(() => Promise.all([a, b, stranger].map(listedBy))).toEqual([1, 1, 0]);
+  });
+
+  test('for requester is decided by whoever started the task, and no one else', async () => {
+    const task = await caller.send(paying('own'));
+    expect(await refusal(operator.reply(task, 'yes'))).toMatchObject({ status: 403 });
+    const claimant = agent.with(bearer(await identityProvider.sign({ groups: ['requester'] })));
+    expect(await refusal(claimant.reply(task, 'yes'))).toMatchObject({ code: -32001 });
+    expect(textOf(await caller.reply(task, 'yes'))).toBe('paid 100');
+  });
+
+  test('with exclude_requester needs someone else who has the role', async () => {
+    const task = await a.send(paying('others'));
+    for (const others of [APPROVE, { action: 'edit', args: { amount: 1 } }]) {
+      expect(await refusal(a.respond(task, { others }))).toMatchObject({ status: 403 });
+    }
+    expect(textOf(await b.reply(task, 'yes'))).toBe('paid 100');
+  });
+
+  test("is not shown to a delegate's user for a role that was not named", async () => {
+    const task = await caller.send(paying('finance'));
+    expect(await refusal(shopper('u1').reply(task, 'yes'))).toMatchObject({ code: -32001 });
+  });
+});
+
+describe('a quorum', () => {
+  test('counts distinct identities, and the trail names each', async () => {
+    const task = await caller.send(paying('quorum'));
+    const user = shopper('u1', 'finance');
+    expect(roundOf(await user.reply(task, 'yes')).requests[0].approvedBy).toEqual(['shop/u1']);
+    expect(await refusal(user.reply(task, 'yes'))).toMatchObject({ code: -32004 });
+    expect(await paid(task)).toEqual([]);
+
+    const token = await identityProvider.sign({ sub: 'u1', groups: ['finance'] });
+    expect(textOf(await agent.with(bearer(token)).reply(task, 'yes'))).toBe('paid 100');
+    expect(await decisions(task)).toEqual([
+      ['shop/u1', 'approve', 'shop'],
+      ['oidc:u1', 'approve'],
+    ]);
+  });
+
+  test('is met once by three who approve at once', async () => {
+    const task = await caller.send(paying('quorum'));
+    const outcomes = await Promise.allSettled(
+      [a, b, c].map((who) => who.respond(task, { quorum: APPROVE })),
+    );
+    const refused = outcomes.flatMap(({ reason }) => reason ?? []);
+    expect(refused).toMatchObject([{ code: -32004 }]);
+    await caller.reaches(task, 'COMPLETED');
+    expect(await paid(task)).toEqual(['100']);
+  });
+
+  test('is ended by one rejection', async () => {
+    const task = await caller.send(paying('quorum'));
+    await a.reply(task, 'yes');
+    expect(textOf(await b.reply(task, 'no'))).toMatch(/rejected/);
+    expect(await paid(task)).toEqual([]);
+  });
+
+  test('starts over after an edit, under a new key', async () => {
+    const task = await caller.send(paying('quorum'));
+    await a.reply(task, 'yes');
+    const edited = await b.respond(task, { quorum: { action: 'edit', args: { amount: 900 } } });
+    expect(roundOf(edited).requests).toMatchObject([
+      { key: 'quorum_2', args: { amount: 900 }, approvedBy: ['approver-b'] },
+    ]);
+    expect(await refusal(b.respond(edited, { quorum_2: APPROVE }))).toMatchObject({ code: -32004 });
+    await a.respond(edited, { quorum_2: APPROVE });
+    expect(await paid(task)).toEqual(['900']);
+  });
+
+  test('does not count an approval of 100 that is in flight while 100 is edited to 900', async () => {
+    const task = await caller.send(paying('quorum'));
+    // With no worker, the edit is stored while the round still shows 100.
+    await worker.kill();
+    const edit = { quorum: { action: 'edit', args: { amount: 900 } } };
+    const queued = await a.respond(task, edit, { returnImmediately: true });
+    expect(roundOf(queued).requests[0].args).toEqual({ amount: 100 });
+    const late = await Promise.all([
+      refusal(b.respond(task, { quorum: APPROVE })),
+      refusal(c.reply(task, 'yes')),
+    ]);
+    expect(late).toMatchObject([{ code: -32004 }, { code: -32004 }]);
+
+    worker = await agent.start('worker');
+    await expect
+      .poll(async () => roundOf(await caller.get(task.id)).requests)
+      .toMatchObject([{ args: { amount: 900 }, approvedBy: ['approver-a'] }]);
+    expect((await refusal(b.respond(task, { quorum: APPROVE }))).message).toMatch(
+      /approver-a \(edit\)/,
+    );
+    expect([stateOf(await caller.get(task.id)), await paid(task)]).toEqual(['INPUT_REQUIRED', []]);
+  });
+});
