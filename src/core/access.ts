@@ -31,11 +31,18 @@ export function rolesFor(request: Request): string[] {
  * a search attribute and in a query.
  */
 export function userTag(id: string): string {
-  return `user:${encodeName(id)}`;
+  return `user:${encodeTag(id)}`;
 }
 
 export function roleTag(role: string): string {
-  return `role:${encodeName(role)}`;
+  return `role:${encodeTag(role)}`;
+}
+
+/** Capitals are encoded too, because SQLite's index of a list ignores letter case. */
+function encodeTag(name: string): string {
+  return encodeName(name).replace(/%..|[A-Z]/g, (match) =>
+    match.length > 1 ? match : `%${match.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
 }
 
 export function encodeName(name: string): string {

@@ -76,6 +76,7 @@ export function all(...clauses: (string | false | undefined)[]): string {
   return clauses.filter(Boolean).join(' AND ');
 }
 
+/** Temporal cannot read a year of five digits, which a time zone can make of one with four. */
 function time(milliseconds: number): string {
-  return `'${new Date(milliseconds).toISOString()}'`;
+  return `'${new Date(Math.min(Math.max(milliseconds, 0), Date.UTC(9999, 0))).toISOString()}'`;
 }

@@ -9,7 +9,7 @@ import { ask } from '../support/provider/index.js';
 const identityProvider = await startIdentityProvider();
 const credentials = {
   owner: { token: 'owner-token' },
-  // Temporal's index would take this name for the owner's.
+  // Another caller, for all that an index may ignore letter case.
   Owner: { token: 'other-token' },
   shop: { token: 'shop-token', delegate: true },
   ...Object.fromEntries(
@@ -108,4 +108,21 @@ test('the public card says how to authenticate, and names no tool', async () => 
     securityRequirements: [{ schemes: { bearer: {} } }, { schemes: { oidc: {} } }],
     skills: [{ id: agent.name }],
   });
+});
+
+test('names that are nearly the same do not count or list the tasks of one another', async () => {
+  const names = ['a', 'A', 'a-b', 'a.b', 'a b', 'a/b', 'a%2Fb', 'b', "a'", 'a*', 'a" OR "b', '%41'];
+  const users = names.map((name) =>
+    agent.with({ ...bearer('shop-token'), 'holdpoint-user': name }),
+  );
+  const tasks = await Promise.all(users.map((user) => user.send(asking, { contextId: 'shared' })));
+  const list = async (user) => {
+    const page = await user.rpc('ListTasks', { contextId: 'shared' });
+    return [page.totalSize, ...page.tasks.map(({ id }) => id)];
+  };
+  await expect
+    .poll(async () => (await list(agent.with(bearer('without-GetTask'))))[0])
+    .toBe(names.length);
+  expect(await Promise.all(users.map(list))).toEqual(tasks.map(({ id }) => [1, id]));
+  expect(await list(agent.with(bearer('shop-token')))).toEqual([0]);
 });
