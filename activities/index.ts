@@ -8,6 +8,7 @@ import type { Metrics } from '../src/telemetry/metrics.js';
 import { createAdmissionActivities } from './admission.js';
 import { loadHooks } from './hooks.js';
 import { createModelActivities } from './model/index.js';
+import { createCourierActivities } from './notifications/index.js';
 import { loadTools } from './tools/index.js';
 import type { Activities, AgentSetup } from './types.js';
 
@@ -19,6 +20,8 @@ export interface ActivityDependencies {
   metrics: Metrics;
   /** Aborts when the worker begins to stop. */
   stopping: AbortSignal;
+  /** Where this process's own gateway serves, once it does. */
+  localUrl?: Promise<string>;
 }
 
 /** Every side effect of one agent. Throws a `UserError` if its model, tools or hooks are unfit. */
@@ -27,6 +30,7 @@ export async function createActivities(
 ): Promise<{ activities: Activities; close(): Promise<void> }> {
   const { config, client, keyring, log, metrics, stopping } = dependencies;
   const { inference, lifecycle } = config;
+  const courier = createCourierActivities(dependencies);
   const model = await createModelActivities({ inference, client, log });
   const hooks = await loadHooks({ config, log });
   const tools = await loadTools({
@@ -40,15 +44,21 @@ export async function createActivities(
     system: { role: 'system', prompt: inference.systemPrompt, tools: tools.specs },
     maxTurns: inference.maxTurns,
     maxReopens: lifecycle.maxTaskReopens,
-    patience: { timeoutSecs: lifecycle.inputTimeoutSecs, onTimeout: lifecycle.onInputTimeout },
+    patience: {
+      timeoutSecs: lifecycle.inputTimeoutSecs,
+      onTimeout: lifecycle.onInputTimeout,
+      escalate: lifecycle.escalate,
+    },
     queueDepth: queueDepthOf(lifecycle),
     hooks: hooks.names,
+    notifies: config.notifications.length > 0,
   };
   const activities: Activities = {
     loadAgent: async () => setup,
     callModel: (tail) => metrics.timeModelCall(() => model.callModel(tail)),
     ...tools.activities,
     ...hooks.activities,
+    ...courier,
     ...createAdmissionActivities({ client, agent: config.name, stopping }),
   };
   return { activities, close: tools.close };

@@ -1,4 +1,5 @@
 import type { Action, Prepared, Proposal, Resumption, RunOutcome } from '../src/core/call.js';
+import type { Errand, Place, Progress, Survey } from '../src/core/courier.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
 import type { Patience } from '../src/core/round.js';
 import type { TaskContext } from '../src/core/task.js';
@@ -14,6 +15,8 @@ export interface AgentSetup {
   queueDepth?: number;
   /** The hooks that some module has. */
   hooks: HookName[];
+  /** The manifest has `notifications`. */
+  notifies: boolean;
 }
 
 export interface SetupActivities {
@@ -64,8 +67,16 @@ export interface AdmissionActivities {
   awaitEnd(taskId: string): Promise<void>;
 }
 
+export interface CourierActivities {
+  /** Finds the next delivery of each receiver that is not `busy` with one. It sends nothing. */
+  survey(taskId: string, progress: Progress, busy: string[]): Promise<Survey>;
+  /** One attempt. Gives the receiver's new place, or fails if it should be tried again. */
+  deliver(errand: Errand): Promise<Place>;
+}
+
 export type Activities = SetupActivities &
   ModelActivities &
   ToolActivities &
   HookActivities &
-  AdmissionActivities;
+  AdmissionActivities &
+  CourierActivities;

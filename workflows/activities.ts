@@ -12,6 +12,7 @@ import {
 } from '@temporalio/workflow';
 import type { Activities, RunRequest } from '../activities/types.js';
 import type { RunOutcome } from '../src/core/call.js';
+import type { Errand, Place } from '../src/core/courier.js';
 import type { HookCall, HookReport } from '../src/core/hooks.js';
 import { markdownLine } from '../src/core/text.js';
 import type { ModelTurn, TranscriptTail } from '../src/core/transcript.js';
@@ -19,7 +20,7 @@ import type { ModelTurn, TranscriptTail } from '../src/core/transcript.js';
 /** How long a dead worker goes unnoticed. */
 const heartbeatTimeout = '10s';
 
-export const { loadAgent, prepareCalls, applyForPlace, keepLive } =
+export const { loadAgent, prepareCalls, applyForPlace, keepLive, survey } =
   proxyLocalActivities<Activities>({
     startToCloseTimeout: '30s',
     retry: { maximumInterval: '10s' },
@@ -61,6 +62,17 @@ export function runHooks(call: HookCall): Promise<HookReport> {
     retry: { maximumAttempts: 3 },
   }).runHooks(call);
   return orElse(running, (message) => ({ failures: [{ artifact: 'hooks', message }] }));
+}
+
+/** Retries add nothing to history. The activity itself decides when to give up. */
+export function deliver(errand: Errand, summary: string): Promise<Place> {
+  return proxyActivities<Activities>({
+    summary,
+    startToCloseTimeout: '2 minutes',
+    heartbeatTimeout,
+    cancellationType: 'WAIT_CANCELLATION_COMPLETED',
+    retry: { initialInterval: '1s', backoffCoefficient: 2, maximumInterval: '5 minutes' },
+  }).deliver(errand);
 }
 
 /** Turns an activity's failure into a value. A cancel is no failure, and passes through. */

@@ -61,15 +61,20 @@ export class Desk {
     this.#openedAt = terms.now;
     this.#publisher.publish(statusOf(pause), { facts: requested(pause.round, []) });
 
+    const { escalate } = patience;
+    let escalation = escalate && { ...escalate, at: terms.now + escalate.afterSecs * 1000 };
     try {
       while (!pause.result) {
-        await until(() => queue.length > 0, pause.round);
+        await until(() => queue.length > 0, pause.round, escalation?.at);
         stopIfCanceled();
         stopNearHistoryLimit();
         // Replies go first: after a time with no worker, those sent in time arrive with the timer.
         const reply = queue.shift();
         if (reply) await this.#hear(pause, reply);
-        else this.#expire(pause);
+        else if (escalation && escalation.at <= Date.now() && Date.now() < closesAt(pause.round)) {
+          this.#escalate(pause, escalation.roles);
+          escalation = undefined;
+        } else this.#expire(pause);
       }
       for (const late of queue) this.#refuse(late, NOT_WAITING);
       return pause.result;
@@ -104,6 +109,14 @@ export class Desk {
     this.#publisher.publish(statusOf(pause), { facts });
   }
 
+  #escalate<T>(pause: Pause<T>, roles: string[]): void {
+    pause.escalate(roles);
+    const { roundId, requests } = pause.round;
+    const keys = requests.map(({ key }) => key);
+    const fact: Fact = { type: 'input.escalated', roundId, keys, roles };
+    this.#publisher.publish(statusOf(pause), { facts: [fact] });
+  }
+
   #meter({ kind }: Request, action: Settled['action']): void {
     meter.requestClosed({ kind, action, waitedMs: Date.now() - this.#openedAt });
   }
@@ -113,12 +126,17 @@ export class Desk {
   }
 }
 
-/** Waits for `ready`, or for the round's next deadline. */
-async function until(ready: () => boolean, { expiresAt, requests }: Round): Promise<unknown> {
+/** Waits for `ready`, or for the round's next deadline or its escalation. */
+async function until(ready: () => boolean, round: Round, escalatesAt = Infinity): Promise<unknown> {
   if (ready()) return undefined;
-  if (!expiresAt) return condition(ready);
-  const summary = `Waiting for ${markdownLine(requests[0]?.prompt ?? '', 80)}`;
-  return condition(ready, Math.max(1, Date.parse(expiresAt) + GRACE_MS - Date.now()), { summary });
+  const wakeAt = Math.min(closesAt(round), escalatesAt);
+  if (wakeAt === Infinity) return condition(ready);
+  const summary = `Waiting for ${markdownLine(round.requests[0]?.prompt ?? '', 80)}`;
+  return condition(ready, Math.max(1, wakeAt - Date.now()), { summary });
+}
+
+function closesAt({ expiresAt }: Round): number {
+  return expiresAt ? Date.parse(expiresAt) + GRACE_MS : Infinity;
 }
 
 function statusOf<T>({ result, round }: Pause<T>): LiveStatus {

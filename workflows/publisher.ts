@@ -11,10 +11,16 @@ import type { Round } from '../src/core/round.js';
 import type { News, Snapshot } from '../src/core/snapshot.js';
 import type { LiveStatus, Outcome, Status, TaskState } from '../src/core/task.js';
 import { markdownBlock } from '../src/core/text.js';
+import type { CourierLink } from './courier-link.js';
 
 /** Keeps the task readable from outside: by gateways, by lists and in the Temporal UI. */
 export class Publisher {
   #status: Status = { state: 'submitted', at: workflowInfo().startTime.toISOString() };
+  readonly #courier: CourierLink;
+
+  constructor(courier: CourierLink) {
+    this.#courier = courier;
+  }
 
   get status(): Status {
     return this.#status;
@@ -28,7 +34,9 @@ export class Publisher {
       ...(news && { news: { ...news, at } }),
     };
     upsertMemo(snapshot);
-    if (status) this.#moveTo(status);
+    if (!status) return;
+    this.#moveTo(status);
+    this.#courier.nudge();
   }
 
   /** The handler of the `assign` signal, which anyone with access to Temporal can send malformed. */

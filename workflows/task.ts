@@ -21,9 +21,11 @@ import { loadAgent } from './activities.js';
 import { awaitPlace } from './admission.js';
 import { type Run, runAgent } from './agent-loop.js';
 import { Conversation } from './conversation.js';
+import { CourierLink } from './courier-link.js';
 import { Desk } from './desk.js';
 import { HistoryLimit, isCanceled, stopIfCanceled } from './guards.js';
 import { Hooks } from './hooks.js';
+import { noteSignal } from './postscript.js';
 import { Publisher } from './publisher.js';
 
 const replySignal = defineSignal<[unknown]>(REPLY_SIGNAL);
@@ -33,8 +35,9 @@ const transcriptQuery = defineQuery<Entry[], [number]>(TRANSCRIPT_QUERY);
 
 /** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
 export async function task(input: TaskInput): Promise<TaskResponse> {
-  const { messageId: _, parts, thread, ...context } = input;
-  const publisher = new Publisher();
+  const { messageId: _, parts, thread, push, ...context } = input;
+  const courier = new CourierLink();
+  const publisher = new Publisher(courier);
   const conversation = new Conversation();
   const desk = new Desk(publisher, context.caller.id);
 
@@ -43,6 +46,9 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
   });
   setHandler(transcriptQuery, (from = 0) => conversation.page(from));
   setHandler(assignSignal, (assignment) => publisher.assign(assignment));
+  setHandler(noteSignal, (note) => {
+    if (note?.type === 'push.set') courier.hire();
+  });
   setHandler(taskQuery, (from = 0) => ({
     ...context,
     status: publisher.status,
@@ -53,6 +59,7 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
   }));
 
   const agent = await CancellationScope.nonCancellable(loadAgent);
+  if (agent.notifies || push) courier.hire();
   conversation.add(agent.system);
   conversation.add({ role: 'user', parts: thread ? [{ text: thread }, ...parts] : parts });
   const hooks = new Hooks(context, agent, publisher);
@@ -63,6 +70,7 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
     await CancellationScope.nonCancellable(() => hooks.taskEnded(stopped));
     return stopped;
   });
+  await courier.handOver();
   // Readers have shown the task as canceled since the request, so nothing else may end it.
   return close(isCanceled() ? { state: 'canceled' } : outcome, publisher);
 }

@@ -29,6 +29,8 @@ export interface Parts {
   metrics: Metrics;
   /** The Temporal UI, if its address is known. */
   uiUrl?: string;
+  /** Under `run`: where the gateway serves, once it does. Notifications link to it. */
+  localUrl?: Promise<string>;
 }
 
 export function bindingOf({ port, bind }: GatewayOptions, { network }: Config): Binding {

@@ -23,9 +23,14 @@ export function run(options: GatewayOptions): Promise<never> {
     service.onStop(claim.release);
 
     const { target, uiUrl } = await temporalFor(config, service, log);
-    const parts = await connect(service, { config, target, log, uiUrl });
+    let serving = (_url: string): void => {};
+    const localUrl = new Promise<string>((resolve) => {
+      serving = resolve;
+    });
+    const parts = { ...(await connect(service, { config, target, log, uiUrl })), localUrl };
     await startWorkerHalf(service, parts);
     const address = await startGatewayHalf(service, parts, binding);
+    serving(`http://${address}`);
     await claim.announce({ url: `http://${address}`, temporalUi: uiUrl });
 
     const lines = [`holdpoint: url ${address}`, `session: ses_${randomUUID().replaceAll('-', '')}`];

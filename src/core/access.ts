@@ -26,6 +26,11 @@ export function rolesFor(request: Request): string[] {
   return [...new Set([...(request.roles ?? [REQUESTER_ROLE]), OPERATOR_ROLE])];
 }
 
+/** The request, open to further roles. Whoever could answer it before still can. */
+export function withRoles(request: Request, further: string[]): Request {
+  return { ...request, roles: [...new Set([...(request.roles ?? [REQUESTER_ROLE]), ...further])] };
+}
+
 /**
  * A task's viewers are a list of these tags. They are percent-encoded, so that any name is safe in
  * a search attribute and in a query.

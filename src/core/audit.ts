@@ -1,3 +1,4 @@
+import type { Abandonment } from './notes.js';
 import type { Request, Response } from './round.js';
 import type { Fact } from './snapshot.js';
 import type { Outcome } from './task.js';
@@ -15,9 +16,12 @@ export type AuditEntry = {
   | { type: 'task.started' }
   | { type: 'task.ended'; state: Outcome['state']; message?: string }
   | { type: 'input.requested' | 'input.expired'; roundId: string; request: Request }
+  /** `roles` may see and answer the request from now on. */
+  | { type: 'input.escalated'; roundId: string; request: Request; roles: string[] }
   /** `request` is as it was shown when the response was given. */
   | { type: 'input.answered'; roundId: string; request: Request; response: Response }
   /** A reply that was acknowledged as queued, or that lost a race. */
   | { type: 'input.refused'; message: string }
+  | ({ type: 'delivery.abandoned' } & Abandonment)
   | Exclude<Fact, { type: `input.${string}` }>
 );

@@ -16,6 +16,12 @@ export const LIMITS = {
   replyBytes: MiB,
   /** The final arguments of all the calls of one turn. */
   turnArgumentBytes: 768 * KiB,
+  /** The push configs that a task has at one time, and how often one may be created or replaced. */
+  pushConfigs: 10,
+  pushConfigWrites: 50,
+  pushConfigBytes: 8 * KiB,
+  /** How many deliveries that were given up a task's trail lists. The log has them all. */
+  abandonedDeliveries: 1000,
   /** Temporal terminates a workflow at 50 MB or 51,200 events; a task fails cleanly before that. */
   historyBytes: 40 * MiB,
   historyEvents: 45_000,

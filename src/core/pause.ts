@@ -1,3 +1,4 @@
+import { withRoles } from './access.js';
 import { type Answer, judge } from './judge.js';
 import type { Refusal, Reply } from './reply.js';
 import {
@@ -116,6 +117,12 @@ export class Pause<T> {
     return expired;
   }
 
+  /** Lets further roles answer the open requests. */
+  escalate(roles: string[]): void {
+    const requests = this.#round.requests.map((request) => withRoles(request, roles));
+    this.#round = withRequests(this.#round, requests);
+  }
+
   /** The new key keeps answers that are in flight for the old request from landing on this one. */
   #askAgain(slot: Slot<T>, inquiry: Inquiry<T>, old: Request): void {
     const { requests, settled = [] } = this.#round;
@@ -123,7 +130,8 @@ export class Pause<T> {
     const key = freeKey(draft.key, new Set([...requests, ...settled].map((entry) => entry.key)));
     Object.assign(slot, { inquiry, key, value: inquiry.unanswered });
 
-    const request = { ...draft, key, expiresAt: old.expiresAt, onTimeout: old.onTimeout };
+    const { expiresAt, onTimeout, roles } = old;
+    const request = { ...draft, key, expiresAt, onTimeout, ...(roles && { roles }) };
     const place = (of: Request): number => this.#slots.findIndex((each) => each.key === of.key);
     this.#round = withRequests(
       this.#round,

@@ -2,10 +2,13 @@
 
 export const TASK_WORKFLOW = 'task';
 export const ADMISSION_WORKFLOW = 'admission';
+export const COURIER_WORKFLOW = 'courier';
+export const POSTSCRIPT_WORKFLOW = 'postscript';
 
 export const REPLY_SIGNAL = 'reply';
 export const ASSIGN_SIGNAL = 'assign';
 export const APPLY_SIGNAL = 'apply';
+export const NOTE_SIGNAL = 'note';
 
 /** The argument of the `assign` signal. */
 export interface Assignment {
@@ -37,6 +40,10 @@ export const TRACE_HEADER = 'trace';
 /** Agents that share a cluster are kept apart by their task queues. */
 export function taskQueueOf(agent: string): string {
   return `holdpoint/${agent}`;
+}
+
+export function courierIdOf(taskId: string): string {
+  return `${taskId}/courier`;
 }
 
 /** They cannot be renamed or retyped once tasks exist. */

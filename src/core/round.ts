@@ -110,6 +110,8 @@ export interface Round {
 export interface Patience {
   timeoutSecs?: number;
   onTimeout: OnTimeout;
+  /** Further roles, who may answer what is still open this long after a round began. */
+  escalate?: { afterSecs: number; roles: string[] };
 }
 
 /** The round's requests are the drafts, in the same order. */

@@ -26,6 +26,7 @@ export interface News {
 /** Facts point to rounds and replies that history holds already, and do not repeat them. */
 export type Fact =
   | { type: 'input.requested'; roundId: string; keys: string[] }
+  | { type: 'input.escalated'; roundId: string; keys: string[]; roles: string[] }
   | { type: 'input.answered'; roundId: string; key: string; action: Response['action'] }
   | { type: 'input.expired'; roundId: string; key: string }
   /** The fate of a call that was approved. */

@@ -1,5 +1,6 @@
 import type { Caller } from './caller.js';
 import type { Json, JsonObject } from './json.js';
+import type { StoredPushConfig } from './notes.js';
 import type { Round } from './round.js';
 import type { Entry, Usage } from './transcript.js';
 
@@ -22,6 +23,8 @@ export interface TaskContext {
 export interface TaskInput extends TaskContext {
   messageId: string;
   parts: Part[];
+  /** The push config that came with the message. */
+  push?: StoredPushConfig;
   /** With `conversation: threaded`: what the model is told of earlier tasks in the context. */
   thread?: string;
 }

@@ -11,10 +11,6 @@ interface Unbuilt {
 
 /** What the schema knows and the runtime does not act on. It is refused, never ignored. */
 const UNBUILT: Unbuilt[] = [
-  { key: 'network.push_allow' },
-  { key: 'notifications' },
-  { key: 'lifecycle.remind_every_secs' },
-  { key: 'lifecycle.escalate' },
   {
     key: 'artifacts.*',
     when: isPackagedTool,

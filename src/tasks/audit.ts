@@ -1,5 +1,6 @@
 import type { AuditPage } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
+import { readRecord, trailOf } from './notes.js';
 import { all, liveDuring, tasksQuery } from './query.js';
 import type { TaskStore } from './store.js';
 
@@ -26,8 +27,8 @@ export async function auditSpan(
   const trails = rows
     .filter((row) => store.shows(row, caller))
     .map(async ({ workflowId: taskId }) => {
-      const { log } = await store.follow(await store.find(taskId, caller));
-      return log.trail.filter(inSpan).map((entry) => ({ taskId, ...entry }));
+      const trail = trailOf(await readRecord(store, taskId, caller));
+      return trail.filter(inSpan).map((entry) => ({ taskId, ...entry }));
     });
   return { entries: (await Promise.all(trails)).flat(), nextPageToken };
 }

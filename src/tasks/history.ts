@@ -8,7 +8,8 @@ import {
 } from '@temporalio/common/internal/internal-non-workflow';
 import { requiredTsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
-import { MODEL_ACTIVITY, REJECTED_FAILURE, REPLY_SIGNAL } from '../core/protocol.js';
+import { isNote, type Note } from '../core/notes.js';
+import { MODEL_ACTIVITY, NOTE_SIGNAL, REJECTED_FAILURE, REPLY_SIGNAL } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
 import type { Outcome, TaskInput } from '../core/task.js';
 
@@ -19,6 +20,7 @@ export type TaskEvent = { at: string } & (
   | { type: 'started'; input: TaskInput }
   | { type: 'published'; snapshot: Partial<Snapshot> }
   | { type: 'signaled'; payload: unknown }
+  | { type: 'noted'; note: Note }
   | { type: 'model-called'; activityId: string; eventId: number }
   | { type: 'activity-closed'; scheduledEventId: number }
   /** A requested cancel is an end too: nothing that follows it counts. */
@@ -49,6 +51,10 @@ export async function readEvent(
       (payload) => ({ at, type: 'signaled', payload }),
       () => undefined,
     );
+  }
+  if (signal?.signalName === NOTE_SIGNAL) {
+    const note = await first(signal.input).catch(() => undefined);
+    return isNote(note) ? { at, type: 'noted', note } : undefined;
   }
 
   const scheduled = event.activityTaskScheduledEventAttributes;

@@ -13,6 +13,7 @@ import { type Answer, afterQueued, explain, notWaiting, pin, vet } from './answe
 import { TaskError } from './errors.js';
 import type { Follower } from './follower.js';
 import { hashId, idFrom } from './ids.js';
+import type { PushConfigs, PushRequest } from './push.js';
 import { latestReceipt, type Receipt, receiptAt } from './receipt.js';
 import type { TaskStore } from './store.js';
 import { promptly } from './temporal-call.js';
@@ -25,6 +26,7 @@ export interface ReplyMessage {
   taskId: string;
   contextId?: string;
   answer: Answer;
+  push?: PushRequest;
 }
 
 export interface ReplyOptions {
@@ -34,7 +36,7 @@ export interface ReplyOptions {
 
 /** Checks a reply against the published round, signals it, and returns the workflow's verdict. */
 export async function sendReply(
-  { store, keyring }: { store: TaskStore; keyring: Keyring },
+  { store, keyring, pushConfigs }: { store: TaskStore; keyring: Keyring; pushConfigs: PushConfigs },
   message: ReplyMessage,
   caller: Caller,
   { hold }: ReplyOptions = {},
@@ -58,6 +60,8 @@ export async function sendReply(
 
   const stamp = { receipt: randomUUID(), actor: caller, receivedAt };
   const { reply, settles } = compose(message.answer, { task, follower, keyring, ids, stamp });
+  // Not for a reply that is refused, and in time for all that this one leads to.
+  if (message.push) await pushConfigs.attach(task.taskId, message.push, caller);
   await signal(store, follower, reply);
   return verdictOn(reply, { task, follower, answer: message.answer }, (settles && hold) || briefly);
 }

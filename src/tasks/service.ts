@@ -14,6 +14,8 @@ import { TaskError } from './errors.js';
 import { CALLER_IDENTITY } from './history.js';
 import { untilWorkIsDone } from './idle.js';
 import { type ListRequest, listTasks } from './list.js';
+import { readRecord, type TaskRecord } from './notes.js';
+import { PushConfigs } from './push.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
 import { type FirstMessage, startTask } from './start.js';
@@ -34,13 +36,16 @@ export interface TaskServiceDeps {
  * its own. Each method throws a `TaskError` for what the caller may not do or see.
  */
 export class TaskService {
-  readonly #deps: TaskServiceDeps & { store: TaskStore };
+  readonly pushConfigs: PushConfigs;
+  readonly #deps: TaskServiceDeps & { store: TaskStore; pushConfigs: PushConfigs };
   readonly #changes: Changes;
   /** How many tasks are in each state. */
   readonly census: ReturnType<typeof createCensus>;
 
   constructor(deps: TaskServiceDeps) {
-    this.#deps = { ...deps, store: new TaskStore(deps.client, deps.config.name) };
+    const store = new TaskStore(deps.client, deps.config.name);
+    this.pushConfigs = new PushConfigs({ ...deps, store });
+    this.#deps = { ...deps, store, pushConfigs: this.pushConfigs };
     this.#changes = new Changes(this.#deps.store);
     this.census = createCensus(this.#deps.store);
   }
@@ -61,6 +66,11 @@ export class TaskService {
   async getWithLog(taskId: string, caller: Caller): Promise<{ task: Task; log: TaskLog }> {
     const { task, follower } = await this.subscribe(taskId, caller);
     return { task, log: follower.log };
+  }
+
+  /** The task with its log, and with what was noted after its end. */
+  record(taskId: string, caller: Caller): Promise<TaskRecord> {
+    return readRecord(this.#deps.store, taskId, caller);
   }
 
   /** The task as it stands, as a receipt to `watch` from. */

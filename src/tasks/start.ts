@@ -10,6 +10,7 @@ import type { Config } from '../manifest/config.js';
 import { applyForPlace, queueDepthOf } from './admission.js';
 import { TaskError } from './errors.js';
 import { hashId } from './ids.js';
+import type { PushConfigs, PushRequest } from './push.js';
 import { contextTag } from './query.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import type { TaskStore } from './store.js';
@@ -21,11 +22,12 @@ export interface FirstMessage {
   contextId?: string;
   parts: Part[];
   metadata?: JsonObject;
+  push?: PushRequest;
 }
 
 /** Starts the task that the message stands for, or finds it if the message was sent before. */
 export async function startTask(
-  { store, config }: { store: TaskStore; config: Config },
+  { store, config, pushConfigs }: { store: TaskStore; config: Config; pushConfigs: PushConfigs },
   message: FirstMessage,
   caller: Caller,
 ): Promise<Receipt> {
@@ -51,6 +53,7 @@ export async function startTask(
     metadata,
   };
 
+  const push = message.push && (await pushConfigs.seal(taskId, message.push, caller));
   const threaded = config.lifecycle.conversation === 'threaded' && message.contextId;
   const thread = threaded ? await threadOf(store, context.contextId, caller) : undefined;
 
@@ -60,7 +63,11 @@ export async function startTask(
     status: { state: 'submitted', at },
   };
   const runId = await promptly(store.client, async () => {
-    const started = await startWorkflow(store, { ...context, messageId, parts, thread }, snapshot);
+    const started = await startWorkflow(
+      store,
+      { ...context, messageId, parts, thread, push },
+      snapshot,
+    );
     const queueDepth = queueDepthOf(config.lifecycle);
     if (started && queueDepth !== undefined) {
       await applyForPlace(store.client, config.name, { taskId, queueDepth });

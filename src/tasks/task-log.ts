@@ -1,5 +1,6 @@
 import { type AuditEntry, RUNTIME_ACTOR } from '../core/audit.js';
 import { type Caller, TEMPORAL_ACTOR } from '../core/caller.js';
+import type { Note } from '../core/notes.js';
 import { type BareReply, type Refusal, type Reply, readSignal } from '../core/reply.js';
 import type { Request } from '../core/round.js';
 import { hideSecrets } from '../core/secrets.js';
@@ -13,6 +14,12 @@ export interface LoggedReply {
   verdict?: { refusal?: Refusal; update: number };
 }
 
+export interface LoggedNote {
+  note: Note;
+  /** The place in `updates` of the first status that came after it. */
+  update: number;
+}
+
 /** All that a task's history says, folded event by event. Reading it needs no worker. */
 export class TaskLog {
   input: TaskInput | undefined;
@@ -20,7 +27,10 @@ export class TaskLog {
   readonly updates: Status[] = [];
   /** By id, in order of arrival. */
   readonly replies = new Map<string, LoggedReply>();
+  /** It only grows. `trailOf` adds the deliveries that were given up. */
   readonly trail: AuditEntry[] = [];
+  /** By id, in order of arrival. */
+  readonly notes = new Map<string, LoggedNote>();
   /** The model activity that is under way. */
   modelCall: { activityId: string; eventId: number } | undefined;
   /** How many activities have begun a model turn or come to an end. */
@@ -42,6 +52,8 @@ export class TaskLog {
     switch (event.type) {
       case 'started':
         this.input = event.input;
+        if (event.input.push)
+          this.#noted({ id: 'first', type: 'push.set', config: event.input.push });
         this.updates.push({ state: 'submitted', at });
         this.trail.push({ type: 'task.started', at, ...actedBy(event.input.caller) });
         break;
@@ -53,6 +65,9 @@ export class TaskLog {
         if (signal && !this.replies.has(signal.id)) this.replies.set(signal.id, { signal });
         break;
       }
+      case 'noted':
+        this.#noted(event.note);
+        break;
       case 'model-called':
         this.steps++;
         this.modelCall = event;
@@ -78,6 +93,10 @@ export class TaskLog {
     }
   }
 
+  #noted(note: Note): void {
+    if (!this.notes.has(note.id)) this.notes.set(note.id, { note, update: this.updates.length });
+  }
+
   #published(status: Status | undefined, news: News | undefined): void {
     if (status && !this.ended) this.updates.push(status);
     const { at = '', verdict, facts = [] } = news ?? {};
@@ -91,11 +110,11 @@ export class TaskLog {
     const open = status?.state === 'input-required' ? status.round : undefined;
     for (const fact of facts) {
       // An answer is recorded with the request as it stood before, a new request as it stands now.
-      if (fact.type === 'input.requested') {
-        const requests = open?.requests.filter(({ key }) => fact.keys.includes(key)) ?? [];
-        const { type, roundId } = fact;
+      if ('keys' in fact) {
+        const { keys, ...what } = fact;
+        const requests = open?.requests.filter(({ key }) => keys.includes(key)) ?? [];
         this.trail.push(
-          ...requests.map((request) => ({ type, at, actor: RUNTIME_ACTOR, roundId, request })),
+          ...requests.map((request) => ({ ...what, at, actor: RUNTIME_ACTOR, request })),
         );
       } else {
         const entry = this.#entryFor(fact, at, reply?.signal);
@@ -107,7 +126,7 @@ export class TaskLog {
   }
 
   #entryFor(
-    fact: Exclude<Fact, { type: 'input.requested' }>,
+    fact: Exclude<Fact, { keys: string[] }>,
     at: string,
     signal: Reply | BareReply | undefined,
   ): AuditEntry | undefined {

@@ -32,7 +32,7 @@ const task = await owner.send(asking);
 await vi.waitUntil(async () => (await owner.rpc('ListTasks', {})).totalSize, 60_000);
 
 const { id, contextId } = task;
-const url = 'https://receiver.example/hook';
+const url = `${agent.url}/hook`;
 const PARAMS = {
   SendMessage: saying('mine', { taskId: id }),
   SendStreamingMessage: saying('mine', { taskId: id }),
@@ -74,7 +74,7 @@ describe.each(BINDINGS)('over %s', async (binding) => {
       const outcome = await call(headers);
       if (method === 'ListTasks') expect(outcome).toEqual({ pageSize: 50 });
       else if (method === 'GetExtendedAgentCard') expect(outcome.skills).toHaveLength(2);
-      else if (!method.includes('Push')) expect(outcome.name).toBe('TaskNotFoundError');
+      else expect(outcome.name).toBe('TaskNotFoundError');
     }
     expect(await owner.get(id)).toEqual(task);
   });

@@ -55,7 +55,7 @@ export function agentCard(config: Config, host: string, { extended = false } = {
     supportedInterfaces: interfacesAt(publicUrl ?? `http://${host}`),
     capabilities: {
       streaming: true,
-      pushNotifications: false,
+      pushNotifications: true,
       extendedAgentCard: authentication !== undefined,
       extensions: [
         {

@@ -8,6 +8,7 @@ import { type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
 import { parse } from '../schemas.js';
 import { type AgentCard, agentCard } from './card.js';
 import { listTasks } from './list.js';
+import { createPushMethods, readInlinePush } from './push-methods.js';
 import {
   readAnswer,
   readParts,
@@ -53,14 +54,18 @@ export function createMethods(tasks: TaskService, config: Config): Record<string
 
   /** Starts a task, or replies to one. */
   function deliver(
-    { message }: SendMessageRequest,
-    { caller }: CallContext,
+    { message, configuration }: SendMessageRequest,
+    context: CallContext,
     hold?: AbortSignal,
   ): Promise<Receipt> {
+    const { caller } = context;
     const { messageId, taskId, contextId, parts, metadata } = message;
+    const push = readInlinePush(configuration?.taskPushNotificationConfig, context);
     return taskId
-      ? tasks.reply({ messageId, taskId, contextId, answer: readAnswer(parts) }, caller, { hold })
-      : tasks.start({ messageId, contextId, metadata, parts: readParts(parts) }, caller);
+      ? tasks.reply({ messageId, taskId, contextId, answer: readAnswer(parts), push }, caller, {
+          hold,
+        })
+      : tasks.start({ messageId, contextId, metadata, parts: readParts(parts), push }, caller);
   }
 
   async function show(
@@ -107,5 +112,6 @@ export function createMethods(tasks: TaskService, config: Config): Record<string
     CancelTask: cancel,
     SubscribeToTask: subscribe,
     GetExtendedAgentCard: extendedCard,
+    ...createPushMethods(tasks.pushConfigs),
   };
 }

@@ -67,6 +67,7 @@ export const sendMessageRequest = protoMessage({
   configuration: protoMessage({
     returnImmediately: z.boolean().optional(),
     historyLength,
+    taskPushNotificationConfig: z.unknown().optional(),
   }).optional(),
 });
 

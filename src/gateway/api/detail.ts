@@ -2,15 +2,11 @@ import { oversees, whyForbidden } from '../../core/access.js';
 import type { TaskDetail } from '../../core/api.js';
 import { type Caller, OPERATOR_ROLE } from '../../core/caller.js';
 import { textOfParts } from '../../core/task.js';
-import type { Receipt } from '../../tasks/receipt.js';
+import { type TaskRecord, trailOf } from '../../tasks/notes.js';
 
 /** `runsUrl` is the namespace's list of workflows in the Temporal UI. */
-export function detailOf(
-  { task, follower }: Receipt,
-  caller: Caller,
-  runsUrl?: string,
-): TaskDetail {
-  const { log, execution } = follower;
+export function detailOf(record: TaskRecord, caller: Caller, runsUrl?: string): TaskDetail {
+  const { task, log, execution } = record;
   const open = task.status.state === 'input-required' ? task.status.round.requests : [];
   const reasons = open.map((request) => [
     request.key,
@@ -20,7 +16,7 @@ export function detailOf(
   return {
     ...task,
     message: textOfParts(log.input?.parts ?? []),
-    trail: log.trail,
+    trail: trailOf(record),
     forbidden: Object.fromEntries(reasons.filter(([, reason]) => reason)),
     oversees: oversees(caller, task),
     ...(linked && { runUrl: `${runsUrl}/${execution.workflowId}/${execution.runId}/history` }),

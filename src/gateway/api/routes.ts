@@ -62,7 +62,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
 
   app.get('/tasks/:id', async (request) => {
     const caller = callerOf(request, 'GetTask');
-    return detailOf(await tasks.subscribe(taskIdOf(request), caller), caller, runsUrl);
+    return detailOf(await tasks.record(taskIdOf(request), caller), caller, runsUrl);
   });
 
   app.get('/tasks/:id/transcript', async (request) => {

@@ -1,0 +1,104 @@
+/** The receivers that the manifest names. Their URLs and secrets never leave the worker. */
+
+import type { Progress } from '../../src/core/courier.js';
+import type { Config, Notification } from '../../src/manifest/config.js';
+import { hashId } from '../../src/tasks/ids.js';
+import type { TaskRecord } from '../../src/tasks/notes.js';
+import { type Event, eventsFrom, filtered, remindersOf } from './events.js';
+import type { Format } from './notice.js';
+import type { Parcel, Receiver } from './receiver.js';
+import { slackFormat } from './slack.js';
+import { webhookFormat } from './webhook.js';
+
+const PREFIX = 'channel';
+
+export interface Channel {
+  id: string;
+  name: string;
+  notification: Notification;
+  remindEveryMs?: number;
+  compose(event: Event, id: string, record: TaskRecord): ReturnType<Parcel['compose']>;
+}
+
+/** `localUrl` resolves once the gateway of this process, if it has one, is serving. */
+export function loadChannels({
+  config,
+  localUrl,
+}: {
+  config: Config;
+  localUrl?: Promise<string>;
+}): Channel[] {
+  const { network, lifecycle } = config;
+  const fixedUrl = network.port ? `http://localhost:${network.port}` : undefined;
+  const channels = config.notifications.map((notification, index): Channel => {
+    const { target, ...filters } = notification;
+    const name = `notifications[${index}].${target.type}`;
+    const format: Format =
+      target.type === 'slack' ? slackFormat : webhookFormat(target.secret, name);
+    return {
+      // It holds when entries are reordered, and is too short to confirm a guess at the URL.
+      id: hashId(PREFIX, [target.type, target.url, filters]).slice(0, PREFIX.length + 9),
+      name,
+      notification,
+      remindEveryMs: lifecycle.remindEverySecs && lifecycle.remindEverySecs * 1000,
+      async compose(event, id, { task }) {
+        // Waiting for the gateway lets a receiver answer at once, also just after a restart.
+        const local = (await localUrl) ?? fixedUrl;
+        const base = (network.publicUrl ?? local)?.replace(/\/+$/, '');
+        const link = base && `${base}/inbox/tasks/${task.taskId}`;
+        return { url: target.url, ...format({ id, event, task, agent: config.name, link }) };
+      },
+    };
+  });
+  return channels.filter(({ id }, index) => channels.findIndex((each) => each.id === id) === index);
+}
+
+/** A channel's place counts entries of the task's trail. */
+export function channelReceivers(
+  record: TaskRecord,
+  channels: Channel[],
+  { places, seen }: Progress = { places: {}, seen: 0 },
+): Receiver[] {
+  // An entry whose URL a deploy has mended is a new channel. It takes over the old one's backlog.
+  const leftBehind = Object.entries(places)
+    .filter(([id]) => id.startsWith(PREFIX) && !channels.some((channel) => channel.id === id))
+    .map(([, { next }]) => next);
+  const start = Math.min(seen, ...leftBehind);
+  return channels.map((channel) => receiverOf(channel, record, start));
+}
+
+function receiverOf(channel: Channel, record: TaskRecord, start: number): Receiver {
+  const { id, name, notification, remindEveryMs } = channel;
+  const end = record.log.trail.length;
+
+  function parcelOf(event: Event, after: Parcel['after']): Parcel {
+    const id = hashId('msg', [record.execution.runId, event.type, event.at, after]);
+    const compose: Parcel['compose'] = () => channel.compose(event, id, record);
+    return { id, event: event.type, at: Date.parse(event.at), after, compose };
+  }
+
+  function reminders(now: number): ReturnType<typeof remindersOf> {
+    const all = remindEveryMs ? remindersOf(record, remindEveryMs, now) : undefined;
+    const event = all && filtered(all.event, notification);
+    return all && event && { ...all, event };
+  }
+
+  return {
+    id,
+    type: notification.target.type,
+    name,
+    start,
+    end,
+    next({ next: from, remindedAt = 0 }, now) {
+      for (const { event, next } of eventsFrom(record.log, from)) {
+        const heard = filtered(event, notification);
+        if (heard) return parcelOf(heard, { next });
+      }
+      // Only a receiver with no backlog is reminded, and only once for all that it has missed.
+      const { event, due } = reminders(now) ?? {};
+      if (!event || !due || Date.parse(event.at) <= remindedAt) return undefined;
+      return parcelOf(event, { next: from, remindedAt: Date.parse(event.at) });
+    },
+    remindAt: (now) => reminders(now)?.nextAt,
+  };
+}

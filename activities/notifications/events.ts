@@ -1,0 +1,99 @@
+/** The events that the manifest's receivers hear of. They are read from a task's trail. */
+
+import { rolesFor } from '../../src/core/access.js';
+import type { AuditEntry } from '../../src/core/audit.js';
+import { type Request, type Response, type Round, withRequests } from '../../src/core/round.js';
+import { hasEnded, type Outcome } from '../../src/core/task.js';
+import type { Notification } from '../../src/manifest/config.js';
+import type { TaskRecord } from '../../src/tasks/notes.js';
+import type { TaskLog } from '../../src/tasks/task-log.js';
+
+/** An `input` event's round has the requests that the event is about, and no others. */
+export type Event = { at: string } & (
+  | { type: 'task.started' }
+  | { type: 'task.ended'; outcome: Outcome }
+  | { type: 'input.requested' | 'input.reminded' | 'input.expired'; round: Round }
+  | { type: 'input.escalated'; round: Round; roles: string[] }
+  | { type: 'input.answered'; round: Round; actor: string; response: Response }
+);
+
+/** The events from entry `from` of the trail on, each with the entry that follows it. */
+export function* eventsFrom(log: TaskLog, from: number): Generator<{ event: Event; next: number }> {
+  const { trail } = log;
+  for (let next = from; next < trail.length; ) {
+    const entries = [trail[next++] as AuditEntry];
+    while (sameEvent(entries[0] as AuditEntry, trail[next]))
+      entries.push(trail[next++] as AuditEntry);
+    const event = eventOf(entries, log);
+    if (event) yield { event, next };
+  }
+}
+
+/** The reminders of the open round: the latest that fell due by `now`, and the time of the next. */
+export function remindersOf(
+  { task, log }: TaskRecord,
+  everyMs: number,
+  now: number,
+): { event: Event; due: boolean; nextAt: number } | undefined {
+  const { status } = log;
+  if (status?.state !== 'input-required' || hasEnded(task.status)) return undefined;
+  const { roundId, requests } = status.round;
+  const opening = log.trail.find((entry) => 'roundId' in entry && entry.roundId === roundId);
+  const openedAt = Date.parse((opening ?? status).at);
+  const count = Math.max(0, Math.floor((now - openedAt) / everyMs));
+  const at = new Date(openedAt + count * everyMs).toISOString();
+  return {
+    event: { type: 'input.reminded', at, round: roundWith(roundId, requests) },
+    due: count > 0,
+    nextAt: openedAt + (count + 1) * everyMs,
+  };
+}
+
+/** The event as a receiver with these filters hears it, if it does. */
+export function filtered(
+  event: Event,
+  { events, kinds, roles }: Omit<Notification, 'target'>,
+): Event | undefined {
+  if (events && !events.includes(event.type)) return undefined;
+  // Who asks for certain requests does not mean every task's start and end, unless they say so.
+  if (!('round' in event)) return events || !(kinds || roles) ? event : undefined;
+  const requests = event.round.requests.filter(
+    (request) =>
+      (kinds?.includes(request.kind) ?? true) &&
+      (roles?.some((role) => rolesFor(request).includes(role)) ?? true),
+  );
+  if (requests.length === 0) return undefined;
+  return { ...event, round: roundWith(event.round.roundId, requests) };
+}
+
+/** The trail has an entry for each request. Those that were published together are one event. */
+function sameEvent(first: AuditEntry, other: AuditEntry | undefined): boolean {
+  if (!('roundId' in first) || first.type === 'input.answered') return false;
+  return other?.type === first.type && other.at === first.at && other.roundId === first.roundId;
+}
+
+function eventOf(entries: AuditEntry[], { status }: TaskLog): Event | undefined {
+  const entry = entries[0] as AuditEntry;
+  const { at } = entry;
+  if (entry.type === 'task.started') return { type: entry.type, at };
+  if (entry.type === 'task.ended' && status && hasEnded(status)) {
+    const { at: _, ...outcome } = status;
+    return { type: entry.type, at, outcome };
+  }
+  if (!('request' in entry)) return undefined;
+
+  const requests = entries.flatMap((each) => ('request' in each ? each.request : []));
+  const round = roundWith(entry.roundId, requests);
+  switch (entry.type) {
+    case 'input.answered':
+      return { type: entry.type, at, round, actor: entry.actor, response: entry.response };
+    case 'input.escalated':
+      return { type: entry.type, at, round, roles: entry.roles };
+    default:
+      return { type: entry.type, at, round };
+  }
+}
+
+function roundWith(roundId: string, requests: Request[]): Round {
+  return withRequests({ roundId, requests }, requests);
+}

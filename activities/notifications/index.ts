@@ -1,0 +1,115 @@
+import { ApplicationFailure, cancellationSignal } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { OPERATOR } from '../../src/core/caller.js';
+import type { Errand, Place, Progress, Survey } from '../../src/core/courier.js';
+import { LIMITS } from '../../src/core/limits.js';
+import type { Abandonment } from '../../src/core/notes.js';
+import { markdownLine } from '../../src/core/text.js';
+import type { Keyring } from '../../src/lib/keyring.js';
+import type { Logger } from '../../src/lib/log.js';
+import type { Config } from '../../src/manifest/config.js';
+import { TaskError } from '../../src/tasks/errors.js';
+import { readRecord, type TaskRecord, writeNote } from '../../src/tasks/notes.js';
+import { TaskStore } from '../../src/tasks/store.js';
+import type { Metrics } from '../../src/telemetry/metrics.js';
+import { whileHeartbeating } from '../heartbeat.js';
+import type { CourierActivities } from '../types.js';
+import { channelReceivers, loadChannels } from './channels.js';
+import { isOverdue } from './patience.js';
+import { post } from './post.js';
+import { pushReceivers } from './push.js';
+import type { Receiver } from './receiver.js';
+
+interface Dependencies {
+  config: Config;
+  client: Client;
+  keyring: Keyring;
+  log: Logger;
+  metrics: Metrics;
+  localUrl?: Promise<string>;
+}
+
+/** Throws a `UserError` if a receiver of the manifest is unfit. */
+export function createCourierActivities(dependencies: Dependencies): CourierActivities {
+  const { config, client, keyring, log, metrics } = dependencies;
+  const store = new TaskStore(client, config.name);
+  const channels = loadChannels(dependencies);
+
+  /** `undefined` once Temporal has dropped the task. */
+  function read(taskId: string): Promise<TaskRecord | undefined> {
+    return readRecord(store, taskId, OPERATOR).catch((error: unknown) => {
+      if (!(error instanceof TaskError && error.kind === 'not-found')) throw error;
+      log.warn({ taskId }, 'The task is no longer kept, so its notifications were dropped');
+      return undefined;
+    });
+  }
+
+  function receiversOf(record: TaskRecord, progress?: Progress): Receiver[] {
+    return [
+      ...pushReceivers(record, { keyring, allow: config.network.pushAllow }),
+      ...channelReceivers(record, channels, progress),
+    ];
+  }
+
+  async function survey(taskId: string, before: Progress, busy: string[]): Promise<Survey> {
+    const record = await read(taskId);
+    if (!record) return { progress: before, errands: [], ended: true };
+    const asOf = Date.now();
+    const places = Object.fromEntries(busy.map((id) => [id, before.places[id] as Place]));
+    const errands: Survey['errands'] = [];
+    const reminders: number[] = [];
+
+    for (const receiver of receiversOf(record, before).filter(({ id }) => !busy.includes(id))) {
+      const { id, name, start, end } = receiver;
+      const place = { ...(before.places[id] ?? { next: start }) };
+      places[id] = place;
+      const parcel = receiver.next(place, asOf);
+      if (parcel) {
+        place.tryingSince ??= asOf;
+        const summary = markdownLine(`${parcel.event} to ${name}`, 100);
+        errands.push({ taskId, receiver: id, place, asOf, summary });
+      } else {
+        place.next = end;
+        const remindAt = receiver.remindAt?.(asOf);
+        if (remindAt) reminders.push(remindAt - asOf);
+      }
+    }
+    return {
+      progress: { places, seen: record.log.trail.length },
+      errands,
+      ended: record.log.ended,
+      ...(reminders.length > 0 && { remindInMs: Math.min(...reminders) }),
+    };
+  }
+
+  /** Every attempt reads the record anew, and so finds a config that has been deleted. */
+  async function deliver({ taskId, receiver: id, place, asOf }: Errand): Promise<Place> {
+    const record = await read(taskId);
+    const receiver = record && receiversOf(record).find((each) => each.id === id);
+    const parcel = receiver?.next(place, asOf);
+    const { tryingSince = asOf, ...rest } = place;
+    if (!record || !receiver || !parcel) return rest;
+
+    const failure = await post(await parcel.compose(), cancellationSignal());
+    if (!failure) return { ...rest, ...parcel.after };
+    metrics.failedDeliveries.inc({ channel: receiver.type });
+    const { cause, final } = failure;
+    if (!final && !isOverdue(parcel.at, tryingSince, Date.now())) {
+      const message = `Could not deliver ${parcel.event} to ${receiver.name}: ${cause}.`;
+      throw ApplicationFailure.retryable(message, 'DeliveryFailed');
+    }
+    const abandonment = { receiver: receiver.name, event: parcel.event, cause };
+    await abandon(record, `${id} ${parcel.id}`, abandonment);
+    return { ...place, ...parcel.after };
+  }
+
+  async function abandon(record: TaskRecord, id: string, what: Abandonment): Promise<void> {
+    log.warn({ taskId: record.task.taskId, ...what }, 'A delivery was given up');
+    const noted = [...record.notes.values()].filter(({ note }) => 'cause' in note);
+    if (noted.length >= LIMITS.abandonedDeliveries) return;
+    const at = new Date().toISOString();
+    await writeNote(store, record.execution, { id, type: 'delivery.abandoned', at, ...what });
+  }
+
+  return { survey, deliver: (errand) => whileHeartbeating(() => deliver(errand)) };
+}

@@ -1,0 +1,63 @@
+import { isIP, type LookupFunction } from 'node:net';
+import { Client } from 'undici';
+import { permittedAddresses } from '../../src/lib/addresses.js';
+
+const TIMEOUT_MS = 15_000;
+
+export interface Post {
+  url: string;
+  headers: Record<string, string>;
+  body: string;
+  /** For a URL that a caller gave: the private hosts that it may lead to. Absent: it is trusted. */
+  allow?: string[];
+}
+
+export interface Failure {
+  /** Fit for history and logs: it holds nothing of the URL, and nothing that the receiver wrote. */
+  cause: string;
+  /** Trying again cannot help. */
+  final?: boolean;
+}
+
+/** One attempt. It follows no redirect, and reads only the status of the response. */
+export async function post(
+  { url: href, headers, body, allow }: Post,
+  signal: AbortSignal,
+): Promise<Failure | undefined> {
+  const url = new URL(href);
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  let client: Client | undefined;
+  try {
+    const addresses = allow && (await permittedAddresses(url, allow));
+    if (addresses?.length === 0) {
+      return { cause: 'its address is not public, and not in network.push_allow', final: true };
+    }
+    client = new Client(url.origin, { connect: addresses && { lookup: pinnedTo(addresses) } });
+    const { statusCode, body: response } = await client.request({
+      method: 'POST',
+      path: url.pathname + url.search,
+      headers: { 'user-agent': 'holdpoint', ...headers },
+      body,
+      signal: AbortSignal.any([signal, timeout]),
+    });
+    response.on('error', () => {}).destroy();
+    if (statusCode >= 200 && statusCode < 300) return undefined;
+    return { cause: `it answered HTTP ${statusCode}`, final: statusCode === 410 };
+  } catch (error) {
+    signal.throwIfAborted();
+    if (timeout.aborted) return { cause: `it did not answer within ${TIMEOUT_MS / 1000} s` };
+    const { code, name } = error as NodeJS.ErrnoException;
+    return { cause: `it could not be reached (${code ?? name})` };
+  } finally {
+    await client?.destroy();
+  }
+}
+
+/** The connection goes to the addresses that were checked, whatever the name resolves to by now. */
+function pinnedTo(addresses: string[]): LookupFunction {
+  const found = addresses.map((address) => ({ address, family: isIP(address) }));
+  return (_hostname, { all }, callback) => {
+    if (all) callback(null, found);
+    else callback(null, found[0]?.address ?? '', found[0]?.family);
+  };
+}

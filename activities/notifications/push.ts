@@ -1,0 +1,86 @@
+/** A2A push notifications: a task's updates, to the receivers that its callers have named. */
+
+import type { Status, Task } from '../../src/core/task.js';
+import type { Keyring } from '../../src/lib/keyring.js';
+import type { TaskRecord } from '../../src/tasks/notes.js';
+import { openTarget, type PushTarget, pushBook } from '../../src/tasks/push-book.js';
+import { responseArtifact, WIRE_STATES, wireStatus, wireTask } from '../../src/tasks/wire.js';
+import type { Post } from './post.js';
+import type { Parcel, Receiver } from './receiver.js';
+
+interface Dependencies {
+  keyring: Keyring;
+  allow: string[];
+}
+
+/** The task's nth update has two places: 2n for its response, if it has one, and 2n + 1 for itself. */
+export function pushReceivers(
+  { task, log: { updates }, notes }: TaskRecord,
+  { keyring, allow }: Dependencies,
+): Receiver[] {
+  return pushBook(notes).map(({ serial, owner, from, sealed }) => ({
+    id: `push-${serial}`,
+    type: 'push',
+    name: `a push config of ${owner}`,
+    start: from * 2,
+    end: updates.length * 2,
+    next({ next }): Parcel | undefined {
+      const status = updates[Math.floor(next / 2)];
+      if (!status) return undefined;
+      const target = openTarget(sealed, task.taskId, keyring);
+      const response = next % 2 === 0 && !target.version && responseUpdate(task, status);
+      const place = response ? next : next | 1;
+      return {
+        id: String(place),
+        event: response ? 'response' : WIRE_STATES[status.state],
+        at: Date.parse(status.at),
+        after: { next: place + 1 },
+        async compose(): Promise<Post> {
+          const { body, contentType } = target.version
+            ? await inVersion03({ ...task, status })
+            : asStreamResponse(response || statusUpdate(task, status));
+          const headers = { 'content-type': contentType, ...credentialsOf(target) };
+          return { url: target.url, headers, body, allow };
+        },
+      };
+    },
+  }));
+}
+
+function responseUpdate({ taskId, contextId }: Task, status: Status): object | undefined {
+  if (status.state !== 'completed') return undefined;
+  const artifact = responseArtifact(status.response);
+  return { artifactUpdate: { taskId, contextId, artifact, lastChunk: true } };
+}
+
+/** Like a stream, the updates of a new task begin with the task. */
+function statusUpdate(task: Task, status: Status): object {
+  if (status.state === 'submitted') return { task: wireTask({ ...task, status }) };
+  const { taskId, contextId } = task;
+  return { statusUpdate: { taskId, contextId, status: wireStatus(task, status) } };
+}
+
+interface Content {
+  body: string;
+  contentType: string;
+}
+
+function asStreamResponse(update: object): Content {
+  return { body: JSON.stringify(update), contentType: 'application/a2a+json' };
+}
+
+/** Receivers of protocol 0.3 expect the whole task each time. */
+async function inVersion03(task: Task): Promise<Content> {
+  const { StreamResponse } = await import('@a2a-js/sdk');
+  const { V03PushNotificationSerializer } = await import('@a2a-js/sdk/compat/v0_3/server');
+  const update = StreamResponse.fromJSON({ task: wireTask(task) });
+  return new V03PushNotificationSerializer().serialize(update);
+}
+
+function credentialsOf({ token, authentication }: PushTarget): Record<string, string> {
+  const { scheme, credentials } = authentication ?? {};
+  return {
+    ...(token && { 'x-a2a-notification-token': token }),
+    ...(credentials && { authorization: `${scheme} ${credentials}` }),
+  };
+}

@@ -1,0 +1,32 @@
+import type { Place } from '../../src/core/courier.js';
+import type { Post } from './post.js';
+
+/** Someone to be told of one task, given that task's record as it stands. */
+export interface Receiver {
+  /** Names its place in the courier's history, so it gives away no URL. */
+  id: string;
+  type: 'webhook' | 'slack' | 'push';
+  /** For people, in the trail and the Temporal UI. */
+  name: string;
+  /** The place of a receiver that the courier has not met before. */
+  start: number;
+  /** The place of a receiver that has been sent all that has happened. */
+  end: number;
+  /** The first thing that it is owed at `place` and at the time `now`. */
+  next(place: Place, now: number): Parcel | undefined;
+  /** When it is next owed a reminder, if nothing happens until then. */
+  remindAt?(now: number): number | undefined;
+}
+
+/** One delivery. */
+export interface Parcel {
+  /** The same for every attempt. */
+  id: string;
+  event: string;
+  /** When it happened. */
+  at: number;
+  /** The receiver's place once this is out of the way. */
+  after: Place;
+  /** Called anew for each attempt. */
+  compose(): Promise<Post>;
+}

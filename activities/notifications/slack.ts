@@ -1,0 +1,108 @@
+/**
+ * Slack's incoming webhooks. Whatever a user or a model wrote goes into `plain_text`, with Slack's
+ * three control characters escaped. The link to the inbox is the only markup.
+ */
+
+import { silenceText } from '../../src/core/plain-text.js';
+import type { Request } from '../../src/core/round.js';
+import { listed, oneLine } from '../../src/core/text.js';
+import type { Format, Notice } from './notice.js';
+
+/** Slack takes 3,000 characters in a section, and 50 blocks. */
+const SECTION_LENGTH = 3000;
+const REQUESTS_SHOWN = 5;
+const CUT = '… (cut short)';
+
+const KINDS = {
+  question: 'an answer',
+  approval: 'an approval',
+  form: 'a form filled in',
+  url: 'a visit to a page',
+} as const satisfies Record<Request['kind'], string>;
+
+export const slackFormat: Format = (notice) => {
+  const { event, task, link } = notice;
+  const headline = headlineOf(notice);
+  const blocks = [
+    ...[headline, ...detailsOf(notice)].filter((text) => text.trim()).map(section),
+    { type: 'context', elements: [plainText(`Task: ${task.title}`), plainText(task.taskId)] },
+    ...(link ? [linkTo(link)] : []),
+  ];
+  const first = 'round' in event ? event.round.requests[0]?.prompt : undefined;
+  const message = {
+    // What a phone's notification shows.
+    text: escaped(`${headline} ${oneLine(first ?? task.title, 150)}`),
+    blocks,
+    mrkdwn: false,
+    parse: 'none',
+    link_names: false,
+    unfurl_links: false,
+    unfurl_media: false,
+  };
+  return { headers: { 'content-type': 'application/json' }, body: JSON.stringify(message) };
+};
+
+function headlineOf({ event, agent }: Notice): string {
+  if (event.type === 'task.started') return `${agent} started a task.`;
+  if (event.type === 'task.ended') return `A task of ${agent} ended: ${event.outcome.state}.`;
+  const needs = listed([...new Set(event.round.requests.map(({ kind }) => KINDS[kind]))], 'and');
+  switch (event.type) {
+    case 'input.requested':
+      return `${agent} needs ${needs}.`;
+    case 'input.reminded':
+      return `${agent} still needs ${needs}.`;
+    case 'input.escalated':
+      return `Escalated to ${listed(event.roles, 'and')}: ${agent} still needs ${needs}.`;
+    case 'input.expired':
+      return `No one answered ${agent} in time.`;
+    case 'input.answered':
+      return `${event.actor} answered ${agent}: ${event.response.action}.`;
+  }
+}
+
+/** Answers and responses stay in the inbox, which knows who may read them. A channel does not. */
+function detailsOf({ event }: Notice): string[] {
+  if (event.type === 'task.started') return [];
+  if (event.type === 'task.ended') {
+    return 'message' in event.outcome ? [event.outcome.message ?? ''] : [];
+  }
+  const { requests } = event.round;
+  const open = event.type !== 'input.answered' && event.type !== 'input.expired';
+  const more = requests.length - REQUESTS_SHOWN;
+  return [
+    ...requests
+      .slice(0, REQUESTS_SHOWN)
+      .flatMap((request) => (open ? describe(request) : request.prompt)),
+    ...(more > 0 ? [`And ${more} more.`] : []),
+  ];
+}
+
+function describe(request: Request): string[] {
+  const call = request.kind === 'approval' && `${request.tool} ${JSON.stringify(request.args)}`;
+  return [request.prompt, call || '', request.expiresAt ? silenceText(request) : ''];
+}
+
+function section(text: string): object {
+  return { type: 'section', text: plainText(text) };
+}
+
+function plainText(text: string): object {
+  return { type: 'plain_text', text: escaped(text), emoji: false };
+}
+
+function linkTo(url: string): object {
+  const text = `<${escaped(url).replaceAll('|', '%7C')}|Open in the inbox>`;
+  return { type: 'section', text: { type: 'mrkdwn', text, verbatim: true } };
+}
+
+/** Within a section's length, and never cut inside an entity or a character. */
+function escaped(text: string): string {
+  const whole = text
+    .slice(0, SECTION_LENGTH + 1)
+    .replaceAll('&', '&amp;')
+    .replaceAll('<', '&lt;')
+    .replaceAll('>', '&gt;');
+  if (whole.length <= SECTION_LENGTH) return whole.toWellFormed();
+  const start = whole.slice(0, SECTION_LENGTH - CUT.length).replace(/&\w*$|[\ud800-\udbff]$/, '');
+  return start.toWellFormed() + CUT;
+}

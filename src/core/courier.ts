@@ -1,0 +1,40 @@
+/**
+ * What the courier and its activities tell each other. The task's own history is the queue, so a
+ * receiver's backlog, however long, is only its place in that history.
+ */
+
+/** How far one receiver has got. */
+export interface Place {
+  /** The position of the first thing that it has not been sent. */
+  next: number;
+  /** When its latest reminder was due. */
+  remindedAt?: number;
+  /** When the first attempt was made since it last took a delivery. */
+  tryingSince?: number;
+}
+
+/** All that a courier remembers. */
+export interface Progress {
+  /** By receiver. */
+  places: Record<string, Place>;
+  /** The length of the task's trail at the last survey: where a new receiver starts. */
+  seen: number;
+}
+
+/** The next delivery to one receiver. */
+export interface Errand {
+  taskId: string;
+  receiver: string;
+  place: Place;
+  /** When the survey found it, which keeps a reminder the same through its retries. */
+  asOf: number;
+}
+
+export interface Survey {
+  progress: Progress;
+  errands: (Errand & { summary: string })[];
+  /** Nothing more will happen in the task. */
+  ended: boolean;
+  /** When a reminder next falls due, if some receiver is ready for one. */
+  remindInMs?: number;
+}

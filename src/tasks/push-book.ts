@@ -1,0 +1,50 @@
+/** A task's push configs, as its notes leave them. */
+
+import { LIMITS } from '../core/limits.js';
+import type { StoredPushConfig } from '../core/notes.js';
+import type { Keyring } from '../lib/keyring.js';
+import type { LoggedNote } from './task-log.js';
+
+/** Where a caller wants a task's updates. All of it is sealed: a URL often holds a credential. */
+export type PushTarget = {
+  url: string;
+  token?: string;
+  authentication?: { scheme: string; credentials?: string };
+  /** The protocol version that the receiver reads. Absent: 1.0. */
+  version?: '0.3';
+};
+
+export interface BookedConfig extends StoredPushConfig {
+  /** Tells it from a config of the same id that was deleted before. */
+  serial: number;
+  /** The first of the task's updates that it gets. */
+  from: number;
+}
+
+/** In the order of creation. Of configs that race for the last place, the first has it. */
+export function pushBook(notes: Map<string, LoggedNote>): BookedConfig[] {
+  const book = new Map<string, BookedConfig>();
+  for (const [serial, { note, update }] of [...notes.values()].entries()) {
+    if (note.type === 'push.deleted') book.delete(keyOf(note));
+    if (note.type !== 'push.set') continue;
+    const key = keyOf(note.config);
+    // A config that replaces another takes over its backlog.
+    const old = book.get(key);
+    if (old || book.size < LIMITS.pushConfigs) {
+      book.set(key, { serial, from: update, ...old, ...note.config });
+    }
+  }
+  return [...book.values()];
+}
+
+export function sealTarget(target: PushTarget, taskId: string, keyring: Keyring): string {
+  return keyring.seal(target, `push ${taskId}`);
+}
+
+export function openTarget(sealed: string, taskId: string, keyring: Keyring): PushTarget {
+  return keyring.open(sealed, `push ${taskId}`) as PushTarget;
+}
+
+function keyOf({ owner, configId }: Omit<StoredPushConfig, 'sealed'>): string {
+  return JSON.stringify([owner, configId]);
+}

@@ -1,0 +1,40 @@
+import {
+  CancellationScope,
+  getExternalWorkflowHandle,
+  log,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { COURIER_WORKFLOW, courierIdOf } from '../src/core/protocol.js';
+import { nudgeSignal } from './courier.js';
+
+/** A task's side of its courier. Until `hire` is called, it adds nothing to the task's history. */
+export class CourierLink {
+  #started: Promise<unknown> | undefined;
+
+  /** The task does not wait for the courier, which begins by reading all that has happened. */
+  hire(): void {
+    const { workflowId: taskId } = workflowInfo();
+    this.#started ??= CancellationScope.nonCancellable(() =>
+      startChild(COURIER_WORKFLOW, {
+        workflowId: courierIdOf(taskId),
+        args: [taskId],
+        parentClosePolicy: 'REQUEST_CANCEL',
+        staticSummary: 'Delivers the notifications of one task',
+      }),
+    ).catch((error) => log.warn('The courier was not started', { error }));
+  }
+
+  /** The signal leaves with the task's other commands, so the news is in history before it. */
+  nudge(): void {
+    const courier = getExternalWorkflowHandle(courierIdOf(workflowInfo().workflowId));
+    void this.#started
+      ?.then(() => CancellationScope.nonCancellable(() => courier.signal(nudgeSignal)))
+      .catch((error) => log.warn('The courier could not be reached', { error }));
+  }
+
+  /** Temporal drops a child that has not started by the time its parent closes. */
+  async handOver(): Promise<void> {
+    await this.#started;
+  }
+}

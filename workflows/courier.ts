@@ -1,0 +1,76 @@
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  defineSignal,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Place, Progress } from '../src/core/courier.js';
+import { deliver, survey } from './activities.js';
+
+/** Keeps the history short, so that waking a courier is quick however long its task has waited. */
+const EVENTS_A_RUN = 500;
+
+/** Says only that there may be something new. The courier reads what from the task's history. */
+export const nudgeSignal = defineSignal('nudge');
+
+/**
+ * Tells a task's receivers what happens in it: each in order, and none waiting for another. It is
+ * the task's child, and outlives it until all is delivered or given up.
+ */
+export async function courier(
+  taskId: string,
+  progress: Progress = { places: {}, seen: 0 },
+): Promise<void> {
+  const underWay = new Set<string>();
+  const returned = new Map<string, Place>();
+  const own = CancellationScope.current();
+  let nudged = false;
+  const nudge = (): void => {
+    nudged = true;
+  };
+  setHandler(nudgeSignal, nudge);
+  // Temporal requests this cancel when the task closes, in whatever way: a terminate too.
+  own.cancelRequested.catch(nudge);
+
+  function takeReturns(): void {
+    for (const [receiver, place] of returned) {
+      progress.places[receiver] = place;
+      underWay.delete(receiver);
+    }
+    returned.clear();
+  }
+
+  await CancellationScope.nonCancellable(async () => {
+    const deliveries = new CancellationScope();
+    while (workflowInfo().historyLength < EVENTS_A_RUN) {
+      nudged = false;
+      takeReturns();
+      const canceled = own.consideredCancelled;
+      const found = await survey(taskId, progress, [...underWay]);
+      progress = found.progress;
+      // A person canceled the courier. Only a new run can still be told of the task's end.
+      if (canceled && !found.ended) break;
+
+      for (const { summary, ...errand } of found.errands) {
+        underWay.add(errand.receiver);
+        void deliveries
+          .run(() => deliver(errand, summary))
+          .catch(() => errand.place)
+          .then((place) => returned.set(errand.receiver, place));
+      }
+      if (found.ended && underWay.size === 0) return;
+
+      const woken = (): boolean => nudged || returned.size > 0;
+      if (found.remindInMs === undefined) await condition(woken);
+      else await condition(woken, found.remindInMs, { summary: 'Until the next reminder' });
+    }
+
+    // No attempt of this run may overtake one of the next.
+    deliveries.cancel();
+    await condition(() => returned.size === underWay.size);
+    takeReturns();
+    await continueAsNew<typeof courier>(taskId, progress);
+  });
+}
