@@ -18,6 +18,8 @@ export interface ActivityDependencies {
   keyring: Keyring;
   log: Logger;
   metrics: Metrics;
+  /** A task queue that only this process serves. */
+  ownQueue?: string;
   /** Aborts when the worker begins to stop. */
   stopping: AbortSignal;
   /** Where this process's own gateway serves, once it does. */
@@ -37,6 +39,7 @@ export async function createActivities(
     config,
     keyring,
     log,
+    ownQueue: dependencies.ownQueue,
     taskEnded: (taskId, signal) => taskEnded(client, taskId, signal),
   });
 

@@ -1,10 +1,11 @@
 /**
  * How each activity is called: its timeouts, and when it may be tried again. None has a limit on
- * its time in the queue, because a task outlasts any time without a worker.
+ * its time in the agent's queue, because a task outlasts any time without a worker.
  */
 
 import {
   ActivityFailure,
+  type ActivityOptions,
   isCancellation,
   proxyActivities,
   proxyLocalActivities,
@@ -44,14 +45,36 @@ export function callModel(tail: TranscriptTail, turn: number): Promise<ModelTurn
 /** A call that is not idempotent gets one attempt. If that is lost, its outcome is unknown. */
 export function runCall(request: RunRequest): Promise<RunOutcome> {
   const { idempotent, timeoutSecs } = request.action;
-  const running = proxyActivities<Activities>({
-    summary: markdownLine(request.proposal.tool, 80),
-    // The activity enforces the tool's own timeout, and must have time to report it.
-    startToCloseTimeout: (timeoutSecs + 60) * 1000,
-    heartbeatTimeout,
-    retry: { maximumAttempts: idempotent ? 5 : 1 },
-  }).runCall(request);
-  return orElse(running, (cause): RunOutcome => ({ type: 'unknown', cause }));
+  const runWith = (options: ActivityOptions): Promise<RunOutcome> =>
+    proxyActivities<Activities>({
+      summary: markdownLine(request.proposal.tool, 80),
+      // The activity enforces the tool's own timeout, and must have time to report it.
+      startToCloseTimeout: (timeoutSecs + 60) * 1000,
+      heartbeatTimeout,
+      ...options,
+    }).runCall(request);
+
+  const anywhere = (): Promise<RunOutcome> =>
+    runWith({ retry: { maximumAttempts: idempotent ? 5 : 1 } });
+  const atHolder = (taskQueue: string): Promise<RunOutcome> =>
+    runWith({ taskQueue, scheduleToStartTimeout: '5s', retry: { maximumAttempts: 1 } }).catch(
+      (error: unknown) => {
+        // The holder is gone. Any worker can tell what follows from that.
+        if (neverStarted(error) || (idempotent && !isCancellation(error))) return anywhere();
+        throw error;
+      },
+    );
+
+  const { heldOn } = request.resumption ?? {};
+  return orElse(
+    heldOn ? atHolder(heldOn) : anywhere(),
+    (cause): RunOutcome => ({ type: 'unknown', cause }),
+  );
+}
+
+function neverStarted(error: unknown): boolean {
+  const cause = error instanceof ActivityFailure ? error.cause : undefined;
+  return cause instanceof TimeoutFailure && cause.timeoutType === 'SCHEDULE_TO_START';
 }
 
 export function runHooks(call: HookCall): Promise<HookReport> {

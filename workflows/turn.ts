@@ -105,7 +105,7 @@ async function run(
   let outcome = await effects.run(call);
 
   while (outcome.type === 'asks') {
-    const { requests, state } = outcome;
+    const { requests, state, heldOn } = outcome;
     const { values, timedOut } = await effects.pause(requests.map(inquire.relayed));
     if (values.includes(undefined)) {
       call.note = `${ready.note ?? ''} No one answered a request of this tool in time.`.trim();
@@ -114,7 +114,7 @@ async function run(
       return { call: { ...refused(call, 'The call did not finish.'), fate: 'failed' }, timedOut };
     }
     const responses = requests.map(({ key }, at) => [key, values[at] ?? { action: 'cancel' }]);
-    outcome = await effects.run(call, { responses: Object.fromEntries(responses), state });
+    outcome = await effects.run(call, { responses: Object.fromEntries(responses), state, heldOn });
   }
 
   if (outcome.type === 'unknown') {

@@ -28,7 +28,7 @@ export interface ToolSummary {
 
 /** Loads every tool of the manifest. Throws a `UserError` if one is unfit, leaving nothing open. */
 export async function loadTools(dependencies: ToolDependencies): Promise<Tools> {
-  const { config, keyring, log } = dependencies;
+  const { config, keyring, log, ownQueue } = dependencies;
   const attempts = await Promise.allSettled(
     config.tools.map(async (artifact) => ({
       artifact,
@@ -42,7 +42,7 @@ export async function loadTools(dependencies: ToolDependencies): Promise<Tools> 
   try {
     for (const attempt of attempts) if ('reason' in attempt) throw attempt.reason;
     const tools = offerTools(loaded, dependencies);
-    const toolbox = { tools, keyring, log };
+    const toolbox = { tools, keyring, log, ownQueue };
     return {
       specs: tools.map(specOf),
       summaries: tools.map(summarize),

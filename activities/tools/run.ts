@@ -11,7 +11,7 @@ import { Secrets } from './secrets.js';
 import { failure, type OfferedTool, type Step, type Toolbox } from './tool.js';
 
 export async function runCall(
-  { tools, keyring, log }: Toolbox,
+  { tools, keyring, log, ownQueue }: Toolbox,
   request: RunRequest,
 ): Promise<RunOutcome> {
   const { task, proposal, action } = request;
@@ -48,7 +48,8 @@ export async function runCall(
   if (outcome.type === 'unknown' && action.idempotent) {
     throw ApplicationFailure.retryable(outcome.cause, 'CutOff');
   }
-  return outcome;
+  const held = outcome.type === 'asks' && step.type === 'asks' && step.held;
+  return held ? { ...outcome, heldOn: ownQueue } : outcome;
 }
 
 async function runTool(

@@ -10,6 +10,8 @@ export interface ToolDependencies {
   config: Config;
   keyring: Keyring;
   log: Logger;
+  /** A task queue that only this process serves. */
+  ownQueue?: string;
   /** Resolves once the task's workflow has closed. */
   taskEnded(taskId: string, signal: AbortSignal): Promise<void>;
 }
@@ -57,8 +59,8 @@ export interface Policy extends Gate {
 /** How one run of a tool ended. Nothing in it has been checked. */
 export type Step =
   | { type: 'result'; output: unknown; isError?: boolean }
-  /** As the argument of `inputRequired`. */
-  | { type: 'asks'; requests: unknown; state?: unknown }
+  /** As the argument of `inputRequired`. A `held` call can go on only in this process. */
+  | { type: 'asks'; requests: unknown; state?: unknown; held?: boolean }
   /** The call was cut off, and may have taken effect. */
   | { type: 'unknown'; cause: string };
 
@@ -89,10 +91,8 @@ export function secretFields(tool: Tool): string[] {
 }
 
 /** What preparing and running calls work with. */
-export interface Toolbox {
+export interface Toolbox extends Pick<ToolDependencies, 'keyring' | 'log' | 'ownQueue'> {
   tools: OfferedTool[];
-  keyring: Keyring;
-  log: Logger;
 }
 
 export function failure(output: string): Step {

@@ -64,11 +64,16 @@ export interface Resumption {
   /** By the keys that the tool gave, with secrets sealed. An expired request is a `cancel`. */
   responses: Record<string, Response>;
   state?: Json;
+  /** The task queue of the one worker that holds the call open in its memory. */
+  heldOn?: string;
 }
 
 export type RunOutcome =
   | { type: 'result'; result: ToolResult }
   /** At least one request, with distinct keys, and within the limit of a round. */
-  | { type: 'asks'; requests: Draft<QuestionRequest | FormRequest | UrlRequest>[]; state?: Json }
+  | ({ type: 'asks'; requests: Draft<QuestionRequest | FormRequest | UrlRequest>[] } & Omit<
+      Resumption,
+      'responses'
+    >)
   /** The call was cut off, and may or may not have taken effect. */
   | { type: 'unknown'; cause: string };

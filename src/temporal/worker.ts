@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { type InjectedSinks, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { type ActivityDependencies, createActivities } from '../../activities/index.js';
@@ -13,7 +14,7 @@ const DEFAULT_DRAIN_SECS = 10;
 
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if that was not asked for. */
-  stopped: Promise<void>;
+  stopped: Promise<unknown>;
   stop(): Promise<void>;
 }
 
@@ -24,42 +25,54 @@ export async function startWorker(
   const { config, codec, log } = dependencies;
   const drainMs = drainSecs() * 1000;
   const bundle = `../../workflow-bundle${codec.encrypts ? '-encrypted' : ''}.js`;
+  const taskQueue = taskQueueOf(config.name);
+  // Only an MCP server can hold a call open, which must then go on in the same process.
+  const ownQueue = config.tools.some(({ type }) => type === 'mcp')
+    ? `${taskQueue}/${randomUUID()}`
+    : undefined;
   const stopping = new AbortController();
   const { activities, close } = await createActivities({
     ...dependencies,
+    ownQueue,
     stopping: stopping.signal,
   });
   try {
     installRuntime(log);
-    const connection = await NativeConnection.connect(target.connectionOptions);
-    const worker = await Worker.create({
-      connection,
+    const forActivities = {
+      connection: await NativeConnection.connect(target.connectionOptions),
       namespace: target.namespace,
       dataConverter: codec.dataConverter,
-      taskQueue: taskQueueOf(config.name),
-      workflowBundle: { codePath: fileURLToPath(new URL(bundle, import.meta.url)) },
       activities,
-      sinks: meterSinks(dependencies),
       interceptors: {
         activity: tracingIsOn() ? [(await import('../telemetry/spans.js')).traceActivities] : [],
       },
-      // A waiting task is cheap only while it is not in memory.
-      maxCachedWorkflows: 200,
-      // How long the tasks of a killed worker wait before another takes them.
-      stickyQueueScheduleToStartTimeout: '1s',
       // The model's text and cancels both travel with heartbeats.
       maxHeartbeatThrottleInterval: 100,
       // Activities mostly wait on a model or a tool.
       maxConcurrentActivityTaskExecutions: 1000,
       shutdownGraceTime: drainMs,
       shutdownForceTime: drainMs + 3000,
-    });
-    const stopped = worker.run().finally(close);
+    };
+    const workers = [
+      await Worker.create({
+        ...forActivities,
+        taskQueue,
+        workflowBundle: { codePath: fileURLToPath(new URL(bundle, import.meta.url)) },
+        sinks: meterSinks(dependencies),
+        // A waiting task is cheap only while it is not in memory.
+        maxCachedWorkflows: 200,
+        // How long the tasks of a killed worker wait before another takes them.
+        stickyQueueScheduleToStartTimeout: '1s',
+      }),
+    ];
+    if (ownQueue) workers.push(await Worker.create({ ...forActivities, taskQueue: ownQueue }));
+
+    const stopped = Promise.all(workers.map((worker) => worker.run())).finally(close);
     return {
       stopped,
       async stop() {
         stopping.abort();
-        if (worker.getState() === 'RUNNING') worker.shutdown();
+        for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
         await stopped;
       },
     };

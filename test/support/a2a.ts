@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 
 export interface SendOptions {
   messageId?: string;
@@ -62,16 +62,15 @@ export function a2a(url: () => string, headers: Record<string, string> = {}) {
         ...options,
       }),
     /** Waits until the task is in a state such as `COMPLETED`, and returns it. */
-    async reaches({ id }: { id: string }, state: string) {
-      let task = await get(id);
-      await expect
-        .poll(async () => {
-          if (stateOf(task) !== state) task = await get(id);
-          return stateOf(task);
-        })
-        .toBe(state);
-      return task;
-    },
+    reaches: ({ id }: { id: string }, state: string) =>
+      vi.waitFor(
+        async () => {
+          const task = await get(id);
+          expect(stateOf(task), statusText(task)).toBe(state);
+          return task;
+        },
+        { timeout: 60_000, interval: 50 },
+      ),
     /** The same agent, called with other headers. */
     with: (more: Record<string, string>) => a2a(url, { ...headers, ...more }),
   };

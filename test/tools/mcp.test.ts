@@ -117,6 +117,17 @@ describe('the reference servers', () => {
   });
 });
 
+test('with two workers, an answer reaches the one that holds the call open', async () => {
+  const pair = await createAgent({ manifest: { artifacts: [server('desk', stdioDesk('older'))] } });
+  await Promise.all([pair.start('run'), pair.start('worker')]);
+  for (const id of ['one', 'two', 'three']) {
+    const { task } = await callTools(pair, [['book', { id }]]);
+    await pair.reply(task, 'Pune');
+    expect(stateOf(await pair.reply(task, 'sure'))).toBe('COMPLETED');
+    expect(eventsOf(pair.dir, id)).toEqual(['began', 'finished']);
+  }
+});
+
 test('across kill -9, forms resume, a lost call is put to a person, a new tool is gated, and no server is left', async () => {
   const own = await startAgent({
     manifest: {

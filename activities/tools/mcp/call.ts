@@ -197,5 +197,5 @@ function askToVisit(call: Call, { elicitations }: UrlElicitationRequiredError): 
 function ask(call: Call, requests: Record<string, InputRequest>, waiting: Waiting): Step {
   const asked = mapValues(requests, (request, key) => fingerprint(key, request));
   const state: Memory = { ...waiting, answers: call.answers.given, asked };
-  return { type: 'asks', requests, state };
+  return { type: 'asks', requests, state, held: waiting.on === 'held' };
 }
