@@ -21,12 +21,12 @@ const START_MS = 60_000;
 const NAMESPACE_CACHE_MS = 250;
 const DAY_SECS = 24 * 60 * 60;
 
-const DYNAMIC_CONFIG = {
-  // Together these more than halve the time of a question and its answer.
-  'history.transferProcessorMaxPollRPS': 1000,
-  'system.enableActivityEagerExecution': true,
-  'system.namespaceCacheRefreshInterval': `${NAMESPACE_CACHE_MS}ms`,
-};
+/** Together these more than halve the time of a question and its answer. */
+export const TUNING = [
+  ...['--sqlite-pragma', 'journal_mode=WAL'],
+  ...dynamicConfig('history.transferProcessorMaxPollRPS', 1000),
+  ...dynamicConfig('system.enableActivityEagerExecution', true),
+];
 
 export interface Launch {
   program: string;
@@ -73,14 +73,15 @@ export async function launchDevServer(launch: Launch): Promise<Child> {
 
 function argumentsFor({ grpc, ui }: Ports): string[] {
   return [
-    ...['server', 'start-dev', '--db-filename', DATABASE, '--sqlite-pragma', 'journal_mode=WAL'],
+    ...['server', 'start-dev', '--db-filename', DATABASE, ...TUNING],
     ...['--ip', LOOPBACK, '--port', String(grpc), '--ui-port', String(ui)],
-    ...Object.entries(DYNAMIC_CONFIG).flatMap(([key, value]) => [
-      '--dynamic-config-value',
-      `${key}=${JSON.stringify(value)}`,
-    ]),
+    ...dynamicConfig('system.namespaceCacheRefreshInterval', `${NAMESPACE_CACHE_MS}ms`),
     ...WANTED_ATTRIBUTES.flatMap(({ name, word }) => ['--search-attribute', `${name}=${word}`]),
   ];
+}
+
+function dynamicConfig(key: string, value: unknown): string[] {
+  return ['--dynamic-config-value', `${key}=${JSON.stringify(value)}`];
 }
 
 /**
