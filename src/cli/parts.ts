@@ -93,7 +93,11 @@ export async function startGatewayHalf(
   const { buildGateway } = await import('../gateway/app.js');
   const { TaskService } = await import('../tasks/service.js');
   const { createAuthenticator } = await import('../gateway/auth/authenticator.js');
-  const authenticator = await createAuthenticator(parts.config);
+  const { throttled } = await import('../gateway/auth/throttle.js');
+  const authenticator = throttled(
+    await createAuthenticator(parts.config),
+    parts.config.network.limits,
+  );
   const tasks = new TaskService(parts);
   const app = buildGateway({ ...parts, authenticator, tasks });
   if (parts.config.lifecycle.afterTask === 'exit') service.dependOn(tasks.untilWorkIsDone());

@@ -22,7 +22,7 @@ export function buildGateway(deps: GatewayDeps): FastifyInstance {
     // An id in a path may be percent-encoded throughout.
     routerOptions: { maxParamLength: 9 * LIMITS.idLength },
   });
-  const departures = new Departures();
+  const departures = new Departures(config.network.limits.openStreams);
 
   // A page may post plain text to any origin without asking first.
   app.removeContentTypeParser('text/plain');

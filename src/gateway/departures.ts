@@ -1,9 +1,16 @@
 import type { EventEmitter } from 'node:events';
+import { overLimit } from './auth/errors.js';
 
 /** Ends what a call waits for when its client goes away, or when the gateway closes. */
 export class Departures {
   readonly #open = new Set<AbortController>();
+  readonly #maxStreams: number;
+  #streams = 0;
   #closing = false;
+
+  constructor(maxStreams: number) {
+    this.#maxStreams = maxStreams;
+  }
 
   get closing(): boolean {
     return this.#closing;
@@ -19,6 +26,14 @@ export class Departures {
       controller.abort();
     });
     return controller.signal;
+  }
+
+  /** Counts a call as an open stream until its signal aborts. Throws if too many are open. */
+  countStream(signal: AbortSignal): void {
+    if (signal.aborted) return;
+    if (this.#streams >= this.#maxStreams) throw overLimit(`${this.#maxStreams} open streams`, 5);
+    this.#streams++;
+    signal.addEventListener('abort', () => this.#streams--);
   }
 
   /** Held calls then answer with their task as it stands, and streams end. */

@@ -23,7 +23,7 @@ export function addOperations(app: FastifyInstance, deps: OperationsDeps): void 
 
   /** `scope` absent: a credential with no method at all will do, as a scraper's should have. */
   const forOperators = (scope?: string) => async (request: FastifyRequest) => {
-    const identity = await authenticator.authenticate(request.headers);
+    const identity = await authenticator.authenticate(request);
     if (scope) requireScope(identity, scope);
     if (identity.caller.roles.includes(OPERATOR_ROLE)) return;
     throw new AccessError(403, `This route is for the role ${OPERATOR_ROLE}.`);

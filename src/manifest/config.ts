@@ -27,6 +27,14 @@ export interface Network {
   publicUrl?: string;
   pushAllow: string[];
   authentication?: Authentication;
+  limits: RateLimits;
+}
+
+/** Each gateway counts for itself. */
+export interface RateLimits {
+  requestsPerMinute: number;
+  failedSignInsPerMinute: number;
+  openStreams: number;
 }
 
 export interface Authentication {

@@ -68,6 +68,13 @@ const network = section({
     .default([])
     .describe('Private hosts to which callers may have updates pushed.'),
   authentication: authentication.optional().describe('Absent: this machine only, as operator.'),
+  limits: section({
+    requests_per_minute: integer(1).default(60_000).describe('For each caller.'),
+    failed_sign_ins_per_minute: integer(1).default(300).describe('For each address.'),
+    open_streams: integer(1).default(10_000).describe('Of all callers together.'),
+  })
+    .prefault({})
+    .describe('What one gateway takes before it answers 429.'),
 });
 
 const driverConfig = {

@@ -59,6 +59,11 @@ function toNetwork(network: Manifest['network']): Network {
     port: network.internal_port || undefined,
     publicUrl: network.public_url && trimSlashes(network.public_url),
     pushAllow: network.push_allow,
+    limits: {
+      requestsPerMinute: network.limits.requests_per_minute,
+      failedSignInsPerMinute: network.limits.failed_sign_ins_per_minute,
+      openStreams: network.limits.open_streams,
+    },
     authentication: authentication && {
       credentials: Object.entries(authentication.credentials).map(([name, credential]) => ({
         name,

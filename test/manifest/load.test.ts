@@ -30,7 +30,11 @@ test('a manifest becomes a configuration, with its defaults', async () => {
       dir,
       stateDir: join(dir, '.holdpoint'),
       fingerprint: expect.stringMatching(/^[\da-f]{64}$/),
-      network: { port: 52222, pushAllow: [] },
+      network: {
+        port: 52222,
+        pushAllow: [],
+        limits: { requestsPerMinute: 60_000, failedSignInsPerMinute: 300, openStreams: 10_000 },
+      },
       inference: {
         driver: {
           artifact: 'murmur/driver-anthropic',

@@ -10,6 +10,7 @@ const EVERY_KEY = `name: deployer
 description: Deploys builds.
 network:
   public_url: https://agents.example.com/
+  limits: { requests_per_minute: 1, failed_sign_ins_per_minute: 2, open_streams: 3 }
   push_allow: [hooks.internal:8443]
   authentication:
     scheme: Bearer
@@ -54,6 +55,7 @@ test('every key reaches the configuration', async () => {
   expect(network).toEqual({
     publicUrl: 'https://agents.example.com',
     pushAllow: ['hooks.internal:8443'],
+    limits: { requestsPerMinute: 1, failedSignInsPerMinute: 2, openStreams: 3 },
     authentication: {
       credentials: [
         {

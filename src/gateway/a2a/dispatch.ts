@@ -27,6 +27,8 @@ export const METHOD_NAMES = [
 
 export type MethodName = (typeof METHOD_NAMES)[number];
 
+export const STREAM_METHODS: MethodName[] = ['SendStreamingMessage', 'SubscribeToTask'];
+
 export interface BindingDeps {
   methods: Record<string, Method>;
   authenticator: Authenticator;

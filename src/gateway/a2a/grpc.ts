@@ -20,6 +20,7 @@ import {
   METHOD_NAMES,
   type MethodName,
   readVersion,
+  STREAM_METHODS,
 } from './dispatch.js';
 import { type Failure, failureOf } from './errors.js';
 
@@ -98,10 +99,14 @@ async function serve(call: GrpcCall, rpc: Rpc, deps: BindingDeps): Promise<void>
     const host = call.getHost();
     const headers = { ...headersOf(call.metadata), host };
     if (!authenticator.required) refuseForeign(headers);
-    const identity = await authenticator.authenticate(headers);
+    const identity = await authenticator.authenticate({
+      headers,
+      ip: call.getPeer().replace(/:\d+$/, ''),
+    });
     const version = readVersion(call.metadata.get('a2a-version')[0], ['1.0']) ?? '1.0';
     const params = readRequest(call.request, rpc);
     const { method } = rpc;
+    if (STREAM_METHODS.includes(method)) departures.countStream(signal);
     const result = await dispatch(methods, { method, params, identity, signal, host, version });
 
     call.sendMetadata(metadataOf(activeExtensions(call.metadata.get('a2a-extensions'))));

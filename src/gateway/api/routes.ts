@@ -116,6 +116,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     open: (signal: AbortSignal) => AsyncIterable<T>,
   ): Promise<void> {
     const signal = departures.of(reply.raw);
+    departures.countStream(signal);
     async function* events(): AsyncGenerator<{ data: T }> {
       for await (const data of open(signal)) yield { data };
     }

@@ -22,7 +22,13 @@ export interface Authenticator {
    * Reads `authorization`, `holdpoint-user` and `holdpoint-roles`, named in lower case. Throws an
    * `AccessError`.
    */
-  authenticate(headers: IncomingHttpHeaders): Promise<Identity>;
+  authenticate(request: Knock): Promise<Identity>;
+}
+
+/** What is known of a call before its body is read. */
+export interface Knock {
+  headers: IncomingHttpHeaders;
+  ip: string;
 }
 
 /** Mints the tokens that the manifest leaves out. It does not contact the identity provider yet. */
@@ -31,7 +37,7 @@ export async function createAuthenticator({ network, stateDir }: Config): Promis
   if (!authentication) {
     return {
       required: false,
-      authenticate: async (headers) => ({ caller: actFor(OPERATOR, false, headers) }),
+      authenticate: async ({ headers }) => ({ caller: actFor(OPERATOR, false, headers) }),
     };
   }
   const identityProvider = authentication.oidc && new IdentityProvider(authentication.oidc);
@@ -48,7 +54,7 @@ export async function createAuthenticator({ network, stateDir }: Config): Promis
     return known.filter((each) => timingSafeEqual(each.digest, digest))[0]?.credential;
   }
 
-  async function authenticate(headers: IncomingHttpHeaders): Promise<Identity> {
+  async function authenticate({ headers }: Knock): Promise<Identity> {
     const [, token] = /^Bearer +(\S.*)$/i.exec(headers.authorization ?? '') ?? [];
     if (!token) throw missingToken();
     const credential = credentialWith(token);

@@ -8,7 +8,7 @@ export function authenticateWith(
   authenticator: Authenticator,
 ): (request: FastifyRequest) => Promise<void> {
   return async (request) => {
-    identities.set(request, await authenticator.authenticate(request.headers));
+    identities.set(request, await authenticator.authenticate(request));
   };
 }
 
