@@ -1,0 +1,147 @@
+/** The operator API, one function a route. It needs only `fetch`, so it also runs in a browser. */
+
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import type {
+  Acknowledgement,
+  ApiError,
+  AuditPage,
+  ChangeEvent,
+  NewReply,
+  NewTask,
+  Session,
+  TaskDetail,
+  TaskEvent,
+  TaskQuery,
+  TranscriptPage,
+} from '../core/api.js';
+import { messageOf } from '../core/errors.js';
+import type { TaskPage } from '../core/task.js';
+import { HoldpointError } from './errors.js';
+
+export { type ErrorCode, HoldpointError } from './errors.js';
+
+export interface ApiOptions {
+  /** The agent's address, without `/api`. In a page that the agent serves, it may be empty. */
+  url: string;
+  /** Read anew for each request. */
+  headers?: Record<string, string>;
+}
+
+export interface CallOptions {
+  /** Aborting it ends the call or the stream, which then throws the signal's reason. */
+  signal?: AbortSignal;
+}
+
+export interface AuditQuery {
+  /** ISO 8601 times with an offset, both included. */
+  from?: string;
+  to?: string;
+  pageToken?: string;
+}
+
+/** A function makes one attempt, and fails with a `HoldpointError`. A stream does not reconnect. */
+export interface Api {
+  session(options?: CallOptions): Promise<Session>;
+  listTasks(query?: TaskQuery, options?: CallOptions): Promise<TaskPage>;
+  startTask(task: NewTask, options?: CallOptions): Promise<Acknowledgement>;
+  getTask(id: string, options?: CallOptions): Promise<TaskDetail>;
+  transcript(id: string, from?: number, options?: CallOptions): Promise<TranscriptPage>;
+  reply(id: string, reply: NewReply, options?: CallOptions): Promise<Acknowledgement>;
+  cancel(id: string, options?: CallOptions): Promise<Acknowledgement>;
+  /** `null` takes the assignment away. */
+  assign(id: string, assignee: string | null, options?: CallOptions): Promise<Acknowledgement>;
+  audit(query?: AuditQuery, options?: CallOptions): Promise<AuditPage>;
+  /** Ends when the task does, and also when the gateway shuts down. */
+  taskEvents(id: string, options?: CallOptions): AsyncGenerator<TaskEvent>;
+  changes(options?: CallOptions): AsyncGenerator<ChangeEvent>;
+}
+
+interface Call extends CallOptions {
+  path: string;
+  query?: object;
+  body?: object;
+}
+
+export function createApi(api: ApiOptions): Api {
+  const task = (id: string, rest = ''): string => `/tasks/${encodeURIComponent(id)}${rest}`;
+  return {
+    session: (options) => json(api, { path: '/session', ...options }),
+    listTasks: (query, options) => json(api, { path: '/tasks', query, ...options }),
+    startTask: (body, options) => json(api, { path: '/tasks', body, ...options }),
+    getTask: (id, options) => json(api, { path: task(id), ...options }),
+    transcript: (id, from, options) =>
+      json(api, { path: task(id, '/transcript'), query: { from }, ...options }),
+    reply: (id, body, options) => json(api, { path: task(id, '/replies'), body, ...options }),
+    cancel: (id, options) => json(api, { path: task(id, '/cancel'), body: {}, ...options }),
+    assign: (id, assignee, options) =>
+      json(api, { path: task(id, '/assignee'), body: { assignee }, ...options }),
+    audit: (query, options) => json(api, { path: '/audit', query, ...options }),
+    taskEvents: (id, options) => events(api, { path: task(id, '/events'), ...options }),
+    changes: (options) => events(api, { path: '/changes', ...options }),
+  };
+}
+
+async function json<T>(api: ApiOptions, call: Call): Promise<T> {
+  const response = await send(api, call, 'application/json');
+  return JSON.parse(await response.text().catch(lost(api, call)));
+}
+
+async function* events<T>(api: ApiOptions, call: Call): AsyncGenerator<T> {
+  const { body } = await send(api, call, 'text/event-stream');
+  if (!body) return;
+  // Safari cannot iterate over a stream.
+  const reader = body
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream())
+    .getReader();
+  try {
+    for (;;) {
+      const { value: frame } = await reader.read().catch(lost(api, call));
+      if (!frame) return;
+      const data = JSON.parse(frame.data);
+      if (frame.event === 'failure') throw refusal(data, 0);
+      yield data;
+    }
+  } finally {
+    await reader.cancel().catch(() => {});
+  }
+}
+
+async function send(api: ApiOptions, call: Call, accept: string): Promise<Response> {
+  const { path, query = {}, body, signal } = call;
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  const search = given.length > 0 ? `?${new URLSearchParams(given)}` : '';
+  const response = await fetch(`${api.url.replace(/\/+$/, '')}/api${path}${search}`, {
+    method: body ? 'POST' : 'GET',
+    headers: { ...api.headers, accept, ...(body && { 'content-type': 'application/json' }) },
+    body: JSON.stringify(body),
+    // Following a redirect would turn a POST into a GET, and a lost reply into a success.
+    redirect: 'manual',
+    signal,
+  }).catch(lost(api, call));
+
+  const { ok, status, headers } = response;
+  if (ok && headers.get('content-type')?.startsWith(accept)) return response;
+  const failure = (await response.json().catch(() => undefined)) as Partial<ApiError> | undefined;
+  if (failure?.error?.code) throw refusal(failure as ApiError, status);
+  const message = `${nameOf(api)} answered HTTP ${status}, and not as a Holdpoint agent does. Check the address.`;
+  throw new HoldpointError('bad-response', status, message);
+}
+
+function refusal({ error }: ApiError, status: number): HoldpointError {
+  return new HoldpointError(error.code, status, error.message);
+}
+
+function lost(api: ApiOptions, { signal }: Call): (error: unknown) => never {
+  return (error) => {
+    signal?.throwIfAborted();
+    const { cause } = error as { cause?: { code?: string; message?: string } };
+    const why = cause?.message || cause?.code || messageOf(error);
+    const message = `Cannot reach ${nameOf(api)} (${why}).`;
+    throw new HoldpointError('unreachable', 0, message, { cause: error });
+  };
+}
+
+function nameOf({ url }: ApiOptions): string {
+  return url || 'the agent';
+}

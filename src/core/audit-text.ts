@@ -1,0 +1,127 @@
+/** The audit trail for people, and for their spreadsheets. */
+
+import type { AuditEntry } from './audit.js';
+import type { Request, Response } from './round.js';
+import type { CallFate } from './snapshot.js';
+import { listed, oneLine } from './text.js';
+
+const QUOTE_LENGTH = 120;
+
+const FATES: Record<CallFate, string> = {
+  succeeded: 'ran and succeeded',
+  failed: 'ran and failed',
+  unknown: 'was cut off, and may or may not have taken effect',
+  'not-run': 'did not run',
+};
+
+/** One sentence, which quotes only the start of a long text. It is plain text, not markup. */
+export function describeEntry(entry: AuditEntry): string {
+  const who = entry.actor;
+  switch (entry.type) {
+    case 'task.started':
+      return `${who} started the task.`;
+    case 'task.ended':
+      return describeEnd(entry);
+    case 'task.assigned':
+      return `${who} ${entry.assignee ? `assigned the task to ${entry.assignee}` : 'unassigned the task'}.`;
+    case 'task.reopened':
+      return `A hook reopened the task with ${quote(entry.feedback)}.`;
+    case 'input.requested':
+      return describeRequest(entry.request);
+    case 'input.escalated':
+      return `${quote(entry.request.prompt)} was escalated to ${listed(entry.roles, 'and')}.`;
+    case 'input.expired':
+      return `No one answered ${quote(entry.request.prompt)} in time.`;
+    case 'input.answered':
+      return `${who} ${describeResponse(entry.request, entry.response)}.`;
+    case 'input.refused':
+      return withCause(`A reply from ${who} was refused`, entry.message);
+    case 'call.finished':
+      return `${entry.tool}, approved by ${listed(entry.approval.by, 'and')}, ${FATES[entry.outcome]}.`;
+    case 'hook.failed':
+      return withCause(`The hook ${entry.hook} failed`, entry.message);
+    case 'delivery.abandoned':
+      return withCause(`Delivery of ${entry.event} to ${entry.receiver} was given up`, entry.cause);
+  }
+}
+
+function describeEnd({ actor, state, message }: AuditEntry & { type: 'task.ended' }): string {
+  if (state === 'canceled') return withCause(`${actor} canceled the task`, message);
+  return withCause(`The task ${state === 'rejected' ? 'was rejected' : state}`, message);
+}
+
+function describeRequest(request: Request): string {
+  const prompt = quote(request.prompt);
+  switch (request.kind) {
+    case 'question':
+      return `The agent asked ${prompt}.`;
+    case 'approval':
+      return `The agent asked for approval of ${request.tool}: ${prompt}.`;
+    case 'form':
+      return `The agent asked for a form to be filled in: ${prompt}.`;
+    case 'url':
+      return `The agent asked for a visit to ${URL.parse(request.url)?.host ?? 'a link'}: ${prompt}.`;
+  }
+}
+
+function describeResponse(request: Request, response: Response): string {
+  const what = request.kind === 'approval' ? request.tool : quote(request.prompt);
+  switch (response.action) {
+    case 'respond':
+      return `answered ${request.kind === 'approval' ? 'in place of ' : ''}${what} with ${quote(response.text)}`;
+    case 'approve':
+      return `approved ${what}`;
+    case 'edit':
+      return `edited ${what} to ${oneLine(JSON.stringify(response.args), QUOTE_LENGTH)}`;
+    case 'reject':
+      return `rejected ${what}${response.text ? `, saying ${quote(response.text)}` : ''}`;
+    case 'accept':
+      return `${request.kind === 'form' ? 'filled in' : 'agreed to'} ${what}`;
+    case 'decline':
+      return `declined ${what}`;
+    case 'cancel':
+      return `dismissed ${what}`;
+  }
+}
+
+function quote(text: string): string {
+  return `“${oneLine(text, QUOTE_LENGTH)}”`;
+}
+
+function withCause(clause: string, cause: string | undefined): string {
+  return `${clause}${cause ? `: ${oneLine(cause, 2 * QUOTE_LENGTH).replace(/\.$/, '')}` : ''}.`;
+}
+
+type Row = AuditEntry & { taskId: string };
+
+const COLUMNS: Record<string, (row: Row) => string | undefined> = {
+  at: (row) => row.at,
+  task: (row) => row.taskId,
+  type: (row) => row.type,
+  actor: (row) => row.actor,
+  via: (row) => row.via,
+  round: (row) => placeOf(row)?.roundId,
+  key: (row) => placeOf(row)?.key,
+  action: (row) => ('response' in row ? row.response.action : undefined),
+  outcome: (row) => ('outcome' in row ? row.outcome : 'state' in row ? row.state : undefined),
+  description: describeEntry,
+  request: (row) => ('request' in row ? JSON.stringify(row.request) : undefined),
+  response: (row) => ('response' in row ? JSON.stringify(row.response) : undefined),
+};
+
+/** RFC 4180, with a header. `request` and `response` are whole, as JSON. */
+export function auditCsv(entries: Row[]): string {
+  const rows = entries.map((entry) => Object.values(COLUMNS).map((column) => column(entry) ?? ''));
+  return [Object.keys(COLUMNS), ...rows].map((row) => `${row.map(cell).join(',')}\r\n`).join('');
+}
+
+function placeOf(row: Row): { roundId: string; key: string } | undefined {
+  if ('request' in row) return { roundId: row.roundId, key: row.request.key };
+  return 'approval' in row ? row.approval : undefined;
+}
+
+/** A leading apostrophe keeps a spreadsheet from running the cell as a formula. */
+function cell(value: string): string {
+  const text = /^([\t\r\n]|\s*[=+\-@＝＋－＠])/.test(value) ? `'${value}` : value;
+  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
