@@ -2,6 +2,7 @@ import { ApplicationFailure, cancellationSignal } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { OPERATOR } from '../../src/core/caller.js';
 import type { Errand, Place, Progress, Survey } from '../../src/core/courier.js';
+import { UserError } from '../../src/core/errors.js';
 import { LIMITS } from '../../src/core/limits.js';
 import type { Abandonment } from '../../src/core/notes.js';
 import { markdownLine } from '../../src/core/text.js';
@@ -16,9 +17,9 @@ import { whileHeartbeating } from '../heartbeat.js';
 import type { CourierActivities } from '../types.js';
 import { channelReceivers, loadChannels } from './channels.js';
 import { isOverdue } from './patience.js';
-import { post } from './post.js';
+import { type Failure, post } from './post.js';
 import { pushReceivers } from './push.js';
-import type { Receiver } from './receiver.js';
+import type { Parcel, Receiver } from './receiver.js';
 
 interface Dependencies {
   config: Config;
@@ -90,12 +91,12 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
     const { tryingSince = asOf, ...rest } = place;
     if (!record || !receiver || !parcel) return rest;
 
-    const failure = await post(await parcel.compose(), cancellationSignal());
+    const failure = await attempt(parcel);
     if (!failure) return { ...rest, ...parcel.after };
     metrics.failedDeliveries.inc({ channel: receiver.type });
     const { cause, final } = failure;
     if (!final && !isOverdue(parcel.at, tryingSince, Date.now())) {
-      const message = `Could not deliver ${parcel.event} to ${receiver.name}: ${cause}.`;
+      const message = `Could not deliver ${parcel.event} to ${receiver.name}: ${cause}`;
       throw ApplicationFailure.retryable(message, 'DeliveryFailed');
     }
     const abandonment = { receiver: receiver.name, event: parcel.event, cause };
@@ -112,4 +113,13 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
   }
 
   return { survey, deliver: (errand) => whileHeartbeating(() => deliver(errand)) };
+}
+
+async function attempt(parcel: Parcel): Promise<Failure | undefined> {
+  try {
+    return await post(await parcel.compose(), cancellationSignal());
+  } catch (error) {
+    if (error instanceof UserError) return { cause: error.message };
+    throw error;
+  }
 }

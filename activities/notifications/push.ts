@@ -18,7 +18,7 @@ export function pushReceivers(
   { task, log: { updates }, notes }: TaskRecord,
   { keyring, allow }: Dependencies,
 ): Receiver[] {
-  return pushBook(notes).map(({ serial, owner, from, sealed }) => ({
+  return pushBook(notes).map(({ serial, owner, from, sealed, version }) => ({
     id: `push-${serial}`,
     type: 'push',
     name: `a push config of ${owner}`,
@@ -27,8 +27,7 @@ export function pushReceivers(
     next({ next }): Parcel | undefined {
       const status = updates[Math.floor(next / 2)];
       if (!status) return undefined;
-      const target = openTarget(sealed, task.taskId, keyring);
-      const response = next % 2 === 0 && !target.version && responseUpdate(task, status);
+      const response = next % 2 === 0 && !version && responseUpdate(task, status);
       const place = response ? next : next | 1;
       return {
         id: String(place),
@@ -36,7 +35,8 @@ export function pushReceivers(
         at: Date.parse(status.at),
         after: { next: place + 1 },
         async compose(): Promise<Post> {
-          const { body, contentType } = target.version
+          const target = openTarget(sealed, task.taskId, keyring);
+          const { body, contentType } = version
             ? await inVersion03({ ...task, status })
             : asStreamResponse(response || statusUpdate(task, status));
           const headers = { 'content-type': contentType, ...credentialsOf(target) };

@@ -27,6 +27,6 @@ export interface Parcel {
   at: number;
   /** The receiver's place once this is out of the way. */
   after: Place;
-  /** Called anew for each attempt. */
+  /** Called anew for each attempt. Throws a `UserError` if this worker lacks a key for it. */
   compose(): Promise<Post>;
 }

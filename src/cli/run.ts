@@ -23,15 +23,16 @@ export function run(options: GatewayOptions): Promise<never> {
     service.onStop(claim.release);
 
     const { target, uiUrl } = await temporalFor(config, service, log);
-    let serving = (_url: string): void => {};
+    let serving = (_url: Promise<string>): void => {};
     const localUrl = new Promise<string>((resolve) => {
       serving = resolve;
     });
     const parts = { ...(await connect(service, { config, target, log, uiUrl })), localUrl };
     await startWorkerHalf(service, parts);
-    const address = await startGatewayHalf(service, parts, binding);
-    serving(`http://${address}`);
-    await claim.announce({ url: `http://${address}`, temporalUi: uiUrl });
+    const listening = startGatewayHalf(service, parts, binding);
+    serving(listening.then((address) => `http://${address}`));
+    const [address, url] = await Promise.all([listening, localUrl]);
+    await claim.announce({ url, temporalUi: uiUrl });
 
     const lines = [`holdpoint: url ${address}`, `session: ses_${randomUUID().replaceAll('-', '')}`];
     if (uiUrl) lines.push(`temporal ui: ${uiUrl}`);

@@ -17,6 +17,8 @@ export interface StoredPushConfig {
   configId: string;
   /** The URL and the credentials. */
   sealed: string;
+  /** The protocol version that the receiver reads. Absent: 1.0. */
+  version?: '0.3';
 }
 
 /** A delivery that was given up. It names neither a URL nor a credential. */

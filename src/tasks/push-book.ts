@@ -10,8 +10,6 @@ export type PushTarget = {
   url: string;
   token?: string;
   authentication?: { scheme: string; credentials?: string };
-  /** The protocol version that the receiver reads. Absent: 1.0. */
-  version?: '0.3';
 };
 
 export interface BookedConfig extends StoredPushConfig {
@@ -31,7 +29,7 @@ export function pushBook(notes: Map<string, LoggedNote>): BookedConfig[] {
     // A config that replaces another takes over its backlog.
     const old = book.get(key);
     if (old || book.size < LIMITS.pushConfigs) {
-      book.set(key, { serial, from: update, ...old, ...note.config });
+      book.set(key, { ...note.config, serial: old?.serial ?? serial, from: old?.from ?? update });
     }
   }
   return [...book.values()];

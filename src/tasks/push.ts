@@ -17,7 +17,7 @@ import type { TaskStore } from './store.js';
 const LOOKUP_MS = 1000;
 
 /** Without an `id`, it gets one that is the same for the same target, so a retry adds nothing. */
-export type PushRequest = PushTarget & { id?: string };
+export type PushRequest = PushTarget & Pick<StoredPushConfig, 'version'> & { id?: string };
 
 export type PushConfig = PushTarget & { id: string; taskId: string };
 
@@ -53,7 +53,8 @@ export class PushConfigs {
     const config = await this.seal(taskId, request, caller);
     const book = pushBook(record.notes);
     const old = book.find((booked) => isSame(booked, config));
-    const shown = (each: StoredPushConfig): string => canonical(this.#show(each, taskId, caller));
+    const shown = (each: StoredPushConfig): string =>
+      canonical([this.#show(each, taskId, caller), each.version]);
     if (old && shown(old) === shown(config)) return { config };
     if (!old && book.length >= LIMITS.pushConfigs) throw full();
     if (timesSet(record) >= LIMITS.pushConfigWrites) {
@@ -70,7 +71,7 @@ export class PushConfigs {
   /** Checks a config, and makes it fit to enter Temporal. */
   async seal(
     taskId: string,
-    { id, ...target }: PushRequest,
+    { id, version, ...target }: PushRequest,
     caller: Caller,
   ): Promise<StoredPushConfig> {
     if (jsonBytes(target) > LIMITS.pushConfigBytes) {
@@ -93,6 +94,7 @@ export class PushConfigs {
       owner: caller.id,
       configId: id ?? idFrom('psh', digest),
       sealed: sealTarget(target, taskId, this.#keyring),
+      version,
     };
   }
 

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { BINDINGS, officialClient } from '../a2a/clients.js';
 import { APPROVE, call, startShop } from '../rounds/shop.js';
 import { refusal, stateOf } from '../support/a2a.js';
-import { createAgent, startAgent } from '../support/agent.js';
+import { createAgent, startAgent, writeFiles } from '../support/agent.js';
+import { gate } from '../support/gate.js';
 import { ask } from '../support/provider/index.js';
 import { rawHistory, temporalClient } from '../support/temporal.js';
 import { startReceiver, trailOf } from './receiver.js';
@@ -135,11 +137,14 @@ describe('a receiver', () => {
     await customer.reply(task, 'that');
     expect(story(await alive.until('TASK_STATE_COMPLETED'))).toEqual(AFTER_REPLY);
 
-    // Just after an attempt, so that none is in flight.
+    // The receiver holds one attempt open meanwhile, so that no other is on its way.
+    const deleted = gate();
+    dead.answer(() => deleted.opened.then(() => 307));
     const before = dead.tried().length;
     await expect.poll(() => dead.tried().length).toBeGreaterThan(before);
     await configs.delete('dead');
     const tried = story(dead.tried());
+    deleted.open();
     await courierEnds(task);
     expect(story(dead.tried())).toEqual(tried);
     expect(new Set(tried)).toEqual(new Set(['SUBMITTED']));
@@ -164,6 +169,19 @@ describe('a receiver', () => {
     await agent.reply(task, 'that');
     expect(story(await until('TASK_STATE_COMPLETED'))).toEqual(WHOLE);
     expect(story(tried().slice(0, 2))).toEqual(['SUBMITTED', 'SUBMITTED']);
+  });
+
+  test('whose config a worker cannot open holds up no other', async () => {
+    const [sealed, listed] = [hook(), hook()];
+    const notifications = [{ slack: { webhook_url: listed.url } }];
+    const agent = await createAgent({ manifest: { network, notifications } });
+    await agent.start('gateway');
+    await writeFiles(agent.dir, { '.holdpoint/key': 'another-made-up-key' });
+    await agent.start('worker');
+    await sendWith(agent, { url: sealed.url }, asking(agent));
+    await listed.until('needs an answer');
+    await expect.poll(agent.output).toContain('the same HOLDPOINT_KEY');
+    expect(sealed.tried()).toEqual([]);
   });
 
   test('costs a task that has none no event', async () => {
@@ -206,6 +224,32 @@ describe('configs', () => {
       expect((await refusal(configs.list({ pageToken: '?' }))).code).toBe(-32602);
     },
   );
+
+  test.each(BINDINGS)('work with the official client over %s', async (binding) => {
+    const client = await officialClient(shop.url, binding);
+    const options = { headers: { authorization: `Bearer ${credentials.customer.token}` } };
+    const { url, until } = hook();
+    const task = await customer.send(asking());
+    const name = { taskId: task.id, id: 'a' };
+    const config = {
+      ...name,
+      url,
+      token: 't',
+      authentication: { scheme: 'Bearer', credentials: 'c' },
+    };
+
+    expect(await client.CreateTaskPushNotificationConfig(config, options)).toEqual(config);
+    expect(await client.GetTaskPushNotificationConfig(name, options)).toEqual(config);
+    const listed = await client.ListTaskPushNotificationConfigs(
+      { taskId: task.id, pageSize: 1 },
+      options,
+    );
+    expect(listed.configs).toEqual([config]);
+    await customer.reply(task, 'that');
+    expect(story(await until('TASK_STATE_COMPLETED'))).toEqual(AFTER_REPLY);
+    await client.DeleteTaskPushNotificationConfig(name, options);
+    expect(await configsOf(customer, task).ids()).toEqual([]);
+  });
 
   test('of an ended task outlast the workflow that took them', async () => {
     const task = await customer.reply(await customer.send(asking()), 'that');
@@ -283,7 +327,10 @@ describe('configs', () => {
   test('work with no worker, and their address is judged again when it is used', async () => {
     const [kept, deleted] = [hook(), hook()];
     const barred = (await startReceiver()).at('/barred');
-    const agent = await createAgent({ manifest: { network: { push_allow: ['127.0.0.1'] } } });
+    const agent = await createAgent({
+      manifest: { network: { push_allow: ['127.0.0.1'] } },
+      env: { HOLDPOINT_KEY: 'made-up-key-that-also-encrypts' },
+    });
     await agent.start('gateway');
     const task = await agent.send(asking(agent), { returnImmediately: true });
     const configs = configsOf(agent, task);
@@ -297,7 +344,8 @@ describe('configs', () => {
     await agent.writeManifest({ network });
     await agent.start('worker');
     expect(story(await kept.until('TASK_STATE_CANCELED'))).toEqual(['CANCELED']);
-    await courierEnds(task);
+    const courier = temporal.workflow.getHandle(`${task.id}/courier`);
+    await expect.poll(async () => (await courier.describe()).status.name).toBe('COMPLETED');
     expect([...deleted.tried(), ...barred.tried()]).toEqual([]);
     expect((await trailOf(agent, task)).at(-1)).toMatchObject({
       type: 'delivery.abandoned',

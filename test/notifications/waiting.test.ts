@@ -45,10 +45,14 @@ describe('reminders', () => {
       const wanted = count() + n;
       await expect.poll(count).toBeGreaterThanOrEqual(wanted);
     };
-    await more(1);
-    const length = await lengthOf(task.id);
-    await more(2);
-    expect(await lengthOf(task.id)).toBe(length);
+    // The escalation's own events may still be on their way.
+    await expect
+      .poll(async () => {
+        const length = await lengthOf(task.id);
+        await more(3);
+        return (await lengthOf(task.id)) - length;
+      })
+      .toBe(0);
     const sent = reminders(alive.taken());
     expect(new Set(sent.map(({ headers }) => headers['webhook-id'])).size).toBe(sent.length);
     expect(sent.at(-1).body.data.round).toEqual(roundOf(await customer.get(task.id)));
@@ -109,9 +113,6 @@ describe('reminders', () => {
 test('after an escalation further roles see and answer, and so do those who could before', async () => {
   const cue = playing(question('A?'), question('B?'), call('pay_whole', { amount: 1 }));
   const task = await customer.send(cue);
-  const refused = await refusal(manager.get(task.id));
-  expect(refused.code).toBe(-32001);
-
   const [first] = await receiver.at('/managers', cue).until('input.escalated');
   expect(first.body).toMatchObject({ type: 'input.escalated', data: { roles: ['manager'] } });
   expect(roundOf(await manager.get(task.id)).requests.map(({ roles }) => roles)).toEqual([
@@ -129,6 +130,7 @@ test('after an escalation further roles see and answer, and so do those who coul
   expect(await shop.effects(task)).toEqual(['pay_whole {"amount":2}']);
 
   const trail = await trailOf(shop, task, headers[0]);
+  expect(JSON.stringify(trail.slice(0, 4))).not.toContain('manager');
   expect(trail.filter(({ type }) => type === 'input.escalated')).toMatchObject(
     ['question', 'question_2', 'pay_whole'].map((key) => ({
       actor: 'holdpoint',

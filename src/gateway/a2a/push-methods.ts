@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { TaskError } from '../../tasks/errors.js';
-import type { PushConfig, PushConfigs, PushRequest } from '../../tasks/push.js';
+import type { PushConfigs, PushRequest } from '../../tasks/push.js';
 import { id, parse } from '../schemas.js';
 import type { CallContext, Method } from './methods.js';
 import { integer, optionalId, protoMessage } from './requests.js';
@@ -41,12 +41,12 @@ const listRequest = protoMessage({
 export function createPushMethods(configs: PushConfigs): Record<string, Method> {
   async function create(params: unknown, context: CallContext): Promise<object> {
     const { taskId, ...config } = parse(createRequest, params, 'params');
-    return wireConfig(await configs.create(taskId, pushRequest(config, context), context.caller));
+    return configs.create(taskId, pushRequest(config, context), context.caller);
   }
 
   async function get(params: unknown, { caller }: CallContext): Promise<object> {
     const { taskId, id } = parse(configRequest, params, 'params');
-    return wireConfig(await configs.get(taskId, id, caller));
+    return configs.get(taskId, id, caller);
   }
 
   /** A token is the last id of the page before, so a page is right whatever was deleted since. */
@@ -61,7 +61,7 @@ export function createPushMethods(configs: PushConfigs): Record<string, Method> 
       .sort((a, b) => (a.id < b.id ? -1 : 1));
     const page = rest.slice(0, pageSize || undefined);
     const last = page.length < rest.length ? page.at(-1) : undefined;
-    return { configs: page.map(wireConfig), nextPageToken: last ? tokenOf(last.id) : '' };
+    return { configs: page, nextPageToken: last ? tokenOf(last.id) : '' };
   }
 
   async function remove(params: unknown, { caller }: CallContext): Promise<object> {
@@ -88,10 +88,6 @@ export function readInlinePush(config: unknown, context: CallContext): PushReque
 /** A receiver is written to in the version of the protocol that its config came through. */
 function pushRequest(config: z.infer<typeof inlineConfig>, { version }: CallContext): PushRequest {
   return { ...config, ...(version === '0.3' && { version }) };
-}
-
-function wireConfig({ version: _, ...config }: PushConfig): object {
-  return config;
 }
 
 function tokenOf(configId: string): string {
