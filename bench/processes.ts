@@ -15,6 +15,9 @@ export interface Running {
 const root = mkdtempSync(join(tmpdir(), 'holdpoint-bench-'));
 const running = new Set<Running['stop']>();
 
+// A terminal's Ctrl-C reaches the children too, but a plain kill would leave them behind.
+process.once('SIGTERM', () => stopAll().finally(() => process.exit(1)));
+
 export function scratchFolder(): string {
   return mkdtempSync(join(root, 'run-'));
 }

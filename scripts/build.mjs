@@ -1,7 +1,7 @@
 // Compiles the source, and bundles the workflows so that a worker starts without running webpack.
 import { execSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
 const dist = (path = '') => fileURLToPath(new URL(`../dist/${path}`, import.meta.url));
@@ -9,6 +9,9 @@ const dist = (path = '') => fileURLToPath(new URL(`../dist/${path}`, import.meta
 await rm(dist(), { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
 await chmod(dist('src/cli/main.js'), 0o755);
+
+const { editorSchema } = await import(pathToFileURL(dist('src/manifest/editor-schema.js')));
+await writeFile(dist('murmur.schema.json'), JSON.stringify(editorSchema(), null, 2));
 
 async function bundleWorkflows(file, options) {
   const { code } = await bundleWorkflowCode({

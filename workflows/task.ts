@@ -23,7 +23,7 @@ import { type Run, runAgent } from './agent-loop.js';
 import { Conversation } from './conversation.js';
 import { CourierLink } from './courier-link.js';
 import { Desk } from './desk.js';
-import { HistoryLimit, isCanceled, stopIfCanceled } from './guards.js';
+import { HistoryLimit, holdIfTooNew, isCanceled, stopIfCanceled } from './guards.js';
 import { Hooks } from './hooks.js';
 import { noteSignal } from './postscript.js';
 import { Publisher } from './publisher.js';
@@ -35,7 +35,8 @@ const transcriptQuery = defineQuery<Entry[], [number]>(TRANSCRIPT_QUERY);
 
 /** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
 export async function task(input: TaskInput): Promise<TaskResponse> {
-  const { messageId: _, parts, thread, push, ...context } = input;
+  const { format, messageId: _, parts, thread, push, ...context } = input;
+  holdIfTooNew(format);
   const courier = new CourierLink();
   const publisher = new Publisher(courier);
   const conversation = new Conversation();

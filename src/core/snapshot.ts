@@ -9,6 +9,8 @@ import type { LiveStatus, Task } from './task.js';
  * together, in one history event, so those events are also the task's audit trail.
  */
 export interface Snapshot {
+  /** As in the task's input. */
+  format: number;
   /** Set once, by whoever starts the workflow. */
   task: Omit<Task, 'status' | 'assignee'>;
   /** Stale once the workflow has closed, or a cancel has been requested. */

@@ -21,6 +21,8 @@ export interface TaskContext {
 
 /** The argument of the task workflow. */
 export interface TaskInput extends TaskContext {
+  /** `TASK_FORMAT` when the task started. */
+  format: number;
   messageId: string;
   parts: Part[];
   /** The push config that came with the message. */

@@ -6,6 +6,15 @@ import type { Json, JsonObject } from '../core/json.js';
 
 export type Checked = { valid: true; value: Json } | { valid: false; problem: string };
 
+/** Schemas from other languages have escapes, such as `\_`, that Unicode mode forbids. */
+function regExp(pattern: string, flags: string): RegExp {
+  try {
+    return new RegExp(pattern, flags);
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
 /** Not strict: real schemas carry keywords of their own, such as `enumNames`. */
 const OPTIONS: Options = {
   strict: false,
@@ -14,6 +23,7 @@ const OPTIONS: Options = {
   validateSchema: false,
   ownProperties: true,
   logger: false,
+  code: { regExp: Object.assign(regExp, { code: 'regExp' }) },
 };
 const MAX_PROBLEMS = 10;
 

@@ -64,7 +64,7 @@ const network = section({
     .optional()
     .describe('The port to serve on. Absent: any free one.'),
   public_url: url.optional().describe('The address for the agent card and for links.'),
-  push_allow: list(matching(/^([\w.-]+|\[[\da-f:.]+])(:\d{1,5})?$/i, 'a host, or host:port'))
+  push_allow: list(matching(/^([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?$/, 'a host, or host:port'))
     .default([])
     .describe('Private hosts to which callers may have updates pushed.'),
   authentication: authentication.optional().describe('Absent: this machine only, as operator.'),

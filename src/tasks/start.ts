@@ -1,6 +1,7 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
+import { TASK_FORMAT } from '../core/format.js';
 import type { JsonObject } from '../core/json.js';
 import { ATTRIBUTES, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
@@ -59,13 +60,14 @@ export async function startTask(
 
   const at = new Date().toISOString();
   const snapshot: Snapshot = {
+    format: TASK_FORMAT,
     task: { ...context, title: oneLine(textOfParts(parts), 200), createdAt: at },
     status: { state: 'submitted', at },
   };
   const runId = await promptly(store.client, async () => {
     const started = await startWorkflow(
       store,
-      { ...context, messageId, parts, thread, push },
+      { format: TASK_FORMAT, ...context, messageId, parts, thread, push },
       snapshot,
     );
     const queueDepth = queueDepthOf(config.lifecycle);

@@ -11,11 +11,12 @@ import proto from '@temporalio/proto';
 import { LRUCache } from 'lru-cache';
 import { maySee } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
+import { whyUnreadable } from '../core/format.js';
 import { jsonBytes } from '../core/json.js';
 import { ATTRIBUTES, MODEL_ACTIVITY, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
 import type { Status, Task } from '../core/task.js';
-import { notFound } from './errors.js';
+import { notFound, TaskError } from './errors.js';
 import { type Execution, type Follower, Followers } from './follower.js';
 import { readEvent } from './history.js';
 import { deadline, promptly, unavailable } from './temporal-call.js';
@@ -55,6 +56,8 @@ export class TaskStore {
     return promptly(this.client, async () => {
       const info = await describe(this.client, taskId);
       if (!info || !this.shows(info, caller)) throw notFound(taskId);
+      const unreadable = whyUnreadable(snapshotOf(info).format);
+      if (unreadable) throw new TaskError('unavailable', unreadable);
       const execution = { workflowId: taskId, runId: info.runId };
       const task = taskOf(info, await this.#statusOf(info, execution));
       return { task, execution, historyLength: info.historyLength };

@@ -15,7 +15,7 @@ export async function startShop(options: AgentOptions = {}) {
   const agent = await startAgent({
     ...options,
     manifest: { artifacts, ...options.manifest },
-    files: { 'shop.mjs': source },
+    files: { 'shop.mjs': source, ...options.files },
   });
   return Object.assign(agent, {
     /** Starts a task whose model makes these turns of calls, and then says "Done." */

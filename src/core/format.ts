@@ -1,0 +1,11 @@
+/**
+ * The version of all that a task stores: its input, memo, signals and activities' payloads, and its
+ * courier's. Raise it with any change that an older release would misread. CONTRIBUTING.md says how.
+ */
+export const TASK_FORMAT = 1;
+
+/** Why this release must leave a task alone, if it must. */
+export function whyUnreadable(format: number): string | undefined {
+  if (format <= TASK_FORMAT) return undefined;
+  return `The task is stored in format ${format}, and this Holdpoint reads up to ${TASK_FORMAT}. Upgrade it.`;
+}

@@ -1,0 +1,26 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { checkSchema } from '../../src/lib/json-schema.js';
+import { MANIFEST } from './support.js';
+
+const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
+const schema = JSON.parse(read('dist/murmur.schema.json'));
+const problemOf = (yaml: string) => checkSchema(schema, parse(yaml)).problem;
+
+const examples = readdirSync(new URL('../../examples', import.meta.url), { recursive: true });
+
+test.each(examples.filter((path) => path.endsWith('murmur.yaml')))(
+  'the shipped schema accepts examples/%s',
+  (path) => {
+    expect(problemOf(read(`examples/${path}`))).toBeUndefined();
+  },
+);
+
+test('it accepts a variable for a number and an unquoted version, and catches mistakes', () => {
+  const loose = MANIFEST.replace('52222', `\${PORT}`).replace('"0.1.0"', '1.1');
+  expect(problemOf(loose)).toBeUndefined();
+  expect(problemOf(`${MANIFEST}lifecycle: { input_timeout: 5 }`)).toContain('input_timeout');
+  expect(problemOf(`${MANIFEST}lifecycle: { task_acceptance: many }`)).toContain('task_acceptance');
+  expect(problemOf(`${MANIFEST}lifecycle: { queue_depth: deep }`)).toContain('queue_depth');
+});
