@@ -70,6 +70,8 @@ async function loadSource(
       return (await import('./module.js')).loadModule(artifact, dependencies);
     case 'mcp':
       return (await import('./mcp/index.js')).loadMcp(artifact, dependencies);
+    case 'wasm':
+      return (await import('./wasm/index.js')).loadWasm(artifact, dependencies);
   }
 }
 

@@ -45,9 +45,11 @@ program
 
 program
   .command('install')
-  .description('resolve the artifacts that the manifest declares')
+  .description('fetch the artifacts that the manifest declares, or the one that is named')
+  .argument('[reference]', 'owner/name[@version], github:owner/repo@tag, or a .mur.zip file')
   .addOption(manifest)
-  .action(async (options) => (await import('./install.js')).install(options));
+  .option('--force', 'accept other bytes than the lock file pins for the same version')
+  .action(async (reference, options) => (await import('./install.js')).install(reference, options));
 
 program
   .command('token')

@@ -22,6 +22,13 @@ export const LIMITS = {
   pushConfigBytes: 8 * KiB,
   /** How many deliveries that were given up a task's trail lists. The log has them all. */
   abandonedDeliveries: 1000,
+  /** A `.mur.zip`, and the sum of what it holds. */
+  archiveBytes: 128 * MiB,
+  unpackedBytes: 256 * MiB,
+  archiveEntries: 10_000,
+  defaultWasmMemoryBytes: 512 * MiB,
+  /** The calls of WASM tools that one worker runs at once. */
+  wasmCalls: 8,
   /** Temporal terminates a workflow at 50 MB or 51,200 events; a task fails cleanly before that. */
   historyBytes: 40 * MiB,
   historyEvents: 45_000,

@@ -90,7 +90,7 @@ export interface ScriptedDriver {
   script: string;
 }
 
-export type ToolArtifact = RequestInputArtifact | ModuleArtifact | McpArtifact;
+export type ToolArtifact = RequestInputArtifact | ModuleArtifact | McpArtifact | WasmArtifact;
 
 export interface RequestInputArtifact {
   type: 'request-input';
@@ -123,6 +123,27 @@ export interface McpArtifact extends UserToolArtifact {
   server:
     | { command: string; args: string[]; env: Record<string, string> }
     | { url: string; headers: Record<string, string> };
+}
+
+/** A packaged tool, which `holdpoint install` fetches. */
+export interface WasmArtifact extends UserToolArtifact {
+  type: 'wasm';
+  /** Absent: whichever the lock file pins. */
+  version?: string;
+  grants: Grants;
+}
+
+/** All that a WASM tool may reach and use. */
+export interface Grants {
+  /** Entries of `network.allow`. */
+  hosts: string[];
+  /** Names of variables. */
+  env: string[];
+  /** The one folder that it sees, as a path in `workdir/`. */
+  scope?: string;
+  memoryBytes: number;
+  tableElements: number;
+  instances: number;
 }
 
 /** Only the fields that the manifest gave, because they win over a module's own. */

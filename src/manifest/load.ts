@@ -6,6 +6,7 @@ import { parse as parseDotenv } from 'dotenv';
 import { messageOf, UserError } from '../core/errors.js';
 import { canonical } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
+import { checkCapabilities, dropUnenforced } from './capabilities.js';
 import type { Config } from './config.js';
 import type { Field } from './field.js';
 import { dropIgnored } from './murmur.js';
@@ -13,7 +14,6 @@ import { Report } from './report.js';
 import { checkRules } from './rules.js';
 import { checkShape } from './shape.js';
 import { toConfig } from './to-config.js';
-import { refuseUnbuilt } from './unbuilt.js';
 import { expandVariables, type Role, UNSET } from './variables.js';
 import { readYaml } from './yaml.js';
 
@@ -46,11 +46,12 @@ export async function loadManifest(
   const report = new Report(basename(path));
   const root = readYaml(source, report);
   dropIgnored(root, report);
+  dropUnenforced(root, report);
   const written = canonical(root.value);
   expandVariables(root, role, report);
   const manifest = checkShape(root, report);
   checkRules(root, report);
-  refuseUnbuilt(root, report);
+  checkCapabilities(root, report);
   const promptFile = await readNamed(root.at('inference', 'system_prompt_file'), dir, report);
   if (!manifest || report.failed) throw report.toError();
 

@@ -1,11 +1,13 @@
 /** What ties one key to another. These read the manifest as written, so they hold up beside other mistakes. */
 
+import { distance } from 'fastest-levenshtein';
+import { PACKAGED_NAME } from '../artifacts/names.js';
 import { REQUESTER_ROLE, TEMPORAL_ACTOR } from '../core/caller.js';
 import { isObject } from '../core/json.js';
 import { BUILT_INS, builtInNamed } from './built-ins.js';
 import { checkDriver } from './driver-rules.js';
 import type { Field } from './field.js';
-import { nearest, type Report } from './report.js';
+import type { Report } from './report.js';
 import { UNSET } from './variables.js';
 
 const RESERVED_CALLERS = [TEMPORAL_ACTOR.id, 'holdpoint', REQUESTER_ROLE];
@@ -77,22 +79,43 @@ function checkArtifact(artifact: Field, report: Report): void {
   } else if (runtime === 'hook') {
     refuseKeys(['gateway', 'config', ...TOOL_KEYS.filter((key) => key !== 'source')], 'a hook');
     if (!artifact.at('source').given) {
-      report.refuse(artifact.at('source'), 'is missing. A hook is a module, such as ./review.ts.');
+      report.refuse(
+        artifact.at('source'),
+        'is missing. A hook is a module, such as ./review.ts: WASM hooks do not run here.',
+      );
     }
   } else if (isPackagedTool(artifact, report)) {
-    const { word, likely } = nearest(
-      name.text ?? '',
-      BUILT_INS.map((known) => known.name),
-    );
-    if (likely) report.refuse(name, `is not a built-in artifact. Did you mean ${word}?`);
+    refuseKeys(['gateway', 'config'], 'a packaged tool');
+    report.refuseBoth(artifact.at('approval', 'only'), artifact.at('approval', 'except'));
+    checkPackagedName(name, report);
   } else {
     refuseKeys(['gateway', 'config'], 'a tool of your own');
     report.refuseBoth(artifact.at('source'), artifact.at('mcp'));
+    if (/\.(mur\.zip|wasm)$/.test(artifact.at('source').word ?? '')) {
+      report.refuse(
+        artifact.at('source'),
+        'is for modules. Remove it, and install a packaged tool with `holdpoint install ./FILE.mur.zip`.',
+      );
+    }
     report.refuseBoth(artifact.at('approval', 'only'), artifact.at('approval', 'except'));
     const mcp = artifact.at('mcp');
     if (mcp.given) requireOne(mcp, 'command', 'url', report);
     if (mcp.at('url').given) refuseKeys(['mcp.args', 'mcp.env'], 'a server with a url');
     else refuseKeys(['mcp.headers'], 'a server with a command');
+  }
+}
+
+function checkPackagedName(name: Field, report: Report): void {
+  const typed = name.word ?? '';
+  const meant = BUILT_INS.find(
+    (known) => distance(typed, known.name) <= 2 || known.name.endsWith(`/${typed}`),
+  );
+  if (meant) report.refuse(name, `is not a built-in artifact. Did you mean ${meant.name}?`);
+  if (name.text !== UNSET && !PACKAGED_NAME.test(typed)) {
+    report.refuse(
+      name,
+      'must be owner/name, as a packaged tool is. Or give it a source or an mcp.',
+    );
   }
 }
 

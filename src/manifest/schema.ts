@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { LIMITS } from '../core/limits.js';
+import { ALLOW_ENTRY } from '../lib/allow-list.js';
 import {
   flag,
   integer,
@@ -112,12 +113,53 @@ const gateway = section({
   keyless: flag.optional().describe('The endpoint takes no key.'),
 });
 
+const capabilities = section({
+  network: section({
+    allow: list(matching(ALLOW_ENTRY, 'a host, host:port or http(s)://host[:port], with no path'))
+      .optional()
+      .describe('The hosts that HTTP requests may go to.'),
+  })
+    .optional()
+    .describe('Absent: no network.'),
+  filesystem: section({
+    scope: matching(
+      /^(?!\/)(?!(.*\/)?\.\.(\/|$))[^\\:]+$/,
+      'a path inside workdir/, such as cache or ., with no ".." in it',
+    )
+      .optional()
+      .describe('The folder in workdir/ that may be read and written.'),
+  })
+    .optional()
+    .describe('Absent: no files.'),
+  env: section({
+    allow: list(matching(/^[A-Za-z_]\w*$/, 'the name of a variable'))
+      .optional()
+      .describe('The variables that may be read.'),
+  })
+    .optional()
+    .describe('Absent: no variables.'),
+  limits: section({
+    memory_bytes: integer(2 ** 16, 2 ** 32)
+      .optional()
+      .describe('The memory of one call.'),
+    table_elements: integer(1, 10_000_000).optional().describe('The size of a table.'),
+    instances: integer(1).optional().describe('The instances that one call may create.'),
+    deadline_seconds: integer(1, 7 * DAY_SECS)
+      .optional()
+      .describe('How long one call may run.'),
+  })
+    .optional()
+    .describe('What one call may use.'),
+});
+
 const artifact = section({
   name: matching(
     /^[\w@][\w@./-]{0,199}$/,
     'letters, digits and . _ - /, such as acme/deploy',
-  ).describe('A built-in artifact, or a name of your own.'),
-  version: text.optional().describe('Any version of a built-in artifact resolves to it.'),
+  ).describe('A built-in artifact, a packaged one, or a name of your own.'),
+  version: text
+    .optional()
+    .describe("A packaged tool's version. Any will do for a built-in artifact."),
   runtime: oneOf('tool', 'driver', 'hook').optional().describe('What the artifact is.'),
   gateway: gateway.optional().describe('Where a driver sends its requests.'),
   config: section({
@@ -140,6 +182,7 @@ const artifact = section({
   timeout_secs: integer(1, 7 * DAY_SECS)
     .optional()
     .describe('How long one call may run.'),
+  capabilities: capabilities.optional().describe('What this WASM tool is granted.'),
 });
 
 const driver = section({
@@ -221,10 +264,12 @@ export const manifestSchema = section({
   description: text.optional().describe('Shown on the agent card.'),
   network: network.prefault({}).describe('How callers reach the agent.'),
   artifacts: list(artifact).default([]).describe('The driver, tools and hooks.'),
+  capabilities: capabilities.optional().describe('What every WASM tool is granted.'),
   inference: inference.describe('The model and its instructions.'),
   lifecycle: lifecycle.prefault({}).describe('How tasks are admitted, and how long they wait.'),
   notifications: list(notification).default([]).describe('Who is told what happens.'),
 });
 
 export type Manifest = z.output<typeof manifestSchema>;
+export type Capabilities = z.output<typeof capabilities>;
 export type Artifact = z.output<typeof artifact>;

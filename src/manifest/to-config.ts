@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { join, resolve } from 'node:path';
+import { LIMITS } from '../core/limits.js';
 import { builtInNamed } from './built-ins.js';
 import type {
   Config,
@@ -10,7 +11,7 @@ import type {
   Notification,
   ToolArtifact,
 } from './config.js';
-import type { Artifact, Manifest } from './schema.js';
+import type { Artifact, Capabilities, Manifest } from './schema.js';
 
 export interface Origin {
   dir: string;
@@ -43,7 +44,9 @@ export function toConfig(manifest: Manifest, origin: Origin): Config {
       maxTokens: inference.max_tokens,
       maxTurns: inference.max_turns,
     },
-    tools: artifacts.filter(({ runtime }) => runtime === 'tool').map(toTool),
+    tools: artifacts
+      .filter(({ runtime }) => runtime === 'tool')
+      .map((artifact) => toTool(artifact, manifest.capabilities)),
     hooks: artifacts.flatMap(({ runtime, name, source, location }) =>
       runtime === 'hook' && source ? { name, source, location } : [],
     ),
@@ -108,7 +111,7 @@ function toDriver({ artifacts, inference }: Manifest, dir: string): Driver {
   };
 }
 
-function toTool(artifact: Artifact & { location: string }): ToolArtifact {
+function toTool(artifact: Artifact & { location: string }, shared?: Capabilities): ToolArtifact {
   const { name, source, mcp, tools, idempotent, location } = artifact;
   const builtIn = builtInNamed(name);
   if (builtIn) {
@@ -130,8 +133,25 @@ function toTool(artifact: Artifact & { location: string }): ToolArtifact {
   if (source) return { type: 'module', ...common, source };
   const { command, args = [], env = {}, url, headers = {} } = mcp ?? {};
   if (url) return { type: 'mcp', ...common, server: { url, headers } };
-  assert(command, 'The rules demand a source or a server.');
-  return { type: 'mcp', ...common, server: { command, args, env } };
+  if (command) return { type: 'mcp', ...common, server: { command, args, env } };
+
+  const own = artifact.capabilities;
+  const limits = { ...shared?.limits, ...own?.limits };
+  const deadlines = [artifact.timeout_secs ?? [], limits.deadline_seconds ?? []].flat();
+  return {
+    type: 'wasm',
+    ...common,
+    version: artifact.version?.toLowerCase() === 'latest' ? undefined : artifact.version,
+    timeoutSecs: deadlines.length > 0 ? Math.min(...deadlines) : undefined,
+    grants: {
+      hosts: own?.network?.allow ?? shared?.network?.allow ?? [],
+      env: own?.env?.allow ?? shared?.env?.allow ?? [],
+      scope: own?.filesystem?.scope ?? shared?.filesystem?.scope,
+      memoryBytes: limits.memory_bytes ?? LIMITS.defaultWasmMemoryBytes,
+      tableElements: limits.table_elements ?? 100_000,
+      instances: limits.instances ?? 1000,
+    },
+  };
 }
 
 function toGate(approval: Artifact['approval']): ModuleArtifact['approval'] {

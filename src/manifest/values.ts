@@ -7,11 +7,13 @@ import { UNSET } from './variables.js';
 
 /** Left empty, these could drop a restriction unnoticed. Any other empty key counts as absent. */
 const NEVER_EMPTY = [
+  'allow',
   'approval',
   'authentication',
   'exclude_requester',
   'quorum',
   'roles',
+  'scope',
   'scopes',
   'token',
   'tools',
@@ -116,7 +118,7 @@ function address(wanted: string, allows: (url: URL) => boolean) {
   );
 }
 
-function isLoopback(hostname: string): boolean {
+export function isLoopback(hostname: string): boolean {
   return isIPv4(hostname) ? hostname.startsWith('127.') : ['localhost', '[::1]'].includes(hostname);
 }
 

@@ -19,7 +19,7 @@ const NOT_NEEDED: Record<Role, RegExp | undefined> = {
   gateway:
     /^(inference\.|artifacts\[\d+]\.(gateway|mcp|config)|notifications\[\d+]\.(webhook|slack))/,
   // It needs only to know what the artifacts are.
-  install: /^(?!artifacts\[\d+]\.(name|runtime)$)/,
+  install: /^(?!artifacts\[\d+]\.(name|version|runtime)$)/,
 };
 
 /** Expands the variables in place, and refuses those that `role` needs and does not have. */

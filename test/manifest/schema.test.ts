@@ -1,10 +1,7 @@
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { manifestSchema } from '../../src/manifest/schema.js';
 import { configOf, edited, errorsOf } from './support.js';
-
-// The schema holds every key, whether or not the runtime acts on it.
-vi.mock('../../src/manifest/unbuilt.js', () => ({ refuseUnbuilt() {} }));
 
 const EVERY_KEY = `name: deployer
 description: Deploys builds.

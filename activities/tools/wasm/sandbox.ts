@@ -1,0 +1,46 @@
+import { fork } from 'node:child_process';
+import pLimit from 'p-limit';
+import { LIMITS } from '../../../src/core/limits.js';
+import type { Ending, Job } from './protocol.js';
+
+const PAGE_BYTES = 2 ** 16;
+
+const inTurn = pLimit(LIMITS.wasmCalls);
+
+/**
+ * Runs one call in a process of its own. A thread would not do: V8's limits on linear memory and
+ * tables are flags of the process, and only a process can be ended in the middle of a system call.
+ */
+export function runInSandbox(job: Job, signal: AbortSignal): Promise<Ending> {
+  return inTurn(async () => {
+    signal.throwIfAborted();
+    const { memoryBytes, tableElements } = job.limits;
+    const child = fork(new URL('./supervisor.js', import.meta.url), {
+      execArgv: [
+        `--wasm-max-mem-pages=${Math.floor(memoryBytes / PAGE_BYTES)}`,
+        `--wasm-max-table-size=${tableElements}`,
+      ],
+      env: { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS },
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      serialization: 'advanced',
+      // Out of reach of the terminal's Ctrl-C, after which the worker lets calls finish.
+      detached: true,
+      signal,
+      killSignal: 'SIGKILL',
+    });
+    try {
+      return await new Promise<Ending>((resolve, reject) => {
+        child.on('error', reject);
+        child.once('message', resolve);
+        child.once('close', (code, killedBy) => {
+          const how = killedBy ?? `exit code ${code}`;
+          resolve({ type: 'lost', reason: `The tool's process ended in mid-run (${how}).` });
+        });
+        // If this fails, the process has ended, which `close` tells better.
+        child.once('spawn', () => child.send(job, () => {}));
+      });
+    } finally {
+      child.kill('SIGKILL');
+    }
+  });
+}
