@@ -1,6 +1,7 @@
 /** The shape of `murmur.yaml`, key by key. What ties keys together is in rules.ts. */
 
 import { z } from 'zod';
+import { A2A_METHODS } from '../core/a2a-methods.js';
 import { LIMITS } from '../core/limits.js';
 import { ALLOW_ENTRY } from '../lib/allow-list.js';
 import {
@@ -25,19 +26,7 @@ const seconds = integer(1, 3650 * DAY_SECS);
 const names = someOf(text);
 const onTimeout = oneOf('fail', 'continue');
 
-const method = oneOf(
-  'SendMessage',
-  'SendStreamingMessage',
-  'GetTask',
-  'ListTasks',
-  'CancelTask',
-  'SubscribeToTask',
-  'CreateTaskPushNotificationConfig',
-  'GetTaskPushNotificationConfig',
-  'ListTaskPushNotificationConfigs',
-  'DeleteTaskPushNotificationConfig',
-  'GetExtendedAgentCard',
-);
+const method = oneOf(...A2A_METHODS);
 
 const credential = section({
   token: secret.describe('Absent: minted once, and kept in .holdpoint/.'),

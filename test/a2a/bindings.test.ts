@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { SendMessageRequest, TaskState } from '@a2a-js/sdk';
 import { describe, expect, test } from 'vitest';
+import { startReceiver } from '../notifications/receiver.js';
 import { roundOf, stateOf, textOf } from '../support/a2a.js';
 import { startAgent } from '../support/agent.js';
 import { ask } from '../support/provider/index.js';
 import { assembled, BINDINGS, collect, officialClient, outline, saying } from './clients.js';
 
-const agent = await startAgent();
+const receiver = await startReceiver();
+const agent = await startAgent({
+  manifest: { network: { push_allow: [`127.0.0.1:${receiver.port}`] } },
+});
 
 const echo = ({ results }) => ({ text: results.map(({ text }) => text).join('|') });
 const asking = agent.provider.script([ask('Which region?'), echo]).cue;
@@ -66,6 +70,35 @@ describe.each(BINDINGS)('the official client over %s', async (binding) => {
       .toEqual({ tasks: [await agent.get(id, 1)], pageSize: 5, totalSize: 1 });
     expect(stateOf(await a2a.CancelTask({ id }))).toBe('CANCELED');
     await expect.poll(async () => (await a2a.ListTasks(waiting)).tasks).toBeUndefined();
+  });
+
+  test('has updates pushed, and creates, reads, lists and deletes configs', async () => {
+    const [inline, added, deleted] = [1, 2, 3].map(() => receiver.at(`/${randomUUID()}`));
+    const taskPushNotificationConfig = { id: 'inline', url: inline.url };
+    const { id: taskId } = await a2a.SendMessage(
+      saying(asking, {}, { taskPushNotificationConfig }),
+    );
+    const authentication = { scheme: 'Bearer', credentials: 'made-up' };
+    const config = {
+      taskId,
+      id: `a/b:${'é'.repeat(200)}`,
+      url: added.url,
+      token: 'mark',
+      authentication,
+    };
+    expect(await a2a.CreateTaskPushNotificationConfig(config)).toEqual(config);
+    expect(await a2a.GetTaskPushNotificationConfig({ taskId, id: config.id })).toEqual(config);
+    const { id } = await a2a.CreateTaskPushNotificationConfig({ taskId, url: deleted.url });
+    await a2a.DeleteTaskPushNotificationConfig({ taskId, id });
+    const { configs } = await a2a.ListTaskPushNotificationConfigs({ taskId });
+    expect(configs).toEqual([config, { taskId, ...taskPushNotificationConfig }]);
+
+    await a2a.SendMessage(saying('west', { taskId }));
+    await inline.until('TASK_STATE_COMPLETED');
+    const pushes = await added.until('TASK_STATE_COMPLETED');
+    expect(outline(pushes.map(({ body }) => body))).toEqual(['WORKING', 'response', 'COMPLETED']);
+    expect(pushes[0].headers.authorization).toBe('Bearer made-up');
+    expect(deleted.tried()).toEqual([]);
   });
 
   test('gets data, images and PDFs to the model', async () => {

@@ -1,14 +1,17 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { connect } from 'node:net';
+import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SendMessageRequest } from '@a2a-js/sdk';
 import { A2AService } from '@a2a-js/sdk/server/grpc';
 import { Client, credentials, Metadata, status } from '@grpc/grpc-js';
 import { afterEach, describe, expect, test } from 'vitest';
+import { agentCard } from '../../src/gateway/a2a/card.js';
+import { loadManifest } from '../../src/manifest/load.js';
 import { refusal, textOf } from '../support/a2a.js';
-import { startAgent } from '../support/agent.js';
+import { createAgent, startAgent } from '../support/agent.js';
 import { saying } from './clients.js';
 
 const agent = await startAgent();
@@ -115,7 +118,17 @@ describe('over HTTP', () => {
   ])('%s is taken', async (_, body, headers) => {
     const response = await http('/message:send', { headers, body });
     expect(textOf(response.body.task)).toBe('Hello.');
-    expect(response.headers['content-type']).toMatch(/^application\/a2a\+json/);
+  });
+
+  test.each([
+    [{ 'content-type': '' }, 'application/a2a+json'],
+    [{ 'content-type': 'application/json' }, 'application/json'],
+    [{ accept: 'application/a2a+json, application/json' }, 'application/a2a+json'],
+  ])('HTTP+JSON answers %j as %s', async (headers, type) => {
+    for (const path of ['/tasks', '/tasks/tsk_none']) {
+      const response = await http(path, { method: 'GET', headers });
+      expect(response.headers['content-type']).toBe(`${type}; charset=utf-8`);
+    }
   });
 
   test.each([
@@ -243,6 +256,18 @@ describe('the card', () => {
     expect(body.skills.map(({ name }) => name)).toEqual([agent.name, 'murmur/tool-request-input']);
     expect(body).not.toHaveProperty('url');
     expect((await card({})).body).toMatchObject({ ...body, url: agent.url });
+  });
+
+  test.each([
+    ['https://agents.example.com/', ['agents.example.com:443']],
+    ['http://[::1]:8080', ['[::1]:8080']],
+    ['https://example.com/deployer', []],
+  ])('at the public_url %s lists gRPC at %j', async (public_url, addresses) => {
+    const proxied = await createAgent({ manifest: { network: { public_url } } });
+    const { config } = await loadManifest(join(proxied.dir, 'murmur.yaml'), { role: 'gateway' });
+    const urls = agentCard(config, 'localhost').supportedInterfaces.map(({ url }) => url);
+    const url = public_url.replace(/\/$/, '');
+    expect(urls).toEqual([url, url, ...addresses, url]);
   });
 
   test('may be cached, for each version apart', async () => {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ClientFactory } from 'a2a-sdk-0.3/client';
 import { expect, test } from 'vitest';
+import { startReceiver } from '../notifications/receiver.js';
 import { refusal, stateOf } from '../support/a2a.js';
 import { startAgent } from '../support/agent.js';
 import { bearer } from '../support/identity-provider.js';
@@ -8,7 +9,9 @@ import { ask } from '../support/provider/index.js';
 import { collect } from './clients.js';
 
 const credentials = { old: { token: 'old-token' } };
-const agent = await startAgent({ manifest: { network: { authentication: { credentials } } } });
+const receiver = await startReceiver();
+const network = { authentication: { credentials }, push_allow: [`127.0.0.1:${receiver.port}`] };
+const agent = await startAgent({ manifest: { network } });
 const client = await new ClientFactory().createFromUrl(agent.url);
 const options = { serviceParameters: bearer('old-token') };
 
@@ -96,6 +99,22 @@ test('a 0.3 client sends files and wrapped data without blocking, reads them bac
   const { history } = await client.getTask({ id, historyLength: 9 }, options);
   expect(history[0]).toMatchObject({ role: 'user', parts });
   expect((await client.cancelTask({ id }, options)).status.state).toBe('canceled');
+});
+
+test('a 0.3 client sets, reads, lists and deletes a push config that has no id', async () => {
+  const { id } = await client.sendMessage(saying(asking), options);
+  const authentication = { schemes: ['Bearer'], credentials: 'made-up' };
+  const given = { url: receiver.at('/old').url, authentication };
+  const config = { taskId: id, pushNotificationConfig: { ...given, id: 'default' } };
+  const set = { taskId: id, pushNotificationConfig: given };
+  expect(await client.setTaskPushNotificationConfig(set, options)).toEqual(config);
+  expect(await client.getTaskPushNotificationConfig({ id }, options)).toEqual(config);
+  expect(await client.listTaskPushNotificationConfig({ id }, options)).toEqual([config]);
+  await client.deleteTaskPushNotificationConfig(
+    { id, pushNotificationConfigId: 'default' },
+    options,
+  );
+  expect(await client.listTaskPushNotificationConfig({ id }, options)).toEqual([]);
 });
 
 test("with no A2A-Version the method's name tells the version, and with one it must fit", async () => {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { describe, expect, inject, test } from 'vitest';
+import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { stateOf, textOf } from '../support/a2a.js';
 import { createAgent } from '../support/agent.js';
 import { gate } from '../support/gate.js';
@@ -152,6 +152,23 @@ describe.each(BINDINGS)('an unknown error over %s', async (binding) => {
     }
     await expect.poll(gateway.output).toContain(secret);
   });
+});
+
+test('with Temporal away, every binding says that the service is unavailable', async () => {
+  const clients = await Promise.all(BINDINGS.map((each) => officialClient(gateway.url, each)));
+  Object.assign(proxy.fault, { status: 14, message: 'away' });
+  onTestFinished(() => void Object.assign(proxy.fault, { status: undefined }));
+  const calls = clients.map((client) => collect(client.SendStreamingMessage(saying(asking))));
+  const errors = await Promise.all(
+    [gateway.get('tsk_none'), ...calls].map((call) => call.catch((error) => error)),
+  );
+  expect(errors).toMatchObject([
+    { status: 503 },
+    { envelopeCode: -32603 },
+    { statusCode: 503 },
+    { status: 14 },
+  ]);
+  for (const { message } of errors) expect(message).toContain('Temporal is not answering');
 });
 
 test('a closing gateway ends its streams, answers held calls, and waits for no idle client', async () => {

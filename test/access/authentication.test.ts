@@ -3,6 +3,7 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import { describe, expect, test } from 'vitest';
+import { IdentityProvider } from '../../src/gateway/auth/oidc.js';
 import { refusal, stateOf, textOf } from '../support/a2a.js';
 import { createAgent, startAgent } from '../support/agent.js';
 import { runCommand } from '../support/command.js';
@@ -62,6 +63,17 @@ describe('OIDC', () => {
     expect((await callerWith(bearer(await sign({ groups: 'on call' })))).roles).toEqual([
       'on call',
     ]);
+  });
+
+  test.each([
+    ['realm_access.roles', { realm_access: { roles: ['sre'] } }, ['sre']],
+    ['https://example.com/roles', { 'https://example.com/roles': ['sre'] }, ['sre']],
+    ['realm_access.roles', { realm_access: 'sre' }, []],
+    [undefined, { roles: ['operator'], groups: ['operator'] }, []],
+  ])('reads the roles_claim %s of %j', async (rolesClaim, claims, roles) => {
+    const { issuer, audience } = identityProvider.oidc;
+    const provider = new IdentityProvider({ issuer: `${issuer}/`, audience, rolesClaim });
+    expect((await provider.verify(await sign(claims))).roles).toEqual(roles);
   });
 
   const claims = { iss: identityProvider.oidc.issuer, aud: 'holdpoint', sub: 'a', exp: 2 ** 33 };

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { METHOD_NAMES } from '../../src/gateway/a2a/dispatch.js';
+import { A2A_METHODS } from '../../src/core/a2a-methods.js';
 import { BINDINGS, collect, officialClient, saying } from '../a2a/clients.js';
 import { refusal } from '../support/a2a.js';
 import { startAgent } from '../support/agent.js';
@@ -13,12 +13,12 @@ const credentials = {
   Owner: { token: 'other-token' },
   shop: { token: 'shop-token', delegate: true },
   ...Object.fromEntries(
-    METHOD_NAMES.map((name) => [
+    A2A_METHODS.map((name) => [
       `without-${name}`,
       {
         token: `without-${name}`,
         roles: ['operator'],
-        scopes: METHOD_NAMES.filter((each) => each !== name),
+        scopes: A2A_METHODS.filter((each) => each !== name),
       },
     ]),
   ),
@@ -52,7 +52,7 @@ describe.each(BINDINGS)('over %s', async (binding) => {
   const a2a = await officialClient(agent.url, binding);
   const STATUS = binding === 'GRPC' ? { 401: 16, 403: 7 } : { 401: 401, 403: 403 };
 
-  test.each(METHOD_NAMES)('%s lets in no one whom it should not', async (method) => {
+  test.each(A2A_METHODS)('%s lets in no one whom it should not', async (method) => {
     const call = (headers) => {
       const result = a2a[method](PARAMS[method], { headers });
       return (result.then ? result : collect(result)).catch((error) => error);

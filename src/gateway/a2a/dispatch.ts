@@ -1,7 +1,8 @@
 /** What lies between a binding and the method table, and so is the same for every binding. */
 
-import { PushNotificationNotSupportedError, VersionNotSupportedError } from '@a2a-js/sdk/errors';
+import { VersionNotSupportedError } from '@a2a-js/sdk/errors';
 import type { FastifyBaseLogger } from 'fastify';
+import type { MethodName } from '../../core/a2a-methods.js';
 import { nestedDeeperThan } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { listed } from '../../core/text.js';
@@ -11,26 +12,10 @@ import { type Authenticator, type Identity, requireScope } from '../auth/authent
 import type { Departures } from '../departures.js';
 import type { CallContext, Method } from './methods.js';
 
-export const METHOD_NAMES = [
-  'SendMessage',
-  'SendStreamingMessage',
-  'GetTask',
-  'ListTasks',
-  'CancelTask',
-  'SubscribeToTask',
-  'CreateTaskPushNotificationConfig',
-  'GetTaskPushNotificationConfig',
-  'ListTaskPushNotificationConfigs',
-  'DeleteTaskPushNotificationConfig',
-  'GetExtendedAgentCard',
-] as const;
-
-export type MethodName = (typeof METHOD_NAMES)[number];
-
 export const STREAM_METHODS: MethodName[] = ['SendStreamingMessage', 'SubscribeToTask'];
 
 export interface BindingDeps {
-  methods: Record<string, Method>;
+  methods: Record<MethodName, Method>;
   authenticator: Authenticator;
   departures: Departures;
   log: FastifyBaseLogger;
@@ -52,9 +37,7 @@ export async function dispatch(
   }
   // A careless copy, in a tool or a library, would turn such a key into the copy's prototype.
   if (hasProtoKey(params)) throw new TaskError('invalid', 'JSON may not have the key __proto__.');
-  const run = methods[method];
-  if (!run) throw new PushNotificationNotSupportedError();
-  return run(params ?? {}, { ...context, caller: identity.caller });
+  return methods[method](params ?? {}, { ...context, caller: identity.caller });
 }
 
 export function isStream(result: object): result is AsyncIterable<object> {

@@ -8,6 +8,7 @@ import * as proto from '@a2a-js/sdk';
 import { encodeGrpcStatusDetails, GRPC_STATUS_DETAILS_BIN } from '@a2a-js/sdk/errors/grpc';
 import { A2AService } from '@a2a-js/sdk/server/grpc';
 import * as grpc from '@grpc/grpc-js';
+import { A2A_METHODS, type MethodName } from '../../core/a2a-methods.js';
 import { LIMITS } from '../../core/limits.js';
 import { TaskError } from '../../tasks/errors.js';
 import { refuseForeign } from '../local-only.js';
@@ -17,8 +18,6 @@ import {
   type BindingDeps,
   dispatch,
   isStream,
-  METHOD_NAMES,
-  type MethodName,
   readVersion,
   STREAM_METHODS,
 } from './dispatch.js';
@@ -78,7 +77,7 @@ export function createGrpcServer(deps: BindingDeps): grpc.ConnectionInjector {
   const asIs = (bytes: Buffer): Buffer => bytes;
 
   for (const { path, requestDeserialize, responseSerialize } of definitions) {
-    const method = METHOD_NAMES.find((name) => path.endsWith(`/${name}`));
+    const method = A2A_METHODS.find((name) => path.endsWith(`/${name}`));
     if (!method) continue;
     const [request, response] = MESSAGES[method];
     const rpc: Rpc = {

@@ -1,9 +1,10 @@
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { A2A_METHODS } from '../../core/a2a-methods.js';
 import { isObject } from '../../core/json.js';
 import { oneLine } from '../../core/text.js';
-import { type BindingDeps, METHOD_NAMES, readVersion } from './dispatch.js';
+import { type BindingDeps, readVersion } from './dispatch.js';
 import { type Failure, failure, failureOf } from './errors.js';
 import { acceptCalls, answer, askedVersion, type Envelope } from './http.js';
 import { LEGACY_METHODS } from './legacy/methods.js';
@@ -32,7 +33,7 @@ export async function jsonRpc(app: FastifyInstance, deps: BindingDeps): Promise<
     const version = readVersion(askedVersion(request), ['1.0', '0.3']);
     const envelope = envelopeFor(request);
 
-    const method = version !== '0.3' && METHOD_NAMES.find((name) => name === call.method);
+    const method = version !== '0.3' && A2A_METHODS.find((name) => name === call.method);
     if (method) {
       return answer(reply, { method, params: call.params, version: '1.0' }, { ...deps, envelope });
     }
@@ -72,7 +73,7 @@ function notARequest(body: unknown): Failure {
 }
 
 function noSuchMethod(name: string, version = '1.0'): Failure {
-  const known = version === '0.3' ? [...LEGACY_METHODS.keys()] : METHOD_NAMES;
+  const known = version === '0.3' ? [...LEGACY_METHODS.keys()] : A2A_METHODS;
   const message = `There is no method "${oneLine(name, 80)}" in A2A ${version}. Try ${known.join(', ')}.`;
   return failure(404, message, METHOD_NOT_FOUND);
 }

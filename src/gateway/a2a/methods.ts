@@ -1,4 +1,5 @@
 import { UnsupportedOperationError } from '@a2a-js/sdk/errors';
+import type { MethodName } from '../../core/a2a-methods.js';
 import type { Caller } from '../../core/caller.js';
 import { hasEnded, isAtRest } from '../../core/task.js';
 import type { Config } from '../../manifest/config.js';
@@ -33,7 +34,7 @@ export type Method = (params: unknown, context: CallContext) => Promise<object>;
 
 type Stream = AsyncIterable<WireEvent>;
 
-export function createMethods(tasks: TaskService, config: Config): Record<string, Method> {
+export function createMethods(tasks: TaskService, config: Config): Record<MethodName, Method> {
   async function send(params: unknown, context: CallContext): Promise<{ task: WireTask }> {
     const request = parse(sendMessageRequest, params, 'params');
     const { returnImmediately, historyLength } = request.configuration ?? {};

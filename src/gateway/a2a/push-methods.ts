@@ -1,6 +1,7 @@
 /** A2A's methods for push notification configs. */
 
 import { z } from 'zod';
+import type { MethodName } from '../../core/a2a-methods.js';
 import { TaskError } from '../../tasks/errors.js';
 import type { PushConfigs, PushRequest } from '../../tasks/push.js';
 import { id, parse } from '../schemas.js';
@@ -38,7 +39,9 @@ const listRequest = protoMessage({
   pageToken: z.string().optional(),
 });
 
-export function createPushMethods(configs: PushConfigs): Record<string, Method> {
+type PushMethod = Extract<MethodName, `${string}Push${string}`>;
+
+export function createPushMethods(configs: PushConfigs): Record<PushMethod, Method> {
   async function create(params: unknown, context: CallContext): Promise<object> {
     const { taskId, ...config } = parse(createRequest, params, 'params');
     return configs.create(taskId, pushRequest(config, context), context.caller);

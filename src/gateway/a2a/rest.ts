@@ -1,7 +1,8 @@
 import type { FastifyInstance, FastifyRequest, HTTPMethods } from 'fastify';
+import { A2A_METHODS, type MethodName } from '../../core/a2a-methods.js';
 import { isObject } from '../../core/json.js';
 import { TaskError } from '../../tasks/errors.js';
-import { type BindingDeps, METHOD_NAMES, type MethodName, readVersion } from './dispatch.js';
+import { type BindingDeps, readVersion } from './dispatch.js';
 import { failureOf } from './errors.js';
 import { A2A_JSON, acceptCalls, answer, askedVersion, type Envelope } from './http.js';
 
@@ -38,11 +39,11 @@ export async function rest(app: FastifyInstance, deps: BindingDeps): Promise<voi
     return reply
       .code(failure.http)
       .headers(failure.headers ?? {})
-      .type(A2A_JSON)
+      .type(mediaTypeFor(request))
       .send(envelope.error(failure));
   });
 
-  for (const method of METHOD_NAMES) {
+  for (const method of A2A_METHODS) {
     const [verb, url] = ROUTES[method];
     app.route({
       method: verb,
@@ -51,10 +52,18 @@ export async function rest(app: FastifyInstance, deps: BindingDeps): Promise<voi
       handler(request, reply) {
         const version = readVersion(askedVersion(request), ['1.0']) ?? '1.0';
         const call = { method, params: paramsOf(request), version };
-        return answer(reply.type(A2A_JSON), call, { ...deps, envelope });
+        return answer(reply.type(mediaTypeFor(request)), call, { ...deps, envelope });
       },
     });
   }
+}
+
+/** A2A has a media type of its own since 1.0.1. A client that names only plain JSON gets that. */
+function mediaTypeFor({ headers }: FastifyRequest): string {
+  const named = `${headers.accept} ${headers['content-type']}`.toLowerCase();
+  return named.includes('application/json') && !named.includes(A2A_JSON)
+    ? 'application/json'
+    : A2A_JSON;
 }
 
 /** The path wins over the body and the query. */

@@ -1,9 +1,9 @@
 /** A2A 0.3 over JSON-RPC: each method is a 1.0 method, with its request and result translated. */
 
 import { z } from 'zod';
+import type { MethodName } from '../../../core/a2a-methods.js';
 import type { WireTask } from '../../../tasks/wire.js';
 import { jsonObject, parse } from '../../schemas.js';
-import type { MethodName } from '../dispatch.js';
 import { legacyCard } from './card.js';
 import { legacyEvents, legacyPushConfig, legacyTask, type WirePushConfig } from './wire.js';
 
