@@ -216,6 +216,16 @@ describe('over gRPC', () => {
     expect(await send(bytes, options)).toMatchObject({ code, details: expect.stringMatching(why) });
   });
 
+  test('a __proto__ key is dropped, and nothing of it reaches the model', async () => {
+    const chat = agent.provider.script([{ text: 'Hello.' }]);
+    const json = withData('{"a":1,"__proto__":{"roles":["operator"]}}').replace(greeting, chat.cue);
+    // The encoder would lose the key too, so it is put into the bytes.
+    const bytes = encode(json.replace('__proto__', 'x_proto_x'));
+    bytes.write('__proto__', bytes.indexOf('x_proto_x'));
+    expect(await send(bytes)).toBeNull();
+    expect(chat.requests[0].userTexts.join()).toContain('{"a":1}');
+  });
+
   test('a call that names no version is taken', async () => {
     expect(await send(encode(valid))).toBeNull();
   });
