@@ -1,0 +1,35 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Member } from './cluster.js';
+import type { Random } from './random.js';
+
+const MAX_DOWNTIME_MS = 3000;
+
+/** Kills the members in random order, each once before any again, and brings each back. */
+export class Killer {
+  readonly kills = { gateway: 0, worker: 0, temporal: 0 };
+  readonly #members: Member[];
+  readonly #random: Random;
+  readonly #returns = new Map<Member, Promise<void>>();
+  #due: Member[] = [];
+
+  constructor(members: Member[], random: Random) {
+    this.#members = members;
+    this.#random = random;
+  }
+
+  get total(): number {
+    return this.kills.gateway + this.kills.worker + this.kills.temporal;
+  }
+
+  /** Does not wait for the victim's return, so several may be down at once. */
+  async strike(): Promise<void> {
+    if (this.#due.length === 0) this.#due = this.#members;
+    const victim = this.#random.pick(this.#due);
+    this.#due = this.#due.filter((member) => member !== victim);
+    await this.#returns.get(victim);
+    await sleep(this.#random.below(1000));
+    await victim.kill();
+    this.kills[victim.role]++;
+    this.#returns.set(victim, sleep(this.#random.below(MAX_DOWNTIME_MS)).then(victim.start));
+  }
+}
