@@ -11,7 +11,11 @@ import { exportTraces, tracingIsOn } from '../telemetry/exporter.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { EncryptionCodec } from '../temporal/codec.js';
 import { configuredTemporal, connectClient, type TemporalTarget } from '../temporal/connect.js';
+import { drain, readDrainMs } from './drain.js';
 import type { Service } from './service.js';
+
+/** After the grace period a worker aborts its calls, and has this long to tell Temporal so. */
+const REPORT_MS = 3000;
 
 export interface GatewayOptions {
   manifest: string;
@@ -27,6 +31,7 @@ export interface Parts {
   codec: EncryptionCodec;
   log: Logger;
   metrics: Metrics;
+  drainMs: number;
   /** The Temporal UI, if its address is known. */
   uiUrl?: string;
   /** Under `run`: where the gateway serves, once it does. Notifications link to it. */
@@ -56,6 +61,7 @@ export async function connect(
     uiUrl = configuredUi(),
   }: Pick<Parts, 'config' | 'target' | 'log' | 'uiUrl'>,
 ): Promise<Parts> {
+  const drainMs = readDrainMs();
   const keyring = await loadKeyring(config.stateDir);
   const codec = new EncryptionCodec();
   if (tracingIsOn()) service.onStop(await exportTraces(config.name));
@@ -65,7 +71,8 @@ export async function connect(
     interceptors: { workflow },
   });
   await checkKeys(client, config.name);
-  return { config, target, keyring, codec, log, client, uiUrl, metrics: new Metrics(config.name) };
+  const metrics = new Metrics(config.name);
+  return { config, target, keyring, codec, log, client, uiUrl, metrics, drainMs };
 }
 
 function configuredUi(): string | undefined {
@@ -80,7 +87,7 @@ function configuredUi(): string | undefined {
 export async function startWorkerHalf(service: Service, parts: Parts): Promise<void> {
   const { startWorker } = await import('../temporal/worker.js');
   const worker = await startWorker(parts.target, parts);
-  service.onStop(worker.stop);
+  service.onStop(() => drain(worker.stop(), parts.drainMs + REPORT_MS, parts.log));
   service.dependOn(worker.stopped);
 }
 
@@ -101,7 +108,7 @@ export async function startGatewayHalf(
   const tasks = new TaskService(parts);
   const app = buildGateway({ ...parts, authenticator, tasks });
   if (parts.config.lifecycle.afterTask === 'exit') service.dependOn(tasks.untilWorkIsDone());
-  service.onStop(() => app.close());
+  service.onStop(() => drain(app.close(), parts.drainMs, parts.log));
   return `${hostToShow(binding.host)}:${await listen(app, binding)}`;
 }
 

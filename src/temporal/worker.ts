@@ -2,15 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { type InjectedSinks, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { type ActivityDependencies, createActivities } from '../../activities/index.js';
-import { UserError } from '../core/errors.js';
 import type { MeterSinks } from '../core/meter.js';
 import { taskQueueOf } from '../core/protocol.js';
 import type { Logger } from '../lib/log.js';
 import { tracingIsOn } from '../telemetry/exporter.js';
 import type { EncryptionCodec } from './codec.js';
 import type { TemporalTarget } from './connect.js';
-
-const DEFAULT_DRAIN_SECS = 10;
 
 export interface RunningWorker {
   /** Settles when the worker has stopped, and rejects if that was not asked for. */
@@ -20,10 +17,12 @@ export interface RunningWorker {
 
 export async function startWorker(
   target: TemporalTarget,
-  dependencies: Omit<ActivityDependencies, 'stopping'> & { codec: EncryptionCodec },
+  dependencies: Omit<ActivityDependencies, 'stopping'> & {
+    codec: EncryptionCodec;
+    drainMs: number;
+  },
 ): Promise<RunningWorker> {
-  const { config, codec, log } = dependencies;
-  const drainMs = drainSecs() * 1000;
+  const { config, codec, drainMs, log } = dependencies;
   const bundle = `../../workflow-bundle${codec.encrypts ? '-encrypted' : ''}.js`;
   const taskQueue = taskQueueOf(config.name);
   // Only an MCP server can hold a call open, which must then go on in the same process.
@@ -51,7 +50,6 @@ export async function startWorker(
       // Activities mostly wait on a model or a tool.
       maxConcurrentActivityTaskExecutions: 1000,
       shutdownGraceTime: drainMs,
-      shutdownForceTime: drainMs + 3000,
     };
     const workers = [
       await Worker.create({
@@ -80,13 +78,6 @@ export async function startWorker(
     await close();
     throw error;
   }
-}
-
-/** How long calls in flight get to finish when the worker stops. */
-function drainSecs(): number {
-  const typed = process.env.HOLDPOINT_DRAIN_SECS?.trim() || String(DEFAULT_DRAIN_SECS);
-  if (/^\d{1,5}$/.test(typed)) return Number(typed);
-  throw new UserError(`HOLDPOINT_DRAIN_SECS is "${typed}". Set it to a whole number of seconds.`);
 }
 
 function meterSinks({

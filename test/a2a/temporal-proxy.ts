@@ -1,18 +1,20 @@
 import { once } from 'node:events';
-import { connect, createServer } from 'node:http2';
+import { connect, createServer, type IncomingHttpHeaders } from 'node:http2';
 import type { AddressInfo } from 'node:net';
 import { inject } from 'vitest';
 import { cleanUp } from '../support/cleanup.js';
 
-/** Stands between a gateway and Temporal, and counts its reads of history. */
+/** Stands between a gateway and Temporal, and notes its calls and its reads of history. */
 export async function startTemporalProxy() {
   const upstream = connect(`http://${inject('temporalAddress')}`, { maxSessionMemory: 100 });
   const reads = { open: 0, total: 0 };
+  const calls: IncomingHttpHeaders[] = [];
   /** While set, each call is answered with this gRPC error. */
   const fault: { status?: number; message?: string } = {};
 
   const server = createServer({ maxSessionMemory: 100 }).on('stream', (stream, headers) => {
     stream.on('error', () => {});
+    calls.push(headers);
     if (fault.status) {
       const status = { 'grpc-status': fault.status, 'grpc-message': fault.message };
       stream
@@ -43,5 +45,5 @@ export async function startTemporalProxy() {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   cleanUp(() => [server.close(), upstream.destroy()]);
-  return { address: `127.0.0.1:${(server.address() as AddressInfo).port}`, reads, fault };
+  return { address: `127.0.0.1:${(server.address() as AddressInfo).port}`, reads, calls, fault };
 }

@@ -75,10 +75,10 @@ export async function createAgent(options: AgentOptions = {}) {
     return { ...command, ...a2a(() => own), url: own };
   }
 
-  /** `kill -9` of every process, the embedded Temporal server included. */
-  async function kill() {
-    const running = commands.map((command) => command.kill());
-    if (options.embedded) await killEmbedded(dir);
+  /** By default `kill -9` of every process, the embedded Temporal server included. */
+  async function kill(signal: NodeJS.Signals = 'SIGKILL') {
+    const running = commands.map((command) => command.kill(signal));
+    if (options.embedded && signal === 'SIGKILL') await killEmbedded(dir);
     await Promise.all(running);
   }
 
