@@ -1,4 +1,7 @@
 import type { Client } from '@temporalio/client';
+import { UserError } from '../src/core/errors.js';
+import { jsonBytes } from '../src/core/json.js';
+import { formatBytes, LIMITS } from '../src/core/limits.js';
 import type { Keyring } from '../src/lib/keyring.js';
 import type { Logger } from '../src/lib/log.js';
 import type { Config } from '../src/manifest/config.js';
@@ -56,6 +59,12 @@ export async function createActivities(
     hooks: hooks.names,
     notifies: config.notifications.length > 0,
   };
+  if (jsonBytes(setup.system) > LIMITS.promptBytes) {
+    await tools.close();
+    throw new UserError(
+      `The system prompt and the tools' descriptions together pass the limit of ${formatBytes(LIMITS.promptBytes)}. Shorten the prompt, or offer fewer tools.`,
+    );
+  }
   const activities: Activities = {
     loadAgent: async () => setup,
     callModel: (tail) => metrics.timeModelCall(() => model.callModel(tail)),

@@ -15,6 +15,8 @@ import type { Activities, RunRequest } from '../activities/types.js';
 import type { RunOutcome } from '../src/core/call.js';
 import type { Errand, Place } from '../src/core/courier.js';
 import type { HookCall, HookReport } from '../src/core/hooks.js';
+import { jsonBytes } from '../src/core/json.js';
+import { formatBytes, LIMITS } from '../src/core/limits.js';
 import { markdownLine } from '../src/core/text.js';
 import type { ModelTurn, TranscriptTail } from '../src/core/transcript.js';
 
@@ -43,7 +45,11 @@ export function callModel(tail: TranscriptTail, turn: number): Promise<ModelTurn
 }
 
 /** A call that is not idempotent gets one attempt. If that is lost, its outcome is unknown. */
-export function runCall(request: RunRequest): Promise<RunOutcome> {
+export async function runCall(request: RunRequest): Promise<RunOutcome> {
+  if (jsonBytes(request) > LIMITS.callBytes) {
+    const output = `The call was stopped: with all that it was given, it passes the limit of ${formatBytes(LIMITS.callBytes)}.`;
+    return { type: 'result', result: { output, isError: true } };
+  }
   const { idempotent, timeoutSecs } = request.action;
   const runWith = (options: ActivityOptions): Promise<RunOutcome> =>
     proxyActivities<Activities>({

@@ -6,7 +6,7 @@ import { orElse, prepareCalls, runCall } from './activities.js';
 import { type DoneCall, resultText } from './call.js';
 import type { Conversation } from './conversation.js';
 import type { Desk } from './desk.js';
-import { stopIfCanceled, stopNearHistoryLimit } from './guards.js';
+import { pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
 import type { Hooks } from './hooks.js';
 import { CallMemory } from './memory.js';
 import type { Publisher } from './publisher.js';
@@ -60,7 +60,11 @@ async function attempt(run: Run, memory: CallMemory): Promise<Outcome> {
 
 function effectsOf({ task, agent, conversation, desk, hooks, publisher }: Run): Effects {
   return {
-    prepare: (proposals) => prepareCalls(task, proposals),
+    async prepare(proposals) {
+      const prepared = await prepareCalls(task, proposals);
+      await pace(prepared);
+      return prepared;
+    },
     pause: (inquiries) => desk.hold(inquiries, agent.patience),
     run({ proposal, action }, resumption) {
       stopNearHistoryLimit();
@@ -81,6 +85,7 @@ function effectsOf({ task, agent, conversation, desk, hooks, publisher }: Run): 
         const fact = { tool: proposal.tool, approval: approval.settlement, outcome: fate };
         publisher.publish(undefined, { facts: [{ type: 'call.finished', ...fact }] });
       }
+      stopNearHistoryLimit();
       await hooks.toolCalled(call);
     },
   };

@@ -12,7 +12,7 @@ import type { Patience, Request, Round, Settled } from '../src/core/round.js';
 import type { Fact } from '../src/core/snapshot.js';
 import type { LiveStatus } from '../src/core/task.js';
 import { markdownLine } from '../src/core/text.js';
-import { stopIfCanceled, stopNearHistoryLimit } from './guards.js';
+import { isNearHistoryLimit, pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
 import type { Publisher } from './publisher.js';
 
 /** A reply stamped just before a deadline is still on its way just after it. */
@@ -65,7 +65,8 @@ export class Desk {
     let escalation = escalate && { ...escalate, at: terms.now + escalate.afterSecs * 1000 };
     try {
       while (!pause.result) {
-        await until(() => queue.length > 0, pause.round, escalation?.at);
+        await pace(pause.round);
+        await until(() => queue.length > 0 || isNearHistoryLimit(), pause.round, escalation?.at);
         stopIfCanceled();
         stopNearHistoryLimit();
         // Replies go first: after a time with no worker, those sent in time arrive with the timer.

@@ -4,7 +4,7 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { encodeName, viewersOf } from '../src/core/access.js';
+import { encodeName, isFitAssignee, viewersOf } from '../src/core/access.js';
 import { requestText } from '../src/core/plain-text.js';
 import { type Assignment, ATTRIBUTES } from '../src/core/protocol.js';
 import type { Round } from '../src/core/round.js';
@@ -42,7 +42,7 @@ export class Publisher {
   /** The handler of the `assign` signal, which anyone with access to Temporal can send malformed. */
   assign(assignment: Assignment): void {
     const { assignee, actor, via } = { ...assignment };
-    if (typeof actor !== 'string' || typeof (assignee ?? '') !== 'string') return;
+    if (typeof actor !== 'string' || !isFitAssignee(assignee ?? '')) return;
     this.publish(undefined, { facts: [{ type: 'task.assigned', assignee, actor, via }] });
     upsertSearchAttributes([
       { key: ATTRIBUTES.assignee, value: assignee ? encodeName(assignee) : null },

@@ -7,6 +7,7 @@ import {
   isCancellation,
   setHandler,
 } from '@temporalio/workflow';
+import type { Note } from '../src/core/notes.js';
 import {
   ASSIGN_SIGNAL,
   type Assignment,
@@ -23,7 +24,7 @@ import { type Run, runAgent } from './agent-loop.js';
 import { Conversation } from './conversation.js';
 import { CourierLink } from './courier-link.js';
 import { Desk } from './desk.js';
-import { HistoryLimit, holdIfTooNew, isCanceled, stopIfCanceled } from './guards.js';
+import { counted, HistoryLimit, holdIfTooNew, isCanceled, stopIfCanceled } from './guards.js';
 import { Hooks } from './hooks.js';
 import { noteSignal } from './postscript.js';
 import { Publisher } from './publisher.js';
@@ -42,14 +43,17 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
   const conversation = new Conversation();
   const desk = new Desk(publisher, context.caller.id);
 
-  setHandler(replySignal, (payload) => desk.receive(payload), {
+  const onReply = (payload: unknown): void => desk.receive(payload);
+  const onAssign = (assignment: Assignment): void => publisher.assign(assignment);
+  const onNote = (note: Note): void => {
+    if (note?.type === 'push.set') courier.hire();
+  };
+  setHandler(replySignal, counted(onReply), {
     description: 'Answers the first open question. Send a JSON string.',
   });
+  setHandler(assignSignal, counted(onAssign));
+  setHandler(noteSignal, counted(onNote));
   setHandler(transcriptQuery, (from = 0) => conversation.page(from));
-  setHandler(assignSignal, (assignment) => publisher.assign(assignment));
-  setHandler(noteSignal, (note) => {
-    if (note?.type === 'push.set') courier.hire();
-  });
   setHandler(taskQuery, (from = 0) => ({
     ...context,
     status: publisher.status,

@@ -1,4 +1,5 @@
 import { type Caller, OPERATOR_ROLE, REQUESTER_ROLE } from './caller.js';
+import { LIMITS } from './limits.js';
 import type { Request, Round } from './round.js';
 import type { TaskContext } from './task.js';
 import { listed } from './text.js';
@@ -52,6 +53,11 @@ function encodeTag(name: string): string {
 
 export function encodeName(name: string): string {
   return encodeURIComponent(name.toWellFormed()).replaceAll("'", '%27');
+}
+
+/** Temporal terminates a workflow whose attribute is far too long, and stops listing it before that. */
+export function isFitAssignee(name: unknown): boolean {
+  return typeof name === 'string' && encodeName(name).length <= LIMITS.assigneeLength;
 }
 
 /** Those whom a round adds to its task's viewers. */

@@ -14,6 +14,7 @@ export const LIMITS = {
   roundBytes: 256 * KiB,
   /** One reply of a model, with its reasoning. */
   replyBytes: MiB,
+  turnCalls: 128,
   /** The final arguments of all the calls of one turn. */
   turnArgumentBytes: 768 * KiB,
   /** The push configs that a task has at one time, and how often one may be created or replaced. */
@@ -29,10 +30,20 @@ export const LIMITS = {
   defaultWasmMemoryBytes: 512 * MiB,
   /** The calls of WASM tools that one worker runs at once. */
   wasmCalls: 8,
-  /** Temporal terminates a workflow at 50 MB or 51,200 events; a task fails cleanly before that. */
+  /** The system prompt with the descriptions of all tools. */
+  promptBytes: MiB,
+  /** A call with its arguments and all that people gave it. Temporal carries 2 MiB at most. */
+  callBytes: 2000 * KiB,
+  /** Once percent-encoded. It is the width of a keyword's column in Temporal's SQL schemas. */
+  assigneeLength: 255,
+  /** Temporal allows 50 MiB, 51,200 events and 10,000 signals; a task fails cleanly before that. */
   historyBytes: 40 * MiB,
   historyEvents: 45_000,
+  historySignals: 2500,
 } as const;
+
+/** The message of a task that has outgrown its history. */
+export const HISTORY_LIMIT = 'history-limit';
 
 export function formatBytes(bytes: number): string {
   if (bytes % MiB === 0) return `${bytes / MiB} MiB`;

@@ -8,6 +8,7 @@ import {
 } from '@temporalio/common/internal/internal-non-workflow';
 import { requiredTsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
+import { HISTORY_LIMIT } from '../core/limits.js';
 import { isNote, type Note } from '../core/notes.js';
 import { MODEL_ACTIVITY, NOTE_SIGNAL, REJECTED_FAILURE, REPLY_SIGNAL } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
@@ -15,6 +16,8 @@ import type { Outcome, TaskInput } from '../core/task.js';
 
 type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
 type Converter = Client['options']['loadedDataConverter'];
+
+const TOO_LARGE = /exceeds limit|too ?large/i;
 
 export type TaskEvent = { at: string } & (
   | { type: 'started'; input: TaskInput }
@@ -97,6 +100,10 @@ async function readOutcome(
   }
   const terminated = event.workflowExecutionTerminatedEventAttributes;
   if (terminated) {
+    // A cluster's limits may be lower than ours, and history also grows while no worker runs.
+    if (terminated.identity === 'history-service' && TOO_LARGE.test(terminated.reason ?? '')) {
+      return { state: 'failed', message: HISTORY_LIMIT };
+    }
     const message = terminated.reason ? `terminated: ${terminated.reason}` : 'terminated';
     return { state: 'canceled', message };
   }

@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { isFitAssignee } from '../../core/access.js';
 import type { NewReply, NewTask, TaskQuery } from '../../core/api.js';
+import { LIMITS } from '../../core/limits.js';
 import { TASK_STATES } from '../../core/task.js';
 import { id, metadata, pinnedResponses } from '../schemas.js';
 
@@ -37,4 +39,11 @@ export const newReply = pinnedResponses.extend({
 }) satisfies z.ZodType<NewReply>;
 
 /** `null` takes the assignment away. */
-export const assignment = z.strictObject({ assignee: id.nullable() });
+export const assignment = z.strictObject({
+  assignee: id
+    .refine(
+      isFitAssignee,
+      `Expected at most ${LIMITS.assigneeLength} characters once percent-encoded`,
+    )
+    .nullable(),
+});
