@@ -3,12 +3,14 @@ import { execSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { buildInbox } from './build-inbox.mjs';
 
 const dist = (path = '') => fileURLToPath(new URL(`../dist/${path}`, import.meta.url));
 
 await rm(dist(), { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
 await chmod(dist('src/cli/main.js'), 0o755);
+await buildInbox();
 
 const { editorSchema } = await import(pathToFileURL(dist('src/manifest/editor-schema.js')));
 await writeFile(dist('murmur.schema.json'), JSON.stringify(editorSchema(), null, 2));

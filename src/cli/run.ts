@@ -35,6 +35,7 @@ export function run(options: GatewayOptions): Promise<never> {
     await claim.announce({ url, temporalUi: uiUrl });
 
     const lines = [`holdpoint: url ${address}`, `session: ses_${randomUUID().replaceAll('-', '')}`];
+    lines.push(`inbox: http://${address}/inbox`);
     if (uiUrl) lines.push(`temporal ui: ${uiUrl}`);
     console.log(lines.join('\n'));
   });

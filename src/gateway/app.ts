@@ -5,10 +5,11 @@ import { serveA2a } from './a2a/index.js';
 import { createMethods } from './a2a/methods.js';
 import { operatorApi } from './api/routes.js';
 import { Departures } from './departures.js';
+import { type InboxDeps, serveInbox } from './inbox/index.js';
 import { refuseForeign } from './local-only.js';
 import { addOperations, isFromTemporalUi, type OperationsDeps } from './operations.js';
 
-export interface GatewayDeps extends OperationsDeps {
+export interface GatewayDeps extends OperationsDeps, InboxDeps {
   config: Config;
   log: FastifyBaseLogger;
 }
@@ -41,6 +42,7 @@ export function buildGateway(deps: GatewayDeps): FastifyInstance {
 
   serveA2a(app, { config, methods: createMethods(tasks, config), authenticator, departures, log });
   const runsUrl = uiUrl && `${uiUrl}/namespaces/${client.options.namespace}/workflows`;
-  app.register(operatorApi, { prefix: '/api', config, tasks, authenticator, departures, runsUrl });
+  const api = { config, tasks, departures, runsUrl, authenticator: serveInbox(app, deps) };
+  app.register(operatorApi, { prefix: '/api', ...api });
   return app;
 }

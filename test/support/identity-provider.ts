@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { cleanUp } from './cleanup.js';
+import { signInFlow } from './sign-in-flow.js';
 
 /** An OpenID Connect provider on loopback, with a key that it makes up. */
 export async function startIdentityProvider() {
@@ -13,9 +14,25 @@ export async function startIdentityProvider() {
   /** Paths that answer 502. */
   const down = new Set<string>();
 
-  const server = createServer(({ url }, response) => {
+  /** A valid token, but for what `claims` changes. `undefined` leaves a claim out. */
+  function sign(claims: object = {}, key = privateKey) {
+    const exp = Math.floor(Date.now() / 1000) + 3600;
+    return new SignJWT({ iss: issuer, aud: 'holdpoint', sub: 'user-a', exp, ...claims })
+      .setProtectedHeader({ alg: 'RS256', kid })
+      .sign(key);
+  }
+  const { handle, client, visitor } = signInFlow(sign);
+
+  const server = createServer((request, response) => {
+    const { url } = request;
+    if (!down.has(url) && handle(request, response)) return;
     const document = {
-      '/.well-known/openid-configuration': { issuer, jwks_uri: `${issuer}/keys` },
+      '/.well-known/openid-configuration': {
+        issuer,
+        jwks_uri: `${issuer}/keys`,
+        authorization_endpoint: `${issuer}/authorize`,
+        token_endpoint: `${issuer}/token`,
+      },
       '/keys': { keys },
     }[url];
     const status = down.has(url) ? 502 : document ? 200 : 404;
@@ -30,13 +47,10 @@ export async function startIdentityProvider() {
     /** The manifest's `oidc`. */
     oidc: { issuer, audience: 'holdpoint', roles_claim: 'groups' },
     down,
-    /** A valid token, but for what `claims` changes. `undefined` leaves a claim out. */
-    sign(claims: object = {}, key = privateKey) {
-      const exp = Math.floor(Date.now() / 1000) + 3600;
-      return new SignJWT({ iss: issuer, aud: 'holdpoint', sub: 'user-a', exp, ...claims })
-        .setProtectedHeader({ alg: 'RS256', kid })
-        .sign(key);
-    },
+    /** What `oidc` gains for signing in to the inbox. */
+    client,
+    visitor,
+    sign,
   };
 }
 

@@ -28,6 +28,8 @@ const metadataSchema = z.object({
   jwks_uri: endpoint,
   authorization_endpoint: endpoint.optional(),
   token_endpoint: endpoint.optional(),
+  token_endpoint_auth_methods_supported: z.array(z.string()).optional(),
+  scopes_supported: z.array(z.string()).optional(),
 });
 
 export type ProviderMetadata = z.infer<typeof metadataSchema>;
@@ -111,7 +113,7 @@ function whyInvalid(error: unknown): string | undefined {
   return `The token's "${error.claim}" claim is ${error.reason === 'missing' ? 'missing' : 'not valid'}.`;
 }
 
-function unavailable(cause: unknown): AccessError {
+export function unavailable(cause: unknown): AccessError {
   return new AccessError(503, 'The identity provider is not answering. Try again shortly.', {
     cause,
   });

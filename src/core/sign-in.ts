@@ -1,0 +1,28 @@
+/** What the inbox's page and the gateway agree on about signing in. */
+
+/**
+ * A session cookie counts only beside this header. A page of another origin cannot set it without
+ * a CORS preflight, which the gateway never grants.
+ */
+export const INBOX_HEADER = 'holdpoint-inbox';
+
+/** `GET /inbox/sign-in` */
+export interface SignInOptions {
+  agent: string;
+  /** Whether `/inbox/oidc/start` leads to an identity provider. */
+  oidc: boolean;
+}
+
+/** The query parameter with which a sign-in by OIDC that failed returns to the page. */
+export const FAILURE_PARAMETER = 'sign-in';
+
+/** The parameter names one of these, so that a link cannot put words of its own on the page. */
+export const SIGN_IN_FAILURES = {
+  stale: 'That sign-in took too long, or was begun in another browser. Try again.',
+  denied: 'The identity provider did not sign you in.',
+  unavailable: 'The identity provider is not answering. Try again shortly.',
+  invalid: "The identity provider's answer was not valid. The gateway's log has the cause.",
+  'too-large': 'Your token or roles do not fit in a cookie. Have the provider send fewer groups.',
+} as const;
+
+export type SignInFailure = keyof typeof SIGN_IN_FAILURES;

@@ -1,0 +1,123 @@
+import { type InfiniteData, useInfiniteQuery } from '@tanstack/react-query';
+import { ScrollText } from 'lucide-react';
+import { type ReactNode, useEffect, useState } from 'react';
+import type { AuditPage } from '../../core/api.js';
+import { api } from '../data/client.js';
+import { Notice } from '../ui/notice.js';
+import { Empty, Loading } from '../ui/states.js';
+import { Downloads } from './downloads.js';
+import { type Row, Trail } from './trail.js';
+
+/** Each page reads the histories of many tasks, so only this many are read unasked. */
+const FIRST_PAGES = 4;
+
+/** In local time, as the inputs hold it. An empty end is open. */
+interface Span {
+  from: string;
+  to: string;
+}
+
+export function AuditView(): ReactNode {
+  const [span, setSpan] = useState<Span>(() => ({ from: startOfYesterday(), to: '' }));
+  const [typed, setTyped] = useState(span);
+  const audit = useInfiniteQuery({
+    queryKey: ['audit', span],
+    queryFn: ({ pageParam: pageToken, signal }) =>
+      api.audit(
+        { from: instant(span.from, 0), to: instant(span.to, 59_999), pageToken },
+        { signal },
+      ),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page.nextPageToken || undefined,
+    refetchOnWindowFocus: false,
+    gcTime: 0,
+  });
+  const { data, error, hasNextPage, isFetching, fetchNextPage } = audit;
+  const readsOn = hasNextPage && !isFetching && !error && (data?.pages.length ?? 0) < FIRST_PAGES;
+  useEffect(() => {
+    if (readsOn) void fetchNextPage();
+  }, [readsOn, fetchNextPage]);
+
+  /** Throws rather than give a part as the whole. */
+  async function readAll(): Promise<Row[]> {
+    let result = audit;
+    while (result.hasNextPage || !result.data) {
+      result = await fetchNextPage({ cancelRefetch: false, throwOnError: true });
+    }
+    return inOrder(result.data);
+  }
+
+  const entries = data ? inOrder(data).reverse() : [];
+  return (
+    <div className="page wide">
+      <header className="task-head">
+        <h1>Audit</h1>
+        <p className="muted">Who was shown what, who decided, and whether the call ran.</p>
+      </header>
+      <form
+        className="span"
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (typed === span) void audit.refetch();
+          setSpan(typed);
+        }}
+      >
+        {(['from', 'to'] as const).map((end) => (
+          <label className="field" key={end}>
+            <span className="label">{end === 'from' ? 'From' : 'To'}</span>
+            <input
+              type="datetime-local"
+              min={end === 'to' ? typed.from : undefined}
+              max="9999-12-31T23:59"
+              value={typed[end]}
+              onChange={({ target }) => setTyped({ ...typed, [end]: target.value })}
+            />
+          </label>
+        ))}
+        <button type="submit">Show</button>
+      </form>
+      {error && <Notice tone="bad">The trail could not be read in full. {error.message}</Notice>}
+      {!data && !error && <Loading />}
+      {data && entries.length === 0 && !hasNextPage && (
+        <Empty icon={ScrollText} title="Nothing happened in this span">
+          Choose an earlier start, or leave both ends empty for all that is kept.
+        </Empty>
+      )}
+      {(entries.length > 0 || hasNextPage) && (
+        <section aria-labelledby="entries">
+          <header className="section-head">
+            <h2 id="entries">
+              {entries.length.toLocaleString()} {entries.length === 1 ? 'entry' : 'entries'}
+              {hasNextPage && ' so far'}
+            </h2>
+            {hasNextPage && (
+              <button
+                type="button"
+                className="small"
+                disabled={isFetching}
+                onClick={() => readAll().catch(() => {})}
+              >
+                {isFetching ? 'Reading…' : 'Read the rest'}
+              </button>
+            )}
+            <Downloads name={span.from.slice(0, 10) || 'all'} read={readAll} />
+          </header>
+          <Trail entries={entries} linked />
+        </section>
+      )}
+    </div>
+  );
+}
+
+function inOrder({ pages }: InfiniteData<AuditPage>): Row[] {
+  return pages.flatMap((page) => page.entries).sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+}
+
+function instant(local: string, plusMs: number): string | undefined {
+  return local ? new Date(Date.parse(local) + plusMs).toISOString() : undefined;
+}
+
+function startOfYesterday(): string {
+  const shifted = Date.now() - 86_400_000 - new Date().getTimezoneOffset() * 60_000;
+  return `${new Date(shifted).toISOString().slice(0, 10)}T00:00`;
+}

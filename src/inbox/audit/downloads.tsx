@@ -1,0 +1,39 @@
+import { useMutation } from '@tanstack/react-query';
+import { Download } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { auditCsv } from '../../core/audit-text.js';
+import type { Row } from './trail.js';
+
+const FORMATS = {
+  json: (rows: Row[]) => `${JSON.stringify(rows, null, 2)}\n`,
+  // Without the byte order mark, Excel does not read the file as UTF-8.
+  csv: (rows: Row[]) => `\ufeff${auditCsv(rows)}`,
+};
+
+export function Downloads({ name, read }: { name: string; read(): Promise<Row[]> }): ReactNode {
+  const download = useMutation({
+    async mutationFn(format: keyof typeof FORMATS) {
+      const href = URL.createObjectURL(new Blob([FORMATS[format](await read())]));
+      Object.assign(document.createElement('a'), {
+        href,
+        download: `audit-${name}.${format}`,
+      }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    },
+  });
+  return (
+    <fieldset className="tools" disabled={download.isPending}>
+      {(['json', 'csv'] as const).map((format) => (
+        <button
+          key={format}
+          type="button"
+          className="small quiet"
+          aria-label={`Download ${format.toUpperCase()}`}
+          onClick={() => download.mutate(format)}
+        >
+          <Download /> {format.toUpperCase()}
+        </button>
+      ))}
+    </fieldset>
+  );
+}

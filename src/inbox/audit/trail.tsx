@@ -1,0 +1,50 @@
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import type { AuditPage } from '../../core/api.js';
+import { describeEntry } from '../../core/audit-text.js';
+import { Text, Verbatim } from '../text/text.js';
+import { Moment } from '../ui/time.js';
+
+const STEP = 200;
+
+export type Row = AuditPage['entries'][number];
+
+/** `linked`: the entries are of several tasks, and each names its own. */
+export function Trail({ entries, linked }: { entries: Row[]; linked?: boolean }): ReactNode {
+  const [shown, setShown] = useState(STEP);
+  return (
+    <div className="stack">
+      <ol className="card trail">
+        {entries.slice(0, shown).map((entry, index) => (
+          <li key={`${entry.taskId} ${entry.at} ${index}`}>
+            <Moment at={entry.at} />
+            <Entry entry={entry} />
+            {linked && (
+              <Link href={`/tasks/${entry.taskId}`}>
+                <code>{entry.taskId.slice(0, 12)}</code>
+              </Link>
+            )}
+          </li>
+        ))}
+      </ol>
+      {entries.length > shown && (
+        <button type="button" className="small" onClick={() => setShown(shown + STEP)}>
+          Show more
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Opens on the whole record, with the request as it was shown. */
+function Entry({ entry }: { entry: Row }): ReactNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary data-decision={entry.type === 'input.answered'}>
+        <Text>{describeEntry(entry)}</Text>
+      </summary>
+      {open && <Verbatim>{JSON.stringify(entry, null, 2)}</Verbatim>}
+    </details>
+  );
+}

@@ -1,0 +1,60 @@
+import { MutationCache, QueryCache, QueryClient, type QueryKey } from '@tanstack/react-query';
+import { createApi, type ErrorCode, HoldpointError } from '../../client/api.js';
+import { INBOX_HEADER } from '../../core/sign-in.js';
+
+/** The gateway's path, which is empty unless a proxy serves it under one. */
+const ROOT = new URL('../..', import.meta.url).pathname.replace(/\/$/, '');
+export const INBOX = `${ROOT}/inbox`;
+export const HEADERS = { [INBOX_HEADER]: '1' };
+
+/** Streams tell of most changes at once. This catches the rest. */
+export const REFETCH_MS = 30_000;
+
+export const api = createApi({ url: ROOT, headers: HEADERS });
+
+export const queries = new QueryClient({
+  queryCache: new QueryCache({ onError: noticeSignOut }),
+  mutationCache: new MutationCache({ onError: noticeSignOut }),
+  // A write that waited for the network could be sent long after its sender had changed their mind.
+  defaultOptions: {
+    queries: { retry: false, networkMode: 'always' },
+    mutations: { networkMode: 'always' },
+  },
+});
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+  return error instanceof HoldpointError && codes.includes(error.code);
+}
+
+export function isTransient(error: unknown): boolean {
+  return error instanceof HoldpointError && error.transient;
+}
+
+export function noticeSignOut(error: unknown): void {
+  if (hasCode(error, 'unauthenticated')) void refresh(['session']);
+}
+
+const waiting = new Set<string>();
+
+/**
+ * Fetches again once the fetch in flight, which may predate the news, is done. To cancel that one
+ * would show nothing for as long as news came faster than answers.
+ */
+export async function refresh(queryKey: QueryKey): Promise<void> {
+  const name = JSON.stringify(queryKey);
+  if (waiting.has(name)) return;
+  waiting.add(name);
+  await queries.refetchQueries({ queryKey, fetchStatus: 'fetching' }, { cancelRefetch: false });
+  waiting.delete(name);
+  await queries.invalidateQueries({ queryKey }, { cancelRefetch: false });
+}
+
+export function refreshTask(taskId: string): Promise<void> {
+  void refresh(['tasks']);
+  return refresh(['task', taskId]);
+}
+
+/** Not `randomUUID`, which browsers withhold from pages served over plain http. */
+export function newKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join('-');
+}

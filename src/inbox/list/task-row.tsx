@@ -1,0 +1,45 @@
+import { UserRound } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link, useRoute } from 'wouter';
+import type { Task } from '../../core/task.js';
+import { oneLine } from '../../core/text.js';
+import { Text } from '../text/text.js';
+import { Kind, StateBadge } from '../ui/badges.js';
+import { Ago, TimeLeft } from '../ui/time.js';
+
+export function TaskRow({ task }: { task: Task }): ReactNode {
+  const { taskId, title, assignee, status } = task;
+  const href = `/tasks/${taskId}`;
+  const [isOpen] = useRoute(href);
+  const round = status.state === 'input-required' ? status.round : undefined;
+  const [request, ...others] = round?.requests ?? [];
+  return (
+    <li>
+      <Link href={href} className="row" aria-current={isOpen ? 'page' : undefined}>
+        <span className="facts">
+          {request ? <Kind kind={request.kind} /> : <StateBadge state={status.state} />}
+          {others.length > 0 && <span>and {others.length} more</span>}
+          <Ago at={status.at} />
+        </span>
+        <strong>
+          <Text>{request ? oneLine(request.prompt, 200) : title}</Text>
+        </strong>
+        {request && (
+          <span className="one-line muted">
+            <Text>{title}</Text>
+          </span>
+        )}
+        {(round?.expiresAt || assignee) && (
+          <span className="facts">
+            {round?.expiresAt && <TimeLeft until={round.expiresAt} />}
+            {assignee && (
+              <span className="one-line">
+                <UserRound aria-label="Assigned to" /> <Text>{assignee}</Text>
+              </span>
+            )}
+          </span>
+        )}
+      </Link>
+    </li>
+  );
+}

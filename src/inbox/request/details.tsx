@@ -1,0 +1,157 @@
+import { Check, Hourglass, X } from 'lucide-react';
+import { memo, type ReactNode, useState } from 'react';
+import type { ApprovalRequest, Preview, Request } from '../../core/round.js';
+import { listed } from '../../core/text.js';
+import { Diff } from '../text/diff.js';
+import { Markdown, webAddress } from '../text/markdown.js';
+import { Text, Verbatim } from '../text/text.js';
+import { Values } from '../text/values.js';
+import { Notice } from '../ui/notice.js';
+import { Moment } from '../ui/time.js';
+
+/** All that a person needs besides the prompt. */
+export const Details = memo(function Details({ request }: { request: Request }): ReactNode {
+  const call = request.kind === 'approval' || request.kind === 'question' ? request : undefined;
+  // Such a question is the call's one argument.
+  const isSaid = call?.kind === 'question' && Object.values(call.args ?? {}).join() === call.prompt;
+  return (
+    <div className="details">
+      {request.kind === 'approval' && request.reason === 'outcome-unknown' && (
+        <Notice tone="warn">
+          <strong>This call was cut off, and may already have taken effect.</strong> Find out before
+          you approve running it again.
+        </Notice>
+      )}
+      {call?.tool && call.args && !isSaid && (
+        <div>
+          <h3 className="caption">
+            Arguments of{' '}
+            <code>
+              <Text>{call.tool}</Text>
+            </code>
+          </h3>
+          <Values values={call.args} />
+        </div>
+      )}
+      {call?.preview && <PreviewOf preview={call.preview} />}
+      {request.kind === 'url' && <Address url={request.url} />}
+      {request.kind === 'approval' ? (
+        <Consequences request={request} />
+      ) : (
+        request.expiresAt && (
+          <p className="hint">
+            If no one answers: <Silence request={request} />
+          </p>
+        )
+      )}
+      {request.kind === 'approval' && request.quorum > 1 && <Quorum request={request} />}
+    </div>
+  );
+});
+
+function PreviewOf({ preview: { mediaType, text } }: { preview: Preview }): ReactNode {
+  const [source, setSource] = useState(false);
+  const isMarkdown = /^text\/markdown\b/i.test(mediaType);
+  const Plain = /^text\/x-diff\b/i.test(mediaType) ? Diff : Verbatim;
+  return (
+    <div>
+      <div className="section-head">
+        <h3 className="caption">Preview</h3>
+        {isMarkdown && (
+          <button type="button" className="small quiet" onClick={() => setSource(!source)}>
+            {source ? 'Show formatted' : 'Show source'}
+          </button>
+        )}
+      </div>
+      {isMarkdown && !source ? (
+        <div className="framed">
+          <Markdown>{text}</Markdown>
+        </div>
+      ) : (
+        <Plain>{text}</Plain>
+      )}
+    </div>
+  );
+}
+
+/** The host as the browser will read it, so that neither a user name nor a look-alike hides it. */
+function Address({ url }: { url: string }): ReactNode {
+  const address = webAddress(url);
+  return (
+    <>
+      <div className="framed address">
+        {address && <strong>{address.host}</strong>}
+        <code className="muted">
+          <Text>{url}</Text>
+        </code>
+      </div>
+      {!address && <Notice tone="warn">This is not a web address, so it is not linked.</Notice>}
+      {address?.protocol === 'http:' && <Notice tone="warn">This address is not encrypted.</Notice>}
+      {address?.host.includes('xn--') && (
+        <Notice tone="warn">This host has letters that may imitate another's.</Notice>
+      )}
+    </>
+  );
+}
+
+function Consequences({ request }: { request: ApprovalRequest }): ReactNode {
+  const { decisions, onApprove = 'The call runs.', onReject = 'The call does not run.' } = request;
+  return (
+    <dl className="consequences">
+      {(decisions.includes('approve') || decisions.includes('edit')) && (
+        <div data-tone="good">
+          <dt>
+            <Check /> If approved
+          </dt>
+          <dd>
+            <Text>{onApprove}</Text>
+          </dd>
+        </div>
+      )}
+      {decisions.includes('reject') && (
+        <div data-tone="bad">
+          <dt>
+            <X /> If rejected
+          </dt>
+          <dd>
+            <Text>{onReject}</Text>
+          </dd>
+        </div>
+      )}
+      <div data-tone="plain">
+        <dt>
+          <Hourglass /> If no one answers
+        </dt>
+        <dd>
+          <Silence request={request} />
+        </dd>
+      </div>
+    </dl>
+  );
+}
+
+function Silence({ request: { expiresAt, onTimeout, kind } }: { request: Request }): ReactNode {
+  if (!expiresAt) return 'The task keeps waiting.';
+  const goesOn = kind === 'approval' ? 'It counts as rejected' : 'The agent goes on without it';
+  return (
+    <>
+      {onTimeout === 'fail' ? 'The task fails' : goesOn} on <Moment at={expiresAt} brief />.
+    </>
+  );
+}
+
+function Quorum({ request }: { request: ApprovalRequest }): ReactNode {
+  const { quorum, roles, approvedBy = [] } = request;
+  const soFar = approvedBy.length > 0 ? `Approved by ${listed(approvedBy, 'and')}. ` : '';
+  return (
+    <p className="quorum">
+      <progress value={approvedBy.length} max={quorum} aria-label="Approvals" />
+      <strong>
+        {approvedBy.length} of {quorum} approvals
+      </strong>
+      <span className="muted">
+        <Text>{`${soFar}Needs the role ${listed(roles, 'or')}.`}</Text>
+      </span>
+    </p>
+  );
+}

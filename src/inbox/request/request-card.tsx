@@ -1,0 +1,118 @@
+import { type ReactNode, useEffect, useEffectEvent, useId } from 'react';
+import type { TaskDetail } from '../../core/api.js';
+import { describeEntry } from '../../core/audit-text.js';
+import type { Request } from '../../core/round.js';
+import { Text } from '../text/text.js';
+import { Kind } from '../ui/badges.js';
+import { Notice } from '../ui/notice.js';
+import { TimeLeft } from '../ui/time.js';
+import { ApprovalAnswer } from './approval-answer.js';
+import { Closed } from './closed.js';
+import { Details } from './details.js';
+import { FormAnswer } from './form-answer.js';
+import { QuestionAnswer } from './question-answer.js';
+import { UrlAnswer } from './url-answer.js';
+import { type Answering, closes, type Progress, type Shown, useAnswer } from './use-answer.js';
+
+/** A prompt up to this long is set as a headline. */
+const HEADLINE_LENGTH = 160;
+
+export interface RequestCardProps {
+  task: TaskDetail;
+  shown: Shown;
+  open: boolean;
+  /** False just after cards have moved. */
+  steady: boolean;
+  /** It is closed, and shown as one line. */
+  folded: boolean;
+  onFold(): void;
+}
+
+export function RequestCard(props: RequestCardProps): ReactNode {
+  const { task, shown, open, steady, folded } = props;
+  const { request } = shown;
+  const promptId = useId();
+  const { progress, send } = useAnswer(task, shown);
+  const { step } = progress;
+  const ending = task.trail.findLast((entry) => closes(entry, shown));
+  const forbidden = open && Object.hasOwn(task.forbidden, request.key);
+
+  const fold = useEffectEvent(props.onFold);
+  const answeredHere = !open && step === 'applied';
+  useEffect(() => {
+    if (answeredHere) fold();
+  }, [answeredHere]);
+
+  if (folded) {
+    return (
+      ending && (
+        <Notice tone={answeredHere ? 'good' : 'info'}>
+          <Text>{describeEntry(ending)}</Text>
+        </Notice>
+      )
+    );
+  }
+
+  const frozen = !open || step === 'sending' || step === 'queued';
+  const lost = !open && step !== 'sending' && !answeredHere;
+  return (
+    <article className="card request" data-open={open} aria-labelledby={promptId}>
+      <header>
+        <p className="facts">
+          <Kind kind={request.kind} />
+          {open ? request.expiresAt && <TimeLeft until={request.expiresAt} /> : <b>Closed</b>}
+        </p>
+        <h2 id={promptId} data-long={request.prompt.length > HEADLINE_LENGTH}>
+          <Text>{request.prompt}</Text>
+        </h2>
+      </header>
+      <Details request={request} />
+      <footer>
+        {forbidden ? (
+          <Notice>
+            <strong>This is not yours to answer.</strong>{' '}
+            <Text>{task.forbidden[request.key] ?? ''}</Text>
+          </Notice>
+        ) : (
+          <Answer request={request} frozen={frozen} ready={steady && !frozen} send={send} />
+        )}
+        {lost && <Closed task={task} ending={ending} progress={progress} onFold={props.onFold} />}
+        {open && <ProgressNotice progress={progress} />}
+      </footer>
+    </article>
+  );
+}
+
+function Answer({ request, ...answering }: { request: Request } & Answering): ReactNode {
+  switch (request.kind) {
+    case 'question':
+      return <QuestionAnswer request={request} {...answering} />;
+    case 'approval':
+      return <ApprovalAnswer request={request} {...answering} />;
+    case 'form':
+      return <FormAnswer request={request} {...answering} />;
+    case 'url':
+      return <UrlAnswer request={request} {...answering} />;
+  }
+}
+
+function ProgressNotice({ progress }: { progress: Progress }): ReactNode {
+  if (progress.step === 'queued') {
+    return (
+      <Notice>
+        <strong>Your answer is saved, and not yet applied.</strong> No worker has picked it up. It
+        is judged, as of now, when one does. You may close this page.
+      </Notice>
+    );
+  }
+  if (!('message' in progress)) return null;
+  const unsure = progress.step === 'unsure';
+  return (
+    <Notice tone="bad">
+      <strong>
+        {unsure ? 'Your answer may not have arrived.' : 'Your answer was not accepted.'}
+      </strong>{' '}
+      <Text>{progress.message}</Text> {unsure && 'It is safe to send it again.'}
+    </Notice>
+  );
+}

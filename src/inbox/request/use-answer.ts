@@ -1,0 +1,75 @@
+import { useMutation } from '@tanstack/react-query';
+import { useRef } from 'react';
+import type { TaskDetail } from '../../core/api.js';
+import type { AuditEntry } from '../../core/audit.js';
+import type { Request, Response } from '../../core/round.js';
+import { api, isTransient, newKey, refreshTask } from '../data/client.js';
+import { useSession } from '../data/session.js';
+
+/** A request, with the round in which it was shown. */
+export interface Shown {
+  id: string;
+  roundId: string;
+  request: Request;
+}
+
+/** What became of the last answer that was sent from this card. */
+export type Progress =
+  | { step: 'none' | 'sending' | 'queued' | 'applied' }
+  | { step: 'refused' | 'unsure'; message: string };
+
+/** What a card's controls are given. */
+export interface Answering {
+  /** Whether buttons may send. */
+  ready: boolean;
+  /** What was typed can still be read and copied, but not changed. */
+  frozen: boolean;
+  send(response: Response): void;
+}
+
+export function useAnswer(
+  task: TaskDetail,
+  shown: Shown,
+): { progress: Progress; send: Answering['send'] } {
+  const { taskId, trail } = task;
+  const { caller } = useSession();
+  const key = useRef(newKey());
+  const reply = useMutation({
+    mutationFn: ({ response }: { response: Response; known: number }) =>
+      api.reply(taskId, {
+        roundId: shown.roundId,
+        responses: { [shown.request.key]: response },
+        idempotencyKey: key.current,
+      }),
+    onSettled(_, error) {
+      // Only an answer that may or may not have arrived is sent again under the same key.
+      if (!isTransient(error)) key.current = newKey();
+      return refreshTask(taskId);
+    },
+    // It holds the answer, which may hold a secret.
+    gcTime: 0,
+  });
+
+  function progress(): Progress {
+    const { data, error, variables } = reply;
+    if (reply.isPending) return { step: 'sending' };
+    if (error) return { step: isTransient(error) ? 'unsure' : 'refused', message: error.message };
+    if (!data) return { step: 'none' };
+    if (!data.queued) return { step: 'applied' };
+    const mine = trail.slice(variables?.known).filter(({ actor }) => actor === caller.id);
+    if (mine.some((entry) => closes(entry, shown))) return { step: 'applied' };
+    const refusal = mine.find((entry) => entry.type === 'input.refused');
+    return refusal ? { step: 'refused', message: refusal.message } : { step: 'queued' };
+  }
+
+  return {
+    progress: progress(),
+    send: (response) => reply.mutate({ response, known: trail.length }),
+  };
+}
+
+/** Whether the entry is an answer to the request, or its expiry. */
+export function closes(entry: AuditEntry, { roundId, request }: Shown): boolean {
+  if (entry.type !== 'input.answered' && entry.type !== 'input.expired') return false;
+  return entry.roundId === roundId && entry.request.key === request.key;
+}

@@ -1,0 +1,92 @@
+import { useMutation } from '@tanstack/react-query';
+import { Inbox, LogOut, Plus } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link, Route, Switch, useLocation } from 'wouter';
+import { AuditView } from './audit/audit-view.js';
+import { api, refresh } from './data/client.js';
+import { signOut, useSession } from './data/session.js';
+import { useStream } from './data/use-stream.js';
+import { TaskList } from './list/task-list.js';
+import { NewTask } from './task/new-task.js';
+import { TaskView } from './task/task-view.js';
+import { Text } from './text/text.js';
+import { Boundary } from './ui/boundary.js';
+import { Notice } from './ui/notice.js';
+import { Empty } from './ui/states.js';
+
+const CRASHED = <Notice tone="bad">This view could not be shown. Try reloading the page.</Notice>;
+
+export function Shell(): ReactNode {
+  const { signedOut } = useSession();
+  const [path] = useLocation();
+  const offline = useStream({
+    enabled: path !== '/audit',
+    open: (signal) => api.changes({ signal }),
+    onEvent: () => refresh(['tasks']),
+  });
+  return (
+    <div className="shell" hidden={signedOut}>
+      <TopBar path={path} offline={offline} />
+      <main className="panes" data-view={path === '/' ? 'list' : path.split('/')[1]}>
+        <TaskList />
+        <div className="pane" id="content" tabIndex={-1} key={path}>
+          <Boundary fallback={CRASHED}>
+            <Switch>
+              <Route path="/tasks/:id">{({ id }) => <TaskView taskId={id} />}</Route>
+              <Route path="/new" component={NewTask} />
+              <Route path="/audit" component={AuditView} />
+              <Route>
+                <Empty icon={Inbox} title="Choose a task">
+                  See what the agent asks, what led to it, and what your answer will do.
+                </Empty>
+              </Route>
+            </Switch>
+          </Boundary>
+        </div>
+      </main>
+    </div>
+  );
+}
+
+function TopBar({ path, offline }: { path: string; offline: boolean }): ReactNode {
+  const { agent, caller, authenticated } = useSession();
+  const leaving = useMutation({ mutationFn: signOut });
+  return (
+    <header>
+      <div className="top-bar">
+        <a className="button skip" href="#content">
+          Skip the list
+        </a>
+        <Link href="/" className="brand" title={agent.description}>
+          <span className="logo" />
+          <span>{agent.name}</span>
+        </Link>
+        <nav aria-label="Views">
+          <Link href="/" aria-current={path === '/audit' ? undefined : 'page'}>
+            Inbox
+          </Link>
+          <Link href="/audit" aria-current={path === '/audit' ? 'page' : undefined}>
+            Audit
+          </Link>
+        </nav>
+        <Link href="/new" className="button small">
+          <Plus /> <span className="wide-only">New task</span>
+        </Link>
+        {authenticated && (
+          <>
+            <span className="who" title={`Roles: ${caller.roles.join(', ') || 'none'}`}>
+              <Text>{caller.id}</Text>
+            </span>
+            <button type="button" className="small quiet" onClick={() => leaving.mutate()}>
+              <LogOut /> <span className="wide-only">Sign out</span>
+            </button>
+          </>
+        )}
+      </div>
+      <div className="toasts">
+        {offline && <Notice tone="warn">Connection lost. Trying again…</Notice>}
+        {leaving.error && <Notice tone="bad">Still signed in. {leaving.error.message}</Notice>}
+      </div>
+    </header>
+  );
+}

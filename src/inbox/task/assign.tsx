@@ -1,0 +1,86 @@
+import { useMutation } from '@tanstack/react-query';
+import { UserRound } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { TaskDetail } from '../../core/api.js';
+import { LIMITS } from '../../core/limits.js';
+import { api, refreshTask } from '../data/client.js';
+import { useSession } from '../data/session.js';
+import { Text } from '../text/text.js';
+import { Dialog } from '../ui/dialog.js';
+import { Notice } from '../ui/notice.js';
+
+export function Assign({ task }: { task: TaskDetail }): ReactNode {
+  const [open, setOpen] = useState(false);
+  const { assignee, oversees } = task;
+  if (!oversees && !assignee) return null;
+  return (
+    <>
+      <button
+        type="button"
+        className="small quiet"
+        disabled={!oversees}
+        onClick={() => setOpen(true)}
+      >
+        <UserRound />
+        <span className="one-line">
+          <Text>{assignee ? `Assigned to ${assignee}` : 'Assign'}</Text>
+        </span>
+      </button>
+      {open && <AssignDialog task={task} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function AssignDialog({ task, onClose }: { task: TaskDetail; onClose(): void }): ReactNode {
+  const { caller } = useSession();
+  const [name, setName] = useState(task.assignee ?? '');
+  const assign = useMutation({
+    mutationFn: (assignee: string | null) => api.assign(task.taskId, assignee),
+    async onSuccess({ queued }) {
+      await refreshTask(task.taskId);
+      if (!queued) onClose();
+    },
+  });
+  return (
+    <Dialog title="Assign this task" onClose={onClose}>
+      <form
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          assign.mutate(name.trim() || null);
+        }}
+      >
+        <label className="field">
+          <span className="label">Assignee</span>
+          <input
+            value={name}
+            maxLength={LIMITS.idLength}
+            autoCapitalize="none"
+            onChange={({ target }) => setName(target.value)}
+          />
+        </label>
+        <p className="hint">
+          The name that they sign in under, or empty for no one. It says who should answer, and
+          gives no right to.
+        </p>
+        {assign.error && <Notice tone="bad">{assign.error.message}</Notice>}
+        {assign.data?.queued && (
+          <Notice>Saved. No worker has picked it up yet, and it takes effect when one does.</Notice>
+        )}
+        <fieldset className="actions" disabled={assign.isPending}>
+          <button type="submit" className="primary">
+            Save
+          </button>
+          {task.assignee !== caller.id && (
+            <button type="button" onClick={() => assign.mutate(caller.id)}>
+              Assign to me
+            </button>
+          )}
+          <button type="button" className="quiet" onClick={onClose}>
+            Close
+          </button>
+        </fieldset>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,44 @@
+import { ArrowLeft, ArrowUpRight } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { TaskDetail } from '../../core/api.js';
+import { hasEnded } from '../../core/task.js';
+import { Text } from '../text/text.js';
+import { StateBadge } from '../ui/badges.js';
+import { focusOnMount } from '../ui/keyboard.js';
+import { Ago } from '../ui/time.js';
+import { Assign } from './assign.js';
+import { Cancel } from './cancel.js';
+
+export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
+  const live = !hasEnded(task.status);
+  return (
+    <header className="task-head">
+      <Link href="/" className="back">
+        <ArrowLeft /> Inbox
+      </Link>
+      <h1 tabIndex={-1} ref={focusOnMount}>
+        <Text>{task.title}</Text>
+      </h1>
+      <div className="task-facts">
+        <p className="facts">
+          <span role="status">
+            <StateBadge state={task.status.state} />
+          </span>
+          <span>
+            Started by <Text>{task.caller.id}</Text> <Ago at={task.createdAt} />
+          </span>
+        </p>
+        <div className="tools">
+          {live && <Assign task={task} />}
+          {task.runUrl && (
+            <a className="button small quiet" href={task.runUrl} target="_blank" rel="noreferrer">
+              Temporal UI <ArrowUpRight />
+            </a>
+          )}
+          {live && <Cancel taskId={task.taskId} />}
+        </div>
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,24 @@
+import { type ReactNode, useId, useLayoutEffect, useRef } from 'react';
+
+export interface DialogProps {
+  title: string;
+  onClose(): void;
+  children: ReactNode;
+}
+
+/** Open for as long as it is rendered. Closing it gives the focus back. */
+export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
+  const id = useId();
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    return () => dialog?.close();
+  }, []);
+  return (
+    <dialog className="card" aria-labelledby={id} ref={ref} onClose={onClose}>
+      <h2 id={id}>{title}</h2>
+      {children}
+    </dialog>
+  );
+}
