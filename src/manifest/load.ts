@@ -46,9 +46,9 @@ export async function loadManifest(
   const report = new Report(basename(path));
   const root = readYaml(source, report);
   dropIgnored(root, report);
-  dropUnenforced(root, report);
   const written = canonical(root.value);
   expandVariables(root, role, report);
+  dropUnenforced(root, report);
   const manifest = checkShape(root, report);
   checkRules(root, report);
   checkCapabilities(root, report);

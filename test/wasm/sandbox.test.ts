@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { readdir, readFile, symlink } from 'node:fs/promises';
+import { readdir, readFile, realpath, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { serve } from '../artifacts/fake-github.js';
 import { component, pack, SCHEMA } from '../artifacts/pack.js';
 import { createProject } from '../artifacts/project.js';
@@ -12,6 +12,7 @@ import { callTools } from '../support/calls.js';
 const MiB = 2 ** 20;
 const hits = { granted: 0, other: 0 };
 const hosts = {};
+const held: (() => void)[] = [];
 let agent: Awaited<ReturnType<typeof createProject>>;
 let worker: { pid: number };
 
@@ -20,8 +21,12 @@ beforeAll(async () => {
     const url = await serve((_, response) => response.end(String(++hits[name])));
     hosts[name] = new URL(url).host;
   }
+  hosts.slow = new URL(await serve((_, response) => held.push(() => response.end()))).host;
   const small = { capabilities: { limits: { memory_bytes: 16 * MiB } } };
-  const granted = { network: { allow: [hosts.granted] }, env: { allow: ['REGION', 'UNSET'] } };
+  const granted = {
+    network: { allow: [hosts.granted, hosts.slow] },
+    env: { allow: ['REGION', 'UNSET'] },
+  };
   const tools = {
     echo: ['echo', { max_result_bytes: 20 }],
     gated: ['echo', { approval: true }],
@@ -129,6 +134,16 @@ test('memory is limited, however it is taken', async () => {
   expect(await results('table-hog', '')).toEqual(['!refused']);
 });
 
+test('a scope that has become a link is not followed', async () => {
+  const own = join(agent.dir, 'workdir/own');
+  await rm(own, { recursive: true });
+  await symlink(agent.dir, own);
+  onTestFinished(() => rm(own));
+  expect(await results('files', 'r murmur.yaml')).toEqual([
+    `!${await realpath(agent.dir)}/workdir/own is a symbolic link`,
+  ]);
+});
+
 test('a tool sees no file but those in its scope', async () => {
   const own = join(agent.dir, 'workdir/own');
   await writeFiles(agent.dir, { 'workdir/own/a.txt': 'mine', 'workdir/own/deep/b.txt': 'deep' });
@@ -163,6 +178,17 @@ test('a tool reaches only the hosts and variables that it was granted, and no so
   expect(await results('no-reach', ...tries)).toEqual(['/', '!denied', '!denied', '!denied']);
   expect(await results('reach', ...tries)).toEqual(['/REGION/', '!denied', 'done', '!denied']);
   expect(hits).toEqual({ granted: 1, other: 0 });
+});
+
+test('eight calls run at once, and the rest wait their turn', async () => {
+  const start = () => callTools(agent, [['reach', { x: hosts.slow }]], { returnImmediately: true });
+  const calls = await Promise.all(Array.from({ length: 9 }, start));
+  await expect.poll(() => held.length).toBe(8);
+  expect(sandboxes().filter(({ parent }) => parent === worker.pid)).toHaveLength(8);
+  for (const release of held.splice(0)) release();
+  await expect.poll(() => held.length).toBe(1);
+  held[0]();
+  for (const { task } of calls) await agent.reaches(task, 'COMPLETED');
 });
 
 test('a declined question ends the call with an error', async () => {
