@@ -83,7 +83,7 @@ test('every key reaches the configuration', async () => {
       idempotent: [],
       maxResultBytes: 65536,
       timeoutSecs: 30,
-      location: 'murmur.yaml:16',
+      location: 'murmur.yaml:17',
       approval: {
         decisions: ['approve'],
         roles: ['sre'],
@@ -101,7 +101,7 @@ test('every key reaches the configuration', async () => {
       idempotent: ['quote'],
       approval: { except: ['quote'] },
       maxResultBytes: 1000,
-      location: 'murmur.yaml:20',
+      location: 'murmur.yaml:21',
     },
     expect.objectContaining({
       server: { url: 'http://mcp:8080', headers: { 'X-Team': 'a' } },
@@ -111,7 +111,7 @@ test('every key reaches the configuration', async () => {
   // A field that is present wins over the module's own, even if it is undefined.
   expect(Object.keys(tools[2].approval)).toEqual(['except']);
   expect(hooks).toEqual([
-    { name: 'acme/review', source: './review.ts', location: 'murmur.yaml:27' },
+    { name: 'acme/review', source: './review.ts', location: 'murmur.yaml:28' },
   ]);
   expect(lifecycle).toEqual({
     taskAcceptance: 'queue',
@@ -148,7 +148,7 @@ test.each([
   ['minted:', 'requester:', 'reserved name'],
   ['minted:', 'shop/user:', 'letters, digits'],
   ['minted:', '..:', 'letters, digits'],
-  ['minted:', 'minted: { token: shop-token }', 'same as on line 10'],
+  ['minted:', 'minted: { token: shop-token }', 'same as on line 11'],
   ['minted:', 'minted: { token: }', 'token is empty'],
   ['minted:', 'minted: { scopes: }', 'scopes is empty'],
   ['minted:', 'minted: { scope: [GetTask] }', 'Did you mean scopes?'],
