@@ -15,12 +15,14 @@ export function runInSandbox(job: Job, signal: AbortSignal): Promise<Ending> {
   return inTurn(async () => {
     signal.throwIfAborted();
     const { memoryBytes, tableElements } = job.limits;
+    const { NODE_EXTRA_CA_CERTS } = process.env;
     const child = fork(new URL('./supervisor.js', import.meta.url), {
       execArgv: [
         `--wasm-max-mem-pages=${Math.floor(memoryBytes / PAGE_BYTES)}`,
         `--wasm-max-table-size=${tableElements}`,
       ],
-      env: { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS },
+      // Node reads these certificates at every start, so only a tool that may need them pays.
+      env: job.access.hosts.length > 0 ? { NODE_EXTRA_CA_CERTS } : {},
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
       serialization: 'advanced',
       // Out of reach of the terminal's Ctrl-C, after which the worker lets calls finish.
