@@ -12,7 +12,7 @@ import { createAdmissionActivities } from './admission.js';
 import { loadHooks } from './hooks.js';
 import { createModelActivities } from './model/index.js';
 import { createCourierActivities } from './notifications/index.js';
-import { loadTools } from './tools/index.js';
+import { loadTools, type ToolSummary } from './tools/index.js';
 import type { Activities, AgentSetup } from './types.js';
 
 export interface ActivityDependencies {
@@ -32,7 +32,7 @@ export interface ActivityDependencies {
 /** Every side effect of one agent. Throws a `UserError` if its model, tools or hooks are unfit. */
 export async function createActivities(
   dependencies: ActivityDependencies,
-): Promise<{ activities: Activities; close(): Promise<void> }> {
+): Promise<{ activities: Activities; tools: ToolSummary[]; close(): Promise<void> }> {
   const { config, client, keyring, log, metrics, stopping } = dependencies;
   const { inference, lifecycle } = config;
   const courier = createCourierActivities(dependencies);
@@ -73,5 +73,5 @@ export async function createActivities(
     ...courier,
     ...createAdmissionActivities({ client, agent: config.name, stopping }),
   };
-  return { activities, close: tools.close };
+  return { activities, tools: tools.summaries, close: tools.close };
 }

@@ -1,5 +1,6 @@
 import type { ToolSpec } from '../../src/core/call.js';
-import type { Gate, ToolArtifact } from '../../src/manifest/config.js';
+import { UserError } from '../../src/core/errors.js';
+import type { ToolArtifact } from '../../src/manifest/config.js';
 import { whileHeartbeating } from '../heartbeat.js';
 import type { ToolActivities } from '../types.js';
 import { type Loaded, offerTools } from './catalog.js';
@@ -23,7 +24,7 @@ export interface ToolSummary {
   artifact: string;
   idempotent: boolean;
   /** `conditional`: the tool's `when` lets some calls through. */
-  gate?: Gate & { conditional: boolean };
+  gate?: ReturnType<typeof gateOf> & { conditional: boolean };
 }
 
 /** Loads every tool of the manifest. Throws a `UserError` if one is unfit, leaving nothing open. */
@@ -40,7 +41,9 @@ export async function loadTools(dependencies: ToolDependencies): Promise<Tools> 
     await Promise.all(loaded.map(({ source }) => source.close?.()));
   };
   try {
-    for (const attempt of attempts) if ('reason' in attempt) throw attempt.reason;
+    const failures = attempts.flatMap((each) => ('reason' in each ? [each.reason] : []));
+    for (const failure of failures) if (!(failure instanceof UserError)) throw failure;
+    if (failures.length > 0) throw new UserError(failures.map(({ message }) => message).join('\n'));
     const tools = offerTools(loaded, dependencies);
     const toolbox = { tools, keyring, log, ownQueue };
     return {

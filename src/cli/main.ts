@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { addClientCommands } from './client/commands.js';
 import { report } from './service.js';
 
 const { version, description } = createRequire(import.meta.url)('../../../package.json');
@@ -18,6 +19,21 @@ const port = new Option(
 const bind = new Option('--bind <address>', 'the address to serve on').default('127.0.0.1');
 
 // Each command is imported when it is called, so that none pays for another's libraries.
+
+program.commandsGroup('Build and serve an agent:');
+
+program
+  .command('init')
+  .description('write a starter project, which runs with no key')
+  .argument('[folder]', 'where to write it', '.')
+  .action(async (folder) => (await import('./init.js')).init(folder));
+
+program
+  .command('doctor')
+  .description('check the manifest, keys and Temporal, and list each tool with its gate')
+  .addOption(manifest)
+  .option('--json', 'print JSON alone')
+  .action(async (options) => (await import('./doctor.js')).doctor(options));
 
 program
   .command('run')
@@ -57,6 +73,8 @@ program
   .argument('<name>', 'a credential of the manifest, or operator')
   .addOption(manifest)
   .action(async (name, options) => (await import('./token.js')).token(name, options));
+
+addClientCommands(program);
 
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);

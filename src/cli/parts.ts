@@ -12,6 +12,7 @@ import { Metrics } from '../telemetry/metrics.js';
 import { EncryptionCodec } from '../temporal/codec.js';
 import { configuredTemporal, connectClient, type TemporalTarget } from '../temporal/connect.js';
 import { drain, readDrainMs } from './drain.js';
+import { gateWarnings } from './gates.js';
 import type { Service } from './service.js';
 
 /** After the grace period a worker aborts its calls, and has this long to tell Temporal so. */
@@ -89,6 +90,7 @@ export async function startWorkerHalf(service: Service, parts: Parts): Promise<v
   const worker = await startWorker(parts.target, parts);
   service.onStop(() => drain(worker.stop(), parts.drainMs + REPORT_MS, parts.log));
   service.dependOn(worker.stopped);
+  for (const warning of gateWarnings(worker.tools, parts.config)) parts.log.warn(warning);
 }
 
 /** Returns where the gateway serves, as `host:port`. */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
 import { createLogger, type Logger } from '../lib/log.js';
 import type { Config } from '../manifest/config.js';
 import { configuredTemporal, type TemporalTarget } from '../temporal/connect.js';
@@ -17,28 +18,38 @@ import { type Service, serve } from './service.js';
 export function run(options: GatewayOptions): Promise<never> {
   return serve(async (service) => {
     const config = await readConfig(options.manifest, 'all');
-    const binding = bindingOf(options, config);
-    const log = createLogger();
-    const claim = await claimFolder(config.stateDir);
-    service.onStop(claim.release);
-
-    const { target, uiUrl } = await temporalFor(config, service, log);
-    let serving = (_url: Promise<string>): void => {};
-    const localUrl = new Promise<string>((resolve) => {
-      serving = resolve;
-    });
-    const parts = { ...(await connect(service, { config, target, log, uiUrl })), localUrl };
-    await startWorkerHalf(service, parts);
-    const listening = startGatewayHalf(service, parts, binding);
-    serving(listening.then((address) => `http://${address}`));
-    const [address, url] = await Promise.all([listening, localUrl]);
-    await claim.announce({ url, temporalUi: uiUrl });
-
+    const { address, uiUrl } = await startWhole(service, config, options);
     const lines = [`holdpoint: url ${address}`, `session: ses_${randomUUID().replaceAll('-', '')}`];
     lines.push(`inbox: http://${address}/inbox`);
     if (uiUrl) lines.push(`temporal ui: ${uiUrl}`);
     console.log(lines.join('\n'));
   });
+}
+
+/** Starts Temporal if none is configured, the worker and the gateway. */
+export async function startWhole(
+  service: Service,
+  config: Config,
+  options: GatewayOptions,
+): Promise<{ address: string; uiUrl?: string }> {
+  const binding = bindingOf(options, config);
+  const log = createLogger();
+  const claim = await claimFolder(config.stateDir);
+  service.onStop(claim.release);
+
+  const { target, uiUrl } = await temporalFor(config, service, log);
+  let serving = (_url: Promise<string>): void => {};
+  const localUrl = new Promise<string>((settle) => {
+    serving = settle;
+  });
+  const parts = { ...(await connect(service, { config, target, log, uiUrl })), localUrl };
+  await startWorkerHalf(service, parts);
+  const listening = startGatewayHalf(service, parts, binding);
+  serving(listening.then((address) => `http://${address}`));
+  const [address, url] = await Promise.all([listening, localUrl]);
+  const credentialsIn = config.network.authentication && resolve(options.manifest);
+  await claim.announce({ url, temporalUi: uiUrl, credentialsIn });
+  return { address, uiUrl };
 }
 
 async function temporalFor(

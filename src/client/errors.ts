@@ -27,3 +27,16 @@ export class HoldpointError extends Error {
     return passing || [502, 503, 504].includes(this.status);
   }
 }
+
+/** The one error with which an input handler stops the wait and does not cancel the task. */
+export class LeftWaiting extends Error {
+  override readonly name = 'LeftWaiting';
+
+  constructor(message = 'The task was left waiting.') {
+    super(message);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is HoldpointError {
+  return error instanceof HoldpointError && codes.includes(error.code);
+}

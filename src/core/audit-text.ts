@@ -64,7 +64,8 @@ function describeRequest(request: Request): string {
   }
 }
 
-function describeResponse(request: Request, response: Response): string {
+/** What someone did, as the rest of a sentence that begins with their name. */
+export function describeResponse(request: Request, response: Response): string {
   const what = request.kind === 'approval' ? request.tool : quote(request.prompt);
   switch (response.action) {
     case 'respond':

@@ -105,7 +105,7 @@ function readForm({ schema }: FormRequest, text: string): Response | undefined {
 }
 
 /** A field that takes strings gets the text as typed, so that a code such as 012345 survives. */
-function bareValue(field: JsonObject, text: string): Json {
+export function bareValue(field: JsonObject, text: string): Json {
   const choices = [field, ...[field.anyOf ?? field.oneOf ?? []].flat().filter(isObject)];
   const types = choices.flatMap(({ type }) => type ?? []);
   if (types.includes('string')) return text;

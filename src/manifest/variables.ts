@@ -4,7 +4,7 @@ import { driverField } from './murmur.js';
 import type { Report } from './report.js';
 
 /** What the process is going to do, and so which variables it must have. */
-export type Role = 'all' | 'worker' | 'gateway' | 'install';
+export type Role = 'all' | 'worker' | 'gateway' | 'tools' | 'install';
 
 /** Takes the place of a value that names a variable which is not set. */
 export const UNSET = '\0unset';
@@ -18,6 +18,8 @@ const NOT_NEEDED: Record<Role, RegExp | undefined> = {
   worker: /^network\.(authentication|internal_port)/,
   gateway:
     /^(inference\.|artifacts\[\d+]\.(gateway|mcp|config)|notifications\[\d+]\.(webhook|slack))/,
+  // It runs the tools, with no real model, callers or receivers.
+  tools: /^(network\.|artifacts\[\d+]\.gateway|inference\.(model|endpoint|api_key)|notifications)/,
   // It needs only to know what the artifacts are.
   install: /^(?!artifacts\[\d+]\.(name|version|runtime)$)/,
 };

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { type InjectedSinks, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { type ActivityDependencies, createActivities } from '../../activities/index.js';
+import type { ToolSummary } from '../../activities/tools/index.js';
 import type { MeterSinks } from '../core/meter.js';
 import { taskQueueOf } from '../core/protocol.js';
 import type { Logger } from '../lib/log.js';
@@ -10,6 +11,7 @@ import type { EncryptionCodec } from './codec.js';
 import type { TemporalTarget } from './connect.js';
 
 export interface RunningWorker {
+  tools: ToolSummary[];
   /** Settles when the worker has stopped, and rejects if that was not asked for. */
   stopped: Promise<unknown>;
   stop(): Promise<void>;
@@ -30,7 +32,7 @@ export async function startWorker(
     ? `${taskQueue}/${randomUUID()}`
     : undefined;
   const stopping = new AbortController();
-  const { activities, close } = await createActivities({
+  const { activities, tools, close } = await createActivities({
     ...dependencies,
     ownQueue,
     stopping: stopping.signal,
@@ -67,6 +69,7 @@ export async function startWorker(
 
     const stopped = Promise.all(workers.map((worker) => worker.run())).finally(close);
     return {
+      tools,
       stopped,
       async stop() {
         stopping.abort();

@@ -16,6 +16,7 @@ import { makeStateFolder, readRecord, writeRecord } from './state-folder.js';
 const holderSchema = ownerSchema.extend({
   url: z.string().optional(),
   temporalUi: z.string().optional(),
+  credentialsIn: z.string().optional(),
 });
 
 export interface RunningAgent {
@@ -23,11 +24,13 @@ export interface RunningAgent {
   /** Absent while it is starting. */
   url?: string;
   temporalUi?: string;
+  /** Its manifest, if that has authentication. A client of any other agent need not read it. */
+  credentialsIn?: string;
 }
 
 export interface Claim {
   /** Tells client commands, and any second `run`, where this one serves. */
-  announce(info: { url: string; temporalUi?: string }): Promise<void>;
+  announce(info: Omit<RunningAgent, 'pid'> & { url: string }): Promise<void>;
   release(): Promise<void>;
 }
 
@@ -82,7 +85,9 @@ async function inspect(
   const live = names
     .map((name) => readRecord(join(lock, name), holderSchema))
     .find((record) => record && isAlive(record, stateDir));
-  return { names, holder: live && { pid: live.pid, url: live.url, temporalUi: live.temporalUi } };
+  if (!live) return { names };
+  const { pid, url, temporalUi, credentialsIn } = live;
+  return { names, holder: { pid, url, temporalUi, credentialsIn } };
 }
 
 async function vacate(lock: string, names: string[]): Promise<void> {

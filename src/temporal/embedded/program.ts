@@ -19,6 +19,10 @@ export interface FindOptions {
 
 /** The Temporal CLI: the one that `TEMPORAL_CLI` names, or on PATH, or cached, or else installed now. */
 export async function findProgram(options: FindOptions): Promise<string> {
+  return (await installedProgram()) ?? install(join(cacheFolder(), 'temporal'), options);
+}
+
+export async function installedProgram(): Promise<string | undefined> {
   const named = process.env.TEMPORAL_CLI;
   if (named) {
     const program = await which(named, { nothrow: true });
@@ -29,7 +33,7 @@ export async function findProgram(options: FindOptions): Promise<string> {
   }
   const home = join(cacheFolder(), 'temporal');
   const found = (await which('temporal', { nothrow: true })) ?? (await programIn(home));
-  return found ? resolve(found) : install(home, options);
+  return found ? resolve(found) : undefined;
 }
 
 async function install(home: string, options: FindOptions): Promise<string> {

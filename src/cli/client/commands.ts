@@ -1,0 +1,122 @@
+/** The commands that talk to a running agent. Each is imported when it is called. */
+
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { isObject, type JsonObject } from '../../core/json.js';
+import { EXIT_HELP, exitWith } from './exit.js';
+
+const TASK = "the task's id, or enough of its start to tell it from the others";
+
+export function addClientCommands(program: Command): void {
+  const add = (name: string, description: string): Command =>
+    program.command(name).description(description).addHelpText('after', EXIT_HELP);
+  const addReply = (name: string, description: string): Command =>
+    add(name, description)
+      .argument('<task>', TASK)
+      .option('--round <id>', 'reply only if this is the round that is open')
+      .option('--key <key>', 'which of the requests that are open');
+  const known = program.commands.length;
+
+  program.commandsGroup('Start and follow tasks:');
+
+  add('send', 'start a task and, on a terminal, ask its questions here')
+    .argument('<text...>', 'what the agent should do, or - to read that from stdin')
+    .option('--metadata <json>', 'an object for tools, hooks and webhooks', parseObject)
+    .option('--context <id>', 'the conversation that the task belongs to')
+    .option('--idempotency-key <key>', 'the same key and text find the same task')
+    .option('--wait', 'off a terminal: wait while others answer, until the task ends')
+    .addOption(new Option('--detach', "print the task's id and return").conflicts('wait'))
+    .action(exitWith(async (words, options) => (await import('./send.js')).send(words, options)));
+
+  add('watch', 'follow a task until it ends')
+    .argument('<task>', TASK)
+    .addOption(new Option('--ask', 'ask its questions on this terminal').conflicts('json'))
+    .action(exitWith(async (task, options) => (await import('./watch.js')).watch(task, options)));
+
+  add('cancel', 'cancel a task')
+    .argument('<task>', TASK)
+    .action(exitWith(async (task, options) => (await import('./cancel.js')).cancel(task, options)));
+
+  program.commandsGroup('Answer what waits:');
+
+  add('inbox', 'list what waits for a person')
+    .option('--mine', 'only what is assigned to you')
+    .addOption(new Option('--assignee <name>', 'only what is assigned to them').conflicts('mine'))
+    .option('--all', 'also tasks that are working or have ended')
+    .option(
+      '--limit <count>',
+      'at most so many (default: all that wait; 50 with --all)',
+      parseCount,
+    )
+    .action(exitWith(async (options) => (await import('./inbox.js')).inbox(options)));
+
+  add('show', 'show a task: its conversation, its trail and what it waits for')
+    .argument('<task>', TASK)
+    .action(exitWith(async (task, options) => (await import('./show.js')).show(task, options)));
+
+  addReply('answer', 'answer a question or a form; with no text, be asked on the terminal')
+    .argument('[text...]', 'the answer, JSON for a form, or - to read it from stdin')
+    .option('--decline', 'decline to answer')
+    .action(
+      exitWith(async (task, words, options) =>
+        (await import('./answer.js')).answer(task, words, options),
+      ),
+    );
+
+  addReply('approve', 'approve a call, or agree to a link; off a terminal it needs --round')
+    .option('--edit <json>', 'approve the call with these arguments changed', parseObject)
+    .action(
+      exitWith(async (task, options) => (await import('./approve.js')).approve(task, options)),
+    );
+
+  addReply('reject', 'reject a call, or decline a link')
+    .argument('[reason...]', 'what the agent is told')
+    .action(
+      exitWith(async (task, words, options) =>
+        (await import('./reject.js')).reject(task, words, options),
+      ),
+    );
+
+  add('assign', 'name who is expected to answer a task')
+    .argument('<task>', TASK)
+    .argument('[name]', 'the assignee (default: you)')
+    .option('--clear', 'assign it to no one')
+    .action(
+      exitWith(async (task, name, options) =>
+        (await import('./assign.js')).assign(task, name, options),
+      ),
+    );
+
+  add('audit', 'list who was shown what, who decided, and whether the call ran')
+    .argument('[task]', `${TASK} (default: every task)`)
+    .option(
+      '--from <time>',
+      'such as 2026-10-13, "2026-10-13 09:00", an ISO time, or 24h for a day ago',
+    )
+    .option('--to <time>', 'likewise; a date includes its whole day')
+    .addOption(new Option('--csv', 'print CSV').conflicts('json'))
+    .action(exitWith(async (task, options) => (await import('./audit.js')).audit(task, options)));
+
+  for (const command of program.commands.slice(known)) {
+    command
+      .option('--json', 'print JSON alone, and ask nothing')
+      .optionsGroup('Which agent (default: the one that runs in this folder):')
+      .option('--url <url>', "the agent's address (env: HOLDPOINT_URL)")
+      .option('--token <token>', 'your token (env: HOLDPOINT_TOKEN)')
+      .addOption(new Option('-m, --manifest <file>', "another folder's manifest").conflicts('url'));
+  }
+}
+
+function parseObject(text: string): JsonObject {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isObject(value)) return value;
+  } catch {
+    // The same advice serves.
+  }
+  throw new InvalidArgumentError(`Give a JSON object, such as '{"amount": 40}'.`);
+}
+
+function parseCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number above 0.');
+}

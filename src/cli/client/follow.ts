@@ -1,0 +1,103 @@
+import type { InputContext } from '../../client/answerer.js';
+import { LeftWaiting } from '../../client/errors.js';
+import { statusIn } from '../../client/link.js';
+import { mayAnswer } from '../../client/requests.js';
+import type { TaskHandle } from '../../client/task.js';
+import { terminalInput } from '../../client/terminal/input.js';
+import { dim } from '../../client/terminal/style.js';
+import type { TaskEvent } from '../../core/api.js';
+import type { Request, Round } from '../../core/round.js';
+import { hasEnded, isAtRest, type Status, type TaskContext } from '../../core/task.js';
+import type { Desk } from './desk.js';
+import { EXIT, type Exit, exitFor } from './exit.js';
+import { remark, withScreen } from './screen.js';
+import { Story } from './story.js';
+import { viewFailure, viewHowToReply, viewOpenRequest } from './views.js';
+
+export interface Manner {
+  /** At a request: ask it here, wait for others to answer it, or stop. */
+  onRequest: 'ask' | 'wait' | 'stop';
+  /** Where the story goes. */
+  stream: NodeJS.WriteStream;
+}
+
+/** Shows a task as it goes on. Leaving, at a prompt or between prompts, never harms the task. */
+export async function follow(desk: Desk, task: TaskHandle, manner: Manner): Promise<Exit> {
+  const story = new Story(task, manner.stream);
+  const shown = new Set<string>();
+  let context: TaskContext;
+
+  async function onEvent(event: TaskEvent): Promise<void> {
+    if (event.type === 'task') context = event.task;
+    await story.tell(event);
+    const status = statusIn(event);
+    if (status?.state === 'input-required') showRound(status.round);
+  }
+
+  function showRound({ roundId, requests }: Round): void {
+    for (const request of requests) {
+      const asked =
+        manner.onRequest === 'ask' && mayAnswer(request, desk.caller, context.caller.id);
+      const isNew = !shown.has(`${roundId} ${request.key}`);
+      shown.add(`${roundId} ${request.key}`);
+      if (asked || !isNew) continue;
+      const view = viewOpenRequest(desk, { task: context, roundId }, request);
+      story.say(`\n${view}`, manner.onRequest === 'stop' ? process.stdout : manner.stream);
+    }
+  }
+
+  async function onInput(request: Request, input: InputContext): Promise<void> {
+    const { roundId, signal } = input;
+    const mark = `${roundId} ${request.key} ${desk.caller.id}`;
+    const respond: InputContext['respond'] = (answer) => {
+      story.answeredHere.add(mark);
+      return input.respond(answer);
+    };
+    story.endLine();
+    await withScreen(() => terminalInput(request, { ...input, respond }));
+    if (signal.aborted || story.answeredHere.has(mark)) return;
+    story.say(`\n${viewHowToReply(desk, { task: context, roundId }, request)}`);
+    story.say(dim('Waiting for a reply from elsewhere. Ctrl-C leaves the task waiting.'));
+  }
+
+  async function untilAtRest(signal: AbortSignal): Promise<Status | undefined> {
+    for await (const event of task.events({ signal })) {
+      await onEvent(event);
+      const status = statusIn(event);
+      if (status && isAtRest(status)) return status;
+    }
+    return undefined;
+  }
+
+  const status = await unlessLeft(desk, task, (signal) =>
+    manner.onRequest === 'stop'
+      ? untilAtRest(signal)
+      : task.result({ signal, onEvent, ...(manner.onRequest === 'ask' && { onInput }) }),
+  );
+  if (status?.state === 'completed') story.finish(status.response);
+  else story.endLine();
+  if (status && hasEnded(status) && status.state !== 'completed') remark(viewFailure(status));
+  return status ? exitFor(status) : EXIT.interrupted;
+}
+
+/** `undefined` if the person pressed Ctrl-C, who is then told how to come back. */
+export async function unlessLeft<T>(
+  desk: Desk,
+  { id }: TaskHandle,
+  wait: (signal: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const interrupt = new AbortController();
+  const leave = (): void => interrupt.abort(new LeftWaiting());
+  process.once('SIGINT', leave);
+  try {
+    return await wait(interrupt.signal);
+  } catch (error) {
+    if (!(error instanceof LeftWaiting)) throw error;
+    const back = desk.command('watch', id, ...(desk.interactive ? ['--ask'] : []));
+    if (interrupt.signal.aborted && process.stderr.isTTY) process.stderr.write('\n');
+    remark(`The task is not canceled. To come back to it:\n  ${back}`);
+    return undefined;
+  } finally {
+    process.off('SIGINT', leave);
+  }
+}

@@ -1,0 +1,54 @@
+import { timeLeft } from '../../client/terminal/request-view.js';
+import { dim, duration } from '../../client/terminal/style.js';
+import type { Task } from '../../core/task.js';
+import { oneLine } from '../../core/text.js';
+import { type ClientOptions, openDesk, shortId } from './desk.js';
+import { EXIT, type Exit } from './exit.js';
+import { print, printJson, remark, table } from './screen.js';
+
+const LIMIT_OF_ALL = 50;
+
+interface Options extends ClientOptions {
+  mine?: boolean;
+  assignee?: string;
+  all?: boolean;
+  limit?: number;
+}
+
+export async function inbox(options: Options): Promise<Exit> {
+  const { all, limit = all ? LIMIT_OF_ALL : Infinity } = options;
+  const desk = await openDesk(options);
+  const assignee = options.mine ? desk.caller.id : options.assignee;
+  const found: Task[] = [];
+  const state = all ? undefined : 'input-required';
+  for await (const task of desk.agent.tasks({ assignee, state })) {
+    if (found.push(task) > limit) break;
+  }
+  const tasks = found.slice(0, limit);
+
+  if (options.json) printJson(tasks);
+  else if (tasks.length === 0) print(all ? 'There are no tasks.' : 'Nothing waits.');
+  else {
+    const heading = ['TASK', 'STATE', 'AGE', 'LEFT', 'ASSIGNEE', 'ABOUT'];
+    print(table(heading, tasks.flatMap(rowsOf), { fit: true }));
+    const next = `Read one with \`${desk.command('show', 'TASK')}\`, or reply with \`${desk.command('answer', 'TASK')}\`.`;
+    if (desk.interactive && !all) print(`\n${dim(next)}`, process.stderr);
+  }
+  if (found.length > limit) remark(`These are the newest ${limit}. --limit shows more.`);
+  return EXIT.done;
+}
+
+/** One for each open request. */
+function rowsOf({ taskId, status, assignee = '', title }: Task): string[][] {
+  const age = duration(Date.now() - Date.parse(status.at));
+  const row = (state: string, about: string, expiresAt?: string): string[] => [
+    shortId(taskId),
+    state,
+    age,
+    expiresAt ? timeLeft(expiresAt) : '',
+    oneLine(assignee, 24),
+    oneLine(about, 200),
+  ];
+  if (status.state !== 'input-required') return [row(status.state, title)];
+  return status.round.requests.map(({ kind, prompt, expiresAt }) => row(kind, prompt, expiresAt));
+}

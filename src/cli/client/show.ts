@@ -1,0 +1,87 @@
+import { hasCode } from '../../client/errors.js';
+import type { TaskHandle } from '../../client/task.js';
+import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
+import { viewRows } from '../../client/terminal/request-view.js';
+import { bold, dim, duration, localTime, red } from '../../client/terminal/style.js';
+import type { TaskDetail, TranscriptEntry } from '../../core/api.js';
+import { describeEntry } from '../../core/audit-text.js';
+import { hasEnded } from '../../core/task.js';
+import { type ClientOptions, type Desk, findTask, openDesk } from './desk.js';
+import { EXIT, type Exit } from './exit.js';
+import { print, printJson, remark } from './screen.js';
+import { viewFailure, viewOpenRequest, viewResponse } from './views.js';
+
+const RESULT_LENGTH = 1000;
+
+export async function show(id: string, options: ClientOptions): Promise<Exit> {
+  const desk = await openDesk(options);
+  const task = await findTask(desk, id);
+  const detail = await task.get();
+  const transcript = detail.oversees ? await transcriptOf(task) : undefined;
+  if (options.json) {
+    printJson({ ...detail, transcript });
+    return EXIT.done;
+  }
+
+  const conversation = transcript ?? [{ role: 'user', text: detail.message }];
+  const trail = detail.trail.map(
+    (entry) => `${dim(localTime(entry.at))}  ${printableLine(describeEntry(entry))}`,
+  );
+  const sections = [
+    viewFacts(detail),
+    `${bold('Conversation')}\n${viewRows(conversation.flatMap(rowsOf))}`,
+    `${bold('Trail')}\n${trail.join('\n')}`,
+    ...viewStatus(desk, detail),
+  ];
+  print(sections.join('\n\n'));
+  return EXIT.done;
+}
+
+async function transcriptOf(task: TaskHandle): Promise<TranscriptEntry[] | undefined> {
+  try {
+    return (await task.transcript()).entries;
+  } catch (error) {
+    if (!hasCode(error, 'unavailable')) throw error;
+    remark('No worker answered, so only the first message of the conversation is shown.');
+    return undefined;
+  }
+}
+
+function viewFacts({ taskId, status, caller, createdAt, ...task }: TaskDetail): string {
+  const age = duration(Date.now() - Date.parse(status.at));
+  const metadata = Object.keys(task.metadata).length > 0 && printableJson(task.metadata, 0);
+  return viewRows([
+    ['Task', bold(printableLine(taskId))],
+    ['State', hasEnded(status) ? `${status.state} ${age} ago` : `${status.state} for ${age}`],
+    ['Started', `${localTime(createdAt)} by ${printableLine(caller.id)}`],
+    ['Assignee', task.assignee && printableLine(task.assignee)],
+    ['Metadata', metadata],
+    ['Run', task.runUrl && printableLine(task.runUrl)],
+  ]);
+}
+
+function rowsOf(entry: TranscriptEntry): [string, string][] {
+  if (entry.role === 'user') return [['User', printable(entry.text)]];
+  if (entry.role === 'tool') {
+    const rest = entry.text.length > RESULT_LENGTH ? '… (--json has it whole)' : '';
+    const text = printable(`${entry.toolName} → ${entry.text.slice(0, RESULT_LENGTH)}${rest}`);
+    return [[entry.isError ? 'Error' : 'Result', entry.isError ? text.replace(/.+/g, red) : text]];
+  }
+  return entry.content.flatMap((part): [string, string][] => {
+    if (part.type === 'reasoning') return [];
+    if (part.type === 'text') return [['Agent', printable(part.text)]];
+    return [['Call', `${printableLine(part.toolName)} ${printableJson(part.input, 0)}`]];
+  });
+}
+
+/** Last, where the eye rests once the rest has scrolled by. */
+function viewStatus(desk: Desk, task: TaskDetail): string[] {
+  const { status } = task;
+  if (status.state === 'input-required') {
+    const { roundId, requests } = status.round;
+    return requests.map((request) => viewOpenRequest(desk, { task, roundId }, request));
+  }
+  if (status.state === 'completed')
+    return [viewRows([['Response', viewResponse(status.response)]])];
+  return hasEnded(status) ? [viewRows([['Outcome', viewFailure(status)]])] : [];
+}

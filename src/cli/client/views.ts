@@ -1,0 +1,68 @@
+/** Parts of a task as printable text. */
+
+import { mayAnswer } from '../../client/requests.js';
+import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
+import { viewRequest, viewRows } from '../../client/terminal/request-view.js';
+import { cyan } from '../../client/terminal/style.js';
+import { whyForbidden } from '../../core/access.js';
+import { fieldsOf } from '../../core/plain-text.js';
+import type { Request } from '../../core/round.js';
+import { secretsOf } from '../../core/secrets.js';
+import type { Outcome, TaskContext, TaskResponse } from '../../core/task.js';
+import type { Desk } from './desk.js';
+
+export interface Place {
+  task: TaskContext;
+  roundId: string;
+}
+
+/** An open request, and the commands that answer exactly that one. */
+export function viewOpenRequest(desk: Desk, place: Place, request: Request): string {
+  return `${viewRequest(request)}\n${viewHowToReply(desk, place, request)}`;
+}
+
+export function viewHowToReply(desk: Desk, { task, roundId }: Place, request: Request): string {
+  const { caller } = desk;
+  const commands = repliesTo(request).map(([name = '', ...words]) =>
+    cyan(desk.command(name, task.taskId, ...words, '--round', roundId, '--key', request.key)),
+  );
+  const barred =
+    !mayAnswer(request, caller, task.caller.id) &&
+    (whyForbidden(request, caller, task.caller.id) ?? 'You have approved it. Others must too.');
+  return viewRows([
+    ['Not yours', barred && printableLine(barred)],
+    ['To reply', commands.join('\n')],
+  ]);
+}
+
+function repliesTo(request: Request): string[][] {
+  switch (request.kind) {
+    case 'question':
+      return [['answer', 'TEXT']];
+    case 'form':
+      // A secret is better typed at a prompt than kept in a shell's history.
+      if (secretsOf(request).length > 0) return [['answer']];
+      return [['answer', fieldsOf(request.schema).length === 1 ? 'VALUE' : 'JSON']];
+    case 'url':
+      return [['approve'], ['reject']];
+    case 'approval': {
+      const { decisions } = request;
+      return [
+        decisions.includes('approve') && ['approve'],
+        decisions.includes('edit') &&
+          !decisions.includes('approve') && ['approve', '--edit', 'JSON'],
+        decisions.includes('reject') && ['reject'],
+      ].filter((words) => words !== false);
+    }
+  }
+}
+
+export function viewResponse(response: TaskResponse): string {
+  return 'text' in response ? printable(response.text) : printableJson(response.data);
+}
+
+export function viewFailure(outcome: Exclude<Outcome, { state: 'completed' }>): string {
+  const { state, message } = outcome;
+  const cause = message ? `: ${printable(message)}` : '.';
+  return `The task ${state === 'failed' ? 'failed' : `was ${state}`}${cause}`;
+}

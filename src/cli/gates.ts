@@ -1,0 +1,60 @@
+import type { ToolSummary } from '../../activities/tools/index.js';
+import { OPERATOR_ROLE, REQUESTER_ROLE } from '../core/caller.js';
+import { listed } from '../core/text.js';
+import { credentialsOf } from '../gateway/auth/credentials.js';
+import type { Authentication, Config } from '../manifest/config.js';
+
+type Gate = NonNullable<ToolSummary['gate']>;
+
+/** One for each gate that no one could ever pass. Such a call would wait, or expire, every time. */
+export function gateWarnings(
+  tools: ToolSummary[],
+  { network, lifecycle }: Pick<Config, 'network' | 'lifecycle'>,
+): string[] {
+  return tools.flatMap(({ name, gate }) => {
+    // A gate that only takes an answer is a question, which an operator may always answer.
+    if (!gate || gate.decisions.every((decision) => decision === 'respond')) return [];
+    const roles = [...new Set([...gate.roles, ...(lifecycle.escalate?.roles ?? [])])];
+    const why = network.authentication
+      ? whyTooFew({ ...gate, roles }, network.authentication)
+      : whyNotAlone({ ...gate, roles });
+    return why ? `No one can approve ${name}: ${why}` : [];
+  });
+}
+
+function whyNotAlone({ roles, quorum, excludeRequester }: Gate): string | undefined {
+  const open = roles.includes(OPERATOR_ROLE) || roles.includes(REQUESTER_ROLE);
+  const needs = [
+    ...(open ? [] : [`the role ${listed(roles, 'or')}`]),
+    ...(quorum > 1 ? [`${quorum} people`] : []),
+    ...(excludeRequester ? ['someone other than the requester'] : []),
+  ];
+  if (needs.length === 0) return undefined;
+  return `it needs ${listed(needs, 'and')}, and with no network.authentication everyone is the one operator. Add credentials there, or change the gate.`;
+}
+
+function whyTooFew(gate: Gate, authentication: Authentication): string | undefined {
+  const { roles, quorum, excludeRequester } = gate;
+  const { oidc } = authentication;
+  const senders = credentialsOf(authentication).filter(
+    ({ scopes }) => scopes?.includes('SendMessage') ?? true,
+  );
+  const holders = senders.filter((sender) => sender.roles.some((role) => roles.includes(role)));
+  // An identity provider or a delegate can bring any number of people.
+  if (oidc?.rolesClaim || holders.some(({ delegate }) => delegate)) return undefined;
+
+  // At best, the task is started by someone who holds none of the roles.
+  const hasOutsider = oidc !== undefined || senders.length > holders.length;
+  const joins = hasOutsider && roles.includes(REQUESTER_ROLE) && !excludeRequester;
+  const sitsOut = !hasOutsider && excludeRequester === true;
+  const most = holders.length + Number(joins) - Number(sitsOut);
+  if (most >= quorum) return undefined;
+
+  const needs = `${quorum > 1 ? `${quorum} people` : 'someone'} with the role ${listed(roles, 'or')}`;
+  const names = listed(
+    holders.map(({ name }) => name),
+    'and',
+  );
+  const has = names ? `only ${names} can give that` : 'no credential that may reply has it';
+  return `it needs ${needs}${excludeRequester ? ' besides the requester' : ''}, and ${has}. Give the role to more credentials under network.authentication, or change the gate.`;
+}

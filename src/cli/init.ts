@@ -1,0 +1,58 @@
+import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, join, relative, resolve } from 'node:path';
+import { messageOf, UserError } from '../core/errors.js';
+import { listed } from '../core/text.js';
+import { IGNORED, starterFiles } from './starter.js';
+
+/** Writes the whole project or, if any of its files is there, none of it. */
+export function init(folder: string): void {
+  const dir = resolve(folder);
+  const files = starterFiles(nameFor(dir));
+  const lines: string[] = [];
+  try {
+    mkdirSync(dir, { recursive: true });
+    const exists = (name: string): unknown => lstatSync(join(dir, name), { throwIfNoEntry: false });
+    const taken = Object.keys(files).filter(exists);
+    if (taken.length > 0) {
+      throw new UserError(
+        `${dir} already has ${listed(taken, 'and')}, so nothing was written. Name a new folder: holdpoint init my-agent`,
+      );
+    }
+    if (exists('.gitignore'))
+      lines.push(...adviceOn(readFileSync(join(dir, '.gitignore'), 'utf8')));
+    else files['.gitignore'] = `${IGNORED.join('\n')}\n`;
+    for (const [name, text] of Object.entries(files)) {
+      writeFileSync(join(dir, name), text, { flag: 'wx' });
+    }
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    throw new UserError(`Cannot write to ${dir}: ${messageOf(error)}. Name another folder.`);
+  }
+
+  const there = relative('.', dir) ? `In ${folder}, start` : 'Start';
+  console.log(`${[`Wrote ${listed(Object.keys(files), 'and')}.`, ...lines].join('\n')}
+
+${there} the agent. It needs no key:
+  holdpoint run
+
+Then give it a task, from a second terminal in the same folder:
+  holdpoint send "I would like a refund."
+
+murmur.yaml has the lines that switch it to a real model.`);
+}
+
+function nameFor(dir: string): string {
+  const words = basename(dir)
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z\d]+/g);
+  return words?.join('-').slice(0, 100) ?? 'my-agent';
+}
+
+function adviceOn(gitignore: string): string[] {
+  const present = gitignore.split('\n').map((line) => line.trim().replace(/^\/|\/$/g, ''));
+  const missing = IGNORED.filter((pattern) => !present.includes(pattern.replace(/\/$/, '')));
+  if (missing.length === 0) return [];
+  return [`Your .gitignore was left as it is. Add ${listed(missing, 'and')} to it.`];
+}

@@ -1,0 +1,35 @@
+/** `holdpoint/client`: start an agent's tasks, follow them and answer them, over HTTP. */
+
+export type {
+  Acknowledgement,
+  Session,
+  TaskDetail,
+  TaskEvent,
+  TranscriptEntry,
+} from '../core/api.js';
+export type { AuditEntry } from '../core/audit.js';
+export type { Json, JsonObject } from '../core/json.js';
+export type {
+  ApprovalRequest,
+  FormRequest,
+  QuestionRequest,
+  Request,
+  Response,
+  Round,
+  UrlRequest,
+} from '../core/round.js';
+export type { Status, Task, TaskResponse, TaskState } from '../core/task.js';
+export {
+  type AgentClient,
+  connect,
+  type SubmitOptions,
+  type TaskFilter,
+  type WaitingTask,
+} from './agent.js';
+export type { InputContext, InputHandler } from './answerer.js';
+export { type ErrorCode, HoldpointError, LeftWaiting } from './errors.js';
+export type { ConnectOptions } from './link.js';
+export type { RespondOptions } from './replies.js';
+export type { Answer } from './requests.js';
+export type { ResultOptions, TaskHandle, TaskResult } from './task.js';
+export { terminalInput } from './terminal/input.js';

@@ -1,0 +1,115 @@
+import type { Acknowledgement, TaskDetail, TaskEvent, TranscriptEntry } from '../core/api.js';
+import type { Response, Round } from '../core/round.js';
+import { hasEnded, type Outcome, type Task } from '../core/task.js';
+import { Answerer, type InputHandler } from './answerer.js';
+import type { CallOptions } from './api.js';
+import { type Link, statusIn } from './link.js';
+import { Replies, type RespondOptions } from './replies.js';
+
+/** How a task ended. A task that failed is a result too, not an error. */
+export type TaskResult = Outcome & { at: string };
+
+export interface ResultOptions extends CallOptions {
+  /** Answers the requests that this caller may answer, one at a time. */
+  onInput?: InputHandler;
+  /** Gets each event, before any handler is asked about it. */
+  onEvent?(event: TaskEvent): unknown;
+}
+
+/** A task. Aborting a wait with its `signal` leaves the task as it is. */
+export class TaskHandle {
+  readonly #link: Link;
+  readonly #replies: Replies;
+
+  constructor(
+    link: Link,
+    readonly id: string,
+  ) {
+    this.#link = link;
+    this.#replies = new Replies(link, id);
+  }
+
+  /** The task as it stands, with its audit trail. */
+  get(options?: CallOptions): Promise<TaskDetail> {
+    return this.#link.call((api) => api.getTask(this.id, options), options);
+  }
+
+  /** The task as it stands, then all that follows until it ends. */
+  events(options?: CallOptions): AsyncGenerator<TaskEvent> {
+    return this.#link.events(this.id, options);
+  }
+
+  /** The round, once it has a request that this handle has not answered. `undefined`: it ended. */
+  async nextRound(options?: CallOptions): Promise<Round | undefined> {
+    await this.#replies.settle(options?.signal);
+    for await (const event of this.events(options)) {
+      const status = statusIn(event);
+      if (status?.state !== 'input-required') continue;
+      if (this.#replies.unanswered(status.round).length > 0) return status.round;
+    }
+    return undefined;
+  }
+
+  /** Answers some or all of a round's requests, by key. All of it counts, or none does. */
+  respond(
+    roundId: string,
+    responses: Record<string, Response>,
+    options?: RespondOptions,
+  ): Promise<Acknowledgement> {
+    return this.#replies.send(roundId, responses, options);
+  }
+
+  async result({ onInput, onEvent, signal }: ResultOptions = {}): Promise<TaskResult> {
+    const over = new AbortController();
+    const waiting = { signal: signal ? AbortSignal.any([signal, over.signal]) : over.signal };
+    const answerer =
+      onInput &&
+      new Answerer(onInput, {
+        ...waiting,
+        caller: (await this.#link.call((api) => api.session(waiting), waiting)).caller,
+        replies: this.#replies,
+        fail: (error) => over.abort(error),
+      });
+    try {
+      for await (const event of this.events(waiting)) {
+        await onEvent?.(event);
+        answerer?.see(event);
+        const status = statusIn(event);
+        if (!status || !hasEnded(status)) continue;
+        await answerer?.finish();
+        return status;
+      }
+      throw new Error('The events ended before the task did.');
+    } finally {
+      over.abort();
+    }
+  }
+
+  async cancel(options?: CallOptions): Promise<Task> {
+    return (await this.#link.call((api) => api.cancel(this.id, options), options)).task;
+  }
+
+  /** Names who is expected to answer, or with `null` no one. It gives them no right to. */
+  assign(assignee: string | null, options?: CallOptions): Promise<Acknowledgement> {
+    return this.#link.call((api) => api.assign(this.id, assignee, options), options);
+  }
+
+  /**
+   * The conversation, and the `from` with which to ask for what is added later. It needs a worker,
+   * and a caller who sees the task by a role. It is not retried.
+   */
+  async transcript({ from = 0, signal }: { from?: number } & CallOptions = {}): Promise<{
+    entries: TranscriptEntry[];
+    next: number;
+  }> {
+    const entries: TranscriptEntry[] = [];
+    for (let next = from; ; ) {
+      const page = await this.#link.call((api) => api.transcript(this.id, next, { signal }), {
+        retryForMs: 0,
+      });
+      entries.push(...page.entries);
+      next = page.next;
+      if (next >= page.length) return { entries, next };
+    }
+  }
+}

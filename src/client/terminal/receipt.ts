@@ -1,0 +1,31 @@
+import type { Acknowledgement } from '../../core/api.js';
+import { describeResponse } from '../../core/audit-text.js';
+import type { Request, Response } from '../../core/round.js';
+
+const QUEUED =
+  'Your reply is stored, but no worker has judged it yet, so it has not taken effect. It is judged when a worker runs.';
+
+export interface SentReply {
+  roundId: string;
+  request: Request;
+  response: Response;
+}
+
+/** Tells the person who replied what came of it. */
+export function describeReceipt(
+  { task: { status }, queued }: Acknowledgement,
+  { roundId, request, response }: SentReply,
+): string {
+  if (queued) return QUEUED;
+  const done = `You ${describeResponse(request, response)}.`;
+  const open =
+    status.state === 'input-required' && status.round.roundId === roundId
+      ? status.round.requests.find(({ key }) => key === request.key)
+      : undefined;
+  if (open?.kind === 'approval') {
+    return `${done} It has ${open.approvedBy?.length} of the ${open.quorum} approvals that it needs.`;
+  }
+  const askedAgain =
+    response.action === 'edit' && request.kind === 'approval' && request.quorum > 1;
+  return askedAgain ? `${done} Earlier approvals no longer count.` : done;
+}
