@@ -75,6 +75,7 @@ program
   .action(async (name, options) => (await import('./token.js')).token(name, options));
 
 addClientCommands(program);
+program.helpCommand(false);
 
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);

@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { HoldpointError } from '../../client/errors.js';
 import type { ConnectOptions } from '../../client/link.js';
 import type { Config } from '../../manifest/config.js';
@@ -66,7 +66,7 @@ async function byPort(manifest: string, token: string | undefined): Promise<Loca
   if (!config?.network.port) {
     const fix = config
       ? 'Start it with `holdpoint run`'
-      : `Nor is there a manifest at ${manifest}. Go to the agent's folder`;
+      : `It has no ${basename(manifest)} either. Go to the agent's folder`;
     throw unreachable(`No agent runs in ${dirname(manifest)}. ${fix}, or name one with --url.`);
   }
   const url = `http://127.0.0.1:${config.network.port}`;

@@ -10,8 +10,6 @@ import { oneLine } from '../../core/text.js';
 import { print, write } from './screen.js';
 import { viewResponse } from './views.js';
 
-const RESULT_LENGTH = 100;
-
 /** Other parts of the output say as much. */
 const UNTOLD: AuditEntry['type'][] = ['task.started', 'task.ended', 'input.requested'];
 
@@ -24,6 +22,9 @@ export class Story {
   #midLine = false;
   #entries = 0;
   #messages = 0;
+  /** When the latest status of the events began, and the latest pause or end that was read. */
+  #heardAt = '';
+  #restedAt = '';
 
   constructor(
     readonly task: TaskHandle,
@@ -33,6 +34,9 @@ export class Story {
 
   async tell(event: TaskEvent): Promise<void> {
     const status = statusIn(event);
+    this.#heardAt = status?.at ?? this.#heardAt;
+    // A quick task runs ahead of its events, and what led up to its pause has been told.
+    if (event.type === 'progress' && this.#heardAt < this.#restedAt) return;
     if (event.type === 'text') this.#stream(event.append ? this.#written + event.text : event.text);
     else if (event.type === 'task' || event.type === 'progress' || (status && isAtRest(status))) {
       // Only a worker can give the transcript, and these events do not show that one runs.
@@ -82,6 +86,7 @@ export class Story {
     for (const entry of news.filter((each) => this.#isNews(each, detail))) {
       this.say(dim(printableLine(describeEntry(entry))));
     }
+    if (isAtRest(detail.status)) this.#restedAt = detail.status.at;
     if (withResults && detail.oversees) await this.#tellResults();
   }
 
@@ -101,6 +106,10 @@ export class Story {
 
 function viewResult(entry: TranscriptEntry): string[] {
   if (entry.role !== 'tool' || entry.toolName === 'tool-request-input') return [];
-  const line = printableLine(`${entry.toolName} → ${oneLine(entry.text, RESULT_LENGTH)}`);
+  const width = process.stderr.columns || 120;
+  const line = oneLine(
+    printableLine(`${entry.toolName} → ${oneLine(entry.text, width)}`),
+    width - 1,
+  );
   return [entry.isError ? red(line) : dim(line)];
 }

@@ -40,7 +40,7 @@ async function askField(
 ): Promise<Json | undefined> {
   const optional = !requiredIn(schema).includes(name);
   const secret = secrets.includes(name) || field.writeOnly === true || field.format === 'password';
-  const message = `${labelOf(field) ?? name}${optional ? ' (optional)' : ''}`;
+  const message = `${labelOf({ title: name, ...field })}${optional ? ' (optional)' : ''}`;
 
   const choices: Choice<Json | undefined>[] | undefined = secret ? undefined : choicesOf(field);
   if (choices) {

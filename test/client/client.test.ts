@@ -1,0 +1,197 @@
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { createServer, request as forward } from 'node:http';
+import { connect, HoldpointError, LeftWaiting } from 'holdpoint/client';
+import { expect, test } from 'vitest';
+import { APPROVE, call, question } from '../rounds/shop.js';
+import { createAgent } from '../support/agent.js';
+import { cleanUp } from '../support/cleanup.js';
+import { runCommand } from '../support/command.js';
+import { gate } from '../support/gate.js';
+import { closedPort } from '../support/ports.js';
+
+const tokenOf = (name: string) => `${name}-token-0123456789`;
+const holder = (name: string, roles = []) => [name, { token: tokenOf(name), roles }];
+const credentials = Object.fromEntries([
+  holder('operator'),
+  holder('customer'),
+  holder('approver-a', ['finance']),
+  holder('approver-b', ['finance']),
+]);
+const approval = { only: ['tip'], roles: ['finance'], quorum: 2 };
+const shop = await createAgent({
+  manifest: {
+    network: {
+      internal_port: await closedPort(),
+      authentication: { scheme: 'bearer', credentials },
+    },
+    artifacts: [{ name: 'shop', runtime: 'tool', source: './shop.mjs', approval }],
+  },
+  files: {
+    'shop.mjs': await readFile(new URL('../rounds/fixtures/shop.mjs', import.meta.url), 'utf8'),
+  },
+});
+let [gateway, worker] = await Promise.all([shop.start('gateway'), shop.start('worker')]);
+const as = (name: string, more = {}) => connect({ url: shop.url, token: tokenOf(name), ...more });
+const agent = as('operator');
+
+const script = (...turns: object[][]) =>
+  shop.provider.script([...turns.map((calls) => ({ calls })), { text: 'Done.' }]);
+const say = (text: string) => ({ question: { action: 'respond', text } });
+const DONE = { state: 'completed', response: { text: 'Done.' } };
+
+test('a caller submits, reads the round, responds once by key, and awaits the result', async () => {
+  const { cue } = script([call('ship')]);
+  const task = await agent.submit(cue, { idempotencyKey: 'once' });
+  expect((await agent.submit(cue, { idempotencyKey: 'once' })).id).toBe(task.id);
+  const { roundId, requests } = await task.nextRound();
+  expect(requests).toMatchObject([{ key: 'ship', kind: 'form' }]);
+  await expect.poll(() => agent.inbox()).toMatchObject([{ taskId: task.id }]);
+
+  const respond = (city: unknown) =>
+    task.respond(
+      roundId,
+      { ship: { action: 'accept', content: { city } } },
+      { idempotencyKey: 'k' },
+    );
+  const refusal = await respond(7).catch((error) => error);
+  expect(refusal).toBeInstanceOf(HoldpointError);
+  expect(refusal).toMatchObject({ code: 'invalid', status: 400 });
+  await respond('Pune');
+  expect(await respond('Pune')).toMatchObject({ repeat: true });
+  expect(await task.nextRound()).toBeUndefined();
+  expect(await agent.task(task.id).result()).toMatchObject(DONE);
+});
+
+test('each handler gets only what its caller may answer, and only once', async () => {
+  const task = await as('customer').submit(
+    script([call('tip', { amount: 9 }), question('Why?')]).cue,
+  );
+  await task.nextRound();
+  const asked = [];
+  const answering = (name: string, answer: unknown) =>
+    as(name)
+      .task(task.id)
+      .result({ onInput: ({ key }) => asked.push(`${name} ${key}`) && answer });
+  const results = [
+    answering('customer', 'Service'),
+    answering('approver-a', 'yes'),
+    answering('approver-b', APPROVE),
+  ];
+  expect(await Promise.all(results)).toMatchObject([DONE, DONE, DONE]);
+  expect(asked.sort()).toEqual(['approver-a tip', 'approver-b tip', 'customer question']);
+});
+
+test('a handler is abandoned when someone else answers, whether it then throws or hangs', async () => {
+  const chat = script([question('One?')], [question('Two?')], [question('Three?')]);
+  const task = await agent.submit(chat.cue);
+  const reasons = [];
+  const result = await task.result({
+    async onInput({ prompt }, { roundId, signal }) {
+      if (prompt === 'Three?') return 'mine';
+      await Promise.all([
+        once(signal, 'abort'),
+        agent.task(task.id).respond(roundId, say('theirs')),
+      ]);
+      reasons.push(signal.reason.code);
+      if (prompt === 'One?') throw signal.reason;
+      return new Promise(() => {});
+    },
+  });
+  expect(result).toMatchObject(DONE);
+  await expect.poll(() => reasons).toEqual(['closed', 'closed']);
+  expect(chat.requests.slice(1).map(({ results }) => results.at(-1).text)).toEqual([
+    'theirs',
+    'theirs',
+    'mine',
+  ]);
+});
+
+test('a handler that throws cancels the task; leaving, aborting and a bad answer do not', async () => {
+  const task = await agent.submit(script([call('pay', { amount: 1 })]).cue);
+  const stop = new AbortController();
+  const throwing = (error: Error) => ({ onInput: () => Promise.reject(error) });
+  await expect(task.result(throwing(new LeftWaiting()))).rejects.toThrow(LeftWaiting);
+  await expect(task.result({ onInput: () => 'maybe' })).rejects.toThrow('Answer yes or no');
+  await expect(
+    task.result({ signal: stop.signal, onInput: () => stop.abort(new Error('Enough')) }),
+  ).rejects.toThrow('Enough');
+  expect((await task.get()).status.state).toBe('input-required');
+
+  await expect(task.result(throwing(new Error('The user left')))).rejects.toThrow('The user left');
+  expect((await task.get()).status.state).toBe('canceled');
+});
+
+test('a send and a reply whose answers are lost are applied once', async () => {
+  const posts = [];
+  const proxy = createServer((request, response) => {
+    const { method, url, headers } = request;
+    const cut = method === 'POST' && posts.push(url) % 2 === 1;
+    request.pipe(
+      forward(shop.url + url, { method, headers }, (answer) => {
+        if (cut) return response.destroy();
+        return answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+      }),
+    );
+  }).listen(0, '127.0.0.1');
+  cleanUp(() => proxy.close().closeAllConnections());
+  await once(proxy, 'listening');
+
+  const chat = script([question('Which?')]);
+  const task = await as('operator', { url: `127.0.0.1:${proxy.address().port}` }).submit(chat.cue);
+  const { roundId } = await task.nextRound();
+  expect(await task.respond(roundId, say('eu-west'))).toMatchObject({ repeat: true });
+  expect(await task.result()).toMatchObject(DONE);
+  expect([posts.length, chat.requests.length]).toEqual([4, 2]);
+});
+
+test('a call gives up on an agent that is not there, and never quotes a bad token', async () => {
+  const nowhere = connect({ url: `localhost:${await closedPort()}`, retryForMs: 200 });
+  await expect(nowhere.inbox()).rejects.toMatchObject({ code: 'unreachable', status: 0 });
+  await expect(as('operator', { token: 'hid\nden' }).inbox()).rejects.toThrow(/^The token has a/);
+  expect(() => connect({ url: undefined })).toThrow('http or https URL');
+});
+
+test('a wait outlasts a restart of the gateway, and its handler is asked once', async () => {
+  const task = await as('operator', { retryForMs: 0 }).submit(script([question('Which?')]).cue);
+  const [asked, typed] = [gate(), gate()];
+  let times = 0;
+  const result = task.result({
+    async onInput() {
+      times++;
+      asked.open();
+      await typed.opened;
+      return 'eu-west';
+    },
+  });
+  await asked.opened;
+  await gateway.kill();
+  typed.open();
+  gateway = await shop.start('gateway');
+  expect([await result, times]).toMatchObject([DONE, 1]);
+});
+
+test('a queued reply is told as such, and is not asked for again unless it is refused', async () => {
+  const submit = (each: object) => agent.submit(script([each]).cue);
+  const tasks = await Promise.all(
+    [question('A?'), call('pay', { amount: 1 }), question('C?')].map(submit),
+  );
+  await Promise.all(tasks.map((task) => task.nextRound()));
+  const [fine, refused, byCommand] = tasks;
+  await worker.kill();
+
+  const receipts = await Promise.all([
+    fine.respond('rnd_1', say('a')),
+    refused.respond('rnd_1', { pay: { action: 'edit', args: { amount: 13 } } }),
+    // It finds this gateway by the manifest's port.
+    runCommand(['answer', byCommand.id, 'c'], { cwd: shop.dir }),
+  ]);
+  expect(receipts).toMatchObject([
+    { queued: true },
+    { queued: true },
+    { code: 0, stdout: expect.stringContaining('has not taken effect') },
+  ]);
+  const rounds = Promise.all([fine.nextRound(), refused.nextRound()]);
+  worker = await shop.start('worker');
+  expect(await rounds).toMatchObject([undefined, { requests: [{ key: 'pay' }] }]);
+});
