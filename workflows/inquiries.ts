@@ -41,7 +41,7 @@ export function form(call: CallBase, draft: Draft<FormRequest>, prepare: Prepare
         const verb = response.action === 'cancel' ? 'canceled' : 'declined';
         return { value: refused(call, `The person ${verb} the form, so this call did not run.`) };
       }
-      const proposal = { ...call.proposal, supplied: response.content };
+      const proposal = { ...call.proposal, supplied: response.content ?? {} };
       const prepared = await prepare(proposal);
       if (prepared.type === 'invalid') return { problem: prepared.reason };
       return { value: { ...call, stage: 'proposed', proposal, heard: true } };

@@ -90,8 +90,8 @@ function checkResponse(
   if (!actions.includes(response.action)) {
     return invalid(`"${key}" takes ${listed(actions, 'or')}, not ${response.action}.`);
   }
-  if (response.action === 'accept' && (kind === 'form') !== (response.content !== undefined)) {
-    return invalid(`Accepting "${key}" ${kind === 'form' ? 'needs' : 'takes no'} content.`);
+  if (kind === 'url' && response.action === 'accept' && response.content) {
+    return invalid(`"${key}" asks only for consent, and takes no content.`);
   }
   if (kind !== 'approval') return undefined;
 

@@ -1,7 +1,8 @@
 /** Rounds for clients that know only text: how a request reads, and what a typed answer means. */
 
-import { isObject, type Json, type JsonObject } from './json.js';
+import { isObject, type Json, type JsonObject, nestedDeeperThan } from './json.js';
 import { actionsFor } from './judge.js';
+import { LIMITS } from './limits.js';
 import type { Refusal } from './reply.js';
 import type { ApprovalRequest, FormRequest, Request, Response } from './round.js';
 import { listed } from './text.js';
@@ -31,7 +32,8 @@ export function silenceText({ expiresAt, onTimeout, kind }: Request): string {
 
 export function readText(request: Request, text: string): Response | Refusal {
   if (request.kind === 'question') return { action: 'respond', text };
-  const response = request.kind === 'form' ? readForm(request, text) : readYesOrNo(request, text);
+  const form = request.kind === 'form' ? readForm(request, text) : undefined;
+  const response = form ?? (hasFields(request) ? undefined : readYesOrNo(request, text));
   // The text is not repeated: it may be a secret that was typed in the wrong place.
   const message = `That text does not answer "${request.key}". ${howToAnswer(request)}`;
   return response ?? { kind: 'invalid', message };
@@ -40,6 +42,11 @@ export function readText(request: Request, text: string): Response | Refusal {
 export function fieldsOf(schema: JsonObject): [name: string, schema: JsonObject][] {
   const properties = isObject(schema.properties) ? schema.properties : {};
   return Object.entries(properties).map(([name, field]) => [name, isObject(field) ? field : {}]);
+}
+
+/** A form with no fields is how an MCP server asks for a plain yes or no. */
+function hasFields(request: Request): boolean {
+  return request.kind === 'form' && fieldsOf(request.schema).length > 0;
 }
 
 function details(request: Request): (string | undefined)[] {
@@ -76,7 +83,7 @@ function formFields({ schema }: FormRequest): string {
 }
 
 function howToAnswer(request: Request): string {
-  if (request.kind === 'form') {
+  if (request.kind === 'form' && hasFields(request)) {
     const names = fieldsOf(request.schema).map(([name]) => name);
     if (names.length === 1) return `Answer with the value of ${names[0]}, or with a JSON object.`;
     return `Answer with a JSON object: {${names.map((name) => `${JSON.stringify(name)}: …`).join(', ')}}.`;
@@ -89,7 +96,9 @@ function howToAnswer(request: Request): string {
 function readYesOrNo(request: Request, text: string): Response | undefined {
   const word = text.trim().replace(/\.$/, '').trim().toLowerCase();
   const [yes, no] =
-    request.kind === 'url' ? (['accept', 'decline'] as const) : (['approve', 'reject'] as const);
+    request.kind === 'approval'
+      ? (['approve', 'reject'] as const)
+      : (['accept', 'decline'] as const);
   const action = YES.includes(word) ? yes : NO.includes(word) ? no : undefined;
   return action && actionsFor(request).includes(action) ? { action } : undefined;
 }
@@ -97,8 +106,9 @@ function readYesOrNo(request: Request, text: string): Response | undefined {
 function readForm({ schema }: FormRequest, text: string): Response | undefined {
   const json = parseJson(text);
   const [only, ...others] = fieldsOf(schema);
-  if (!only || others.length > 0)
+  if (!only || others.length > 0) {
     return isObject(json) ? { action: 'accept', content: json } : undefined;
+  }
   const [name, field] = only;
   const isWholeForm = isObject(json) && Object.keys(json).every((key) => key === name);
   return { action: 'accept', content: isWholeForm ? json : { [name]: bareValue(field, text) } };
@@ -119,7 +129,8 @@ export function bareValue(field: JsonObject, text: string): Json {
 
 function parseJson(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
+    const json: Json = JSON.parse(text);
+    return nestedDeeperThan(LIMITS.jsonDepth, json) ? undefined : json;
   } catch {
     return undefined;
   }

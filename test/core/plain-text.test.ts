@@ -58,6 +58,21 @@ test('a form of several fields takes JSON, and a refusal does not repeat the tex
   );
 });
 
+test('a form with no fields takes a yes or a no', () => {
+  const answers = ['Yes.', 'no', '{}', 'maybe'].map((text) => readText(form({}), text));
+  expect(answers.map(({ action, message }) => action ?? message)).toEqual([
+    'accept',
+    'decline',
+    'accept',
+    'That text does not answer "form". Answer yes or no.',
+  ]);
+});
+
+test('JSON in a text is held to the limit on nesting', () => {
+  const deep = `{"a":${'['.repeat(100_000)}${']'.repeat(100_000)}}`;
+  expect(readText(form({ a: {}, b: {} }), deep)).toMatchObject({ kind: 'invalid' });
+});
+
 test('text cannot break out of its line or its Markdown', () => {
   const text = fc.string({ unit: fc.constantFrom('`', '```', '\n', ' ', 'a', '🌍', '](x)') });
   fc.assert(
