@@ -11,6 +11,7 @@ import { exportTraces, tracingIsOn } from '../telemetry/exporter.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { EncryptionCodec } from '../temporal/codec.js';
 import { configuredTemporal, connectClient, type TemporalTarget } from '../temporal/connect.js';
+import type { RunningWorker } from '../temporal/worker.js';
 import { drain, readDrainMs } from './drain.js';
 import { gateWarnings } from './gates.js';
 import type { Service } from './service.js';
@@ -85,18 +86,19 @@ function configuredUi(): string | undefined {
   );
 }
 
-export async function startWorkerHalf(service: Service, parts: Parts): Promise<void> {
+export async function startWorkerHalf(service: Service, parts: Parts): Promise<RunningWorker> {
   const { startWorker } = await import('../temporal/worker.js');
   const worker = await startWorker(parts.target, parts);
   service.onStop(() => drain(worker.stop(), parts.drainMs + REPORT_MS, parts.log));
   service.dependOn(worker.stopped);
   for (const warning of gateWarnings(worker.tools, parts.config)) parts.log.warn(warning);
+  return worker;
 }
 
 /** Returns where the gateway serves, as `host:port`. */
 export async function startGatewayHalf(
   service: Service,
-  parts: Parts,
+  parts: Parts & { eagerClient?: Client },
   binding: Binding,
 ): Promise<string> {
   const { buildGateway } = await import('../gateway/app.js');

@@ -43,8 +43,8 @@ export async function startWhole(
     serving = settle;
   });
   const parts = { ...(await connect(service, { config, target, log, uiUrl })), localUrl };
-  await startWorkerHalf(service, parts);
-  const listening = startGatewayHalf(service, parts, binding);
+  const { eagerClient } = await startWorkerHalf(service, parts);
+  const listening = startGatewayHalf(service, { ...parts, eagerClient }, binding);
   serving(listening.then((address) => `http://${address}`));
   const [address, url] = await Promise.all([listening, localUrl]);
   const credentialsIn = config.network.authentication && resolve(options.manifest);

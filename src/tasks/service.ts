@@ -27,6 +27,8 @@ import { type WatchOptions, watch } from './watch.js';
 
 export interface TaskServiceDeps {
   client: Client;
+  /** If this process has a worker: its client, which hands it a new task without a trip to the queue. */
+  eagerClient?: Client;
   config: Config;
   keyring: Keyring;
 }

@@ -1,4 +1,4 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
 import { TASK_FORMAT } from '../core/format.js';
@@ -26,9 +26,16 @@ export interface FirstMessage {
   push?: PushRequest;
 }
 
+interface StartDeps {
+  store: TaskStore;
+  eagerClient?: Client;
+  config: Config;
+  pushConfigs: PushConfigs;
+}
+
 /** Starts the task that the message stands for, or finds it if the message was sent before. */
 export async function startTask(
-  { store, config, pushConfigs }: { store: TaskStore; config: Config; pushConfigs: PushConfigs },
+  { store, eagerClient, config, pushConfigs }: StartDeps,
   message: FirstMessage,
   caller: Caller,
 ): Promise<Receipt> {
@@ -64,20 +71,21 @@ export async function startTask(
     task: { ...context, title: oneLine(textOfParts(parts), 200), createdAt: at },
     status: { state: 'submitted', at },
   };
-  const runId = await promptly(store.client, async () => {
-    const started = await startWorkflow(
-      store,
-      { format: TASK_FORMAT, ...context, messageId, parts, thread, push },
-      snapshot,
-    );
-    const queueDepth = queueDepthOf(config.lifecycle);
-    if (started && queueDepth !== undefined) {
-      await applyForPlace(store.client, config.name, { taskId, queueDepth });
-    }
-    return started;
-  });
+  const input = { format: TASK_FORMAT, ...context, messageId, parts, thread, push };
+  const starter = {
+    client: eagerClient ?? store.client,
+    agent: config.name,
+    eager: eagerClient !== undefined,
+  };
+  const runId = await promptly(starter.client, () => startWorkflow(starter, input, snapshot));
 
   if (runId) {
+    const queueDepth = queueDepthOf(config.lifecycle);
+    if (queueDepth !== undefined) {
+      await promptly(store.client, () =>
+        applyForPlace(store.client, config.name, { taskId, queueDepth }),
+      );
+    }
     const follower = store.followers.of({ workflowId: taskId, runId });
     return { task: { ...snapshot.task, status: snapshot.status }, follower, next: 1 };
   }
@@ -87,7 +95,7 @@ export async function startTask(
 
 /** Returns the id of the new run, or `undefined` if the task exists. */
 async function startWorkflow(
-  { client, agent }: TaskStore,
+  { client, agent, eager }: { client: Client; agent: string; eager: boolean },
   input: TaskInput,
   snapshot: Snapshot,
 ): Promise<string | undefined> {
@@ -96,6 +104,7 @@ async function startWorkflow(
       workflowId: input.taskId,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
       taskQueue: taskQueueOf(agent),
+      requestEagerStart: eager,
       args: [input],
       memo: { ...snapshot },
       staticSummary: markdownLine(snapshot.task.title, 90),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
+import { Client } from '@temporalio/client';
 import { type InjectedSinks, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { type ActivityDependencies, createActivities } from '../../activities/index.js';
 import type { ToolSummary } from '../../activities/tools/index.js';
@@ -12,6 +13,8 @@ import type { TemporalTarget } from './connect.js';
 
 export interface RunningWorker {
   tools: ToolSummary[];
+  /** On the worker's own connection, so that a task started with it can begin here at once. */
+  eagerClient: Client;
   /** Settles when the worker has stopped, and rejects if that was not asked for. */
   stopped: Promise<unknown>;
   stop(): Promise<void>;
@@ -24,7 +27,7 @@ export async function startWorker(
     drainMs: number;
   },
 ): Promise<RunningWorker> {
-  const { config, codec, drainMs, log } = dependencies;
+  const { config, client, codec, drainMs, log } = dependencies;
   const bundle = `../../workflow-bundle${codec.encrypts ? '-encrypted' : ''}.js`;
   const taskQueue = taskQueueOf(config.name);
   // Only an MCP server can hold a call open, which must then go on in the same process.
@@ -39,8 +42,9 @@ export async function startWorker(
   });
   try {
     installRuntime(log);
+    const connection = await NativeConnection.connect(target.connectionOptions);
     const forActivities = {
-      connection: await NativeConnection.connect(target.connectionOptions),
+      connection,
       namespace: target.namespace,
       dataConverter: codec.dataConverter,
       activities,
@@ -68,8 +72,10 @@ export async function startWorker(
     if (ownQueue) workers.push(await Worker.create({ ...forActivities, taskQueue: ownQueue }));
 
     const stopped = Promise.all(workers.map((worker) => worker.run())).finally(close);
+    const { namespace, dataConverter, interceptors } = client.options;
     return {
       tools,
+      eagerClient: new Client({ connection, namespace, dataConverter, interceptors }),
       stopped,
       async stop() {
         stopping.abort();
