@@ -60,7 +60,10 @@ async function temporalFor(
   const target = configuredTemporal();
   if (target) return { target };
   const progress = (message: string): void => console.error(`holdpoint: ${message}`);
-  const server = await startEmbedded({ stateDir, log, progress, signal });
+  const starting = startEmbedded({ stateDir, log, progress, signal });
+  // The server starts on another core, so its time is free for loading the worker's libraries.
+  import('../temporal/worker.js').catch(() => {});
+  const server = await starting;
   onStop(server.stop);
   return server;
 }

@@ -15,12 +15,19 @@ const PASSING_FAULTS = [
 
 /** Makes calls to Temporal under one deadline. Without it, the client would retry in silence. */
 export async function promptly<T>(client: Client, calls: () => Promise<T>): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  // A deadline bounds each attempt, and the worker's native connection goes on to the next.
+  const overdue = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(unavailable()), DEADLINE_MS + 250);
+  });
   try {
-    return await client.withDeadline(Date.now() + DEADLINE_MS, calls);
+    return await Promise.race([client.withDeadline(Date.now() + DEADLINE_MS, calls), overdue]);
   } catch (error) {
     const missingKey = missingKeyIn(error);
     if (missingKey) throw new TaskError('unavailable', missingKey.message, { cause: missingKey });
     throw isPassingFault(error) ? unavailable(error) : error;
+  } finally {
+    clearTimeout(timer);
   }
 }
 
