@@ -23,13 +23,23 @@ import type { ModelTurn, TranscriptTail } from '../src/core/transcript.js';
 /** How long a dead worker goes unnoticed. */
 const heartbeatTimeout = '10s';
 
-export const { loadAgent, prepareCalls, applyForPlace, keepLive, survey } =
-  proxyLocalActivities<Activities>({
+/** A short step, which runs within the workflow's own task. */
+function local(summary: string): Activities {
+  return proxyLocalActivities<Activities>({
+    summary,
     startToCloseTimeout: '30s',
     retry: { maximumInterval: '10s' },
   });
+}
+
+export const { loadAgent } = local('Fix the prompt and the tools');
+export const { prepareCalls } = local('Validate calls, and ask their gates');
+export const { applyForPlace } = local("Ask for the agent's one place");
+export const { keepLive } = local('See which tasks have ended');
+export const { survey } = local('See what there is to deliver');
 
 export const { awaitEnd } = proxyActivities<Activities>({
+  summary: 'Until the task that holds the place ends',
   startToCloseTimeout: '1 day',
   heartbeatTimeout,
   retry: { maximumInterval: '2s' },

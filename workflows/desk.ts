@@ -87,10 +87,14 @@ export class Desk {
   async #hear<T>(pause: Pause<T>, signal: Reply | BareReply): Promise<void> {
     const { roundId, requests: before } = pause.round;
     const reply = 'text' in signal ? pinBareReply(signal, pause.round, Date.now()) : signal;
-    const ruling = 'kind' in reply ? { refusal: reply } : await pause.hear(reply);
+    if ('kind' in reply) return this.#refuse(signal, reply);
+    const ruling = await pause.hear(reply);
     if ('refusal' in ruling) return this.#refuse(signal, ruling.refusal);
 
-    for (const { request, response } of ruling.answers) this.#meter(request, response.action);
+    for (const answer of ruling.answers) {
+      this.#meter(answer.request, answer.response.action);
+      this.#publisher.remember(answer, reply.actor.id);
+    }
     const facts: Fact[] = ruling.answers.map(({ request: { key }, response: { action } }) => ({
       type: 'input.answered',
       roundId,

@@ -60,5 +60,5 @@ export async function pace(recorded: unknown): Promise<void> {
   batchBytes += jsonBytes(recorded);
   if (batchBytes < BATCH_BYTES) return;
   batchBytes = 0;
-  await sleep(1);
+  await sleep(1, { summary: 'Sends off a large batch of history' });
 }

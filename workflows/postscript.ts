@@ -16,6 +16,6 @@ export async function postscript(_earlier: Note[]): Promise<void> {
   });
   while (heard) {
     heard = false;
-    await sleep('1 minute');
+    await sleep('1 minute', { summary: 'Until a minute has passed with no note' });
   }
 }

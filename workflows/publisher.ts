@@ -5,18 +5,18 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { encodeName, isFitAssignee, viewersOf } from '../src/core/access.js';
-import { requestText } from '../src/core/plain-text.js';
+import type { Answer } from '../src/core/judge.js';
 import { type Assignment, ATTRIBUTES } from '../src/core/protocol.js';
-import type { Round } from '../src/core/round.js';
 import type { News, Snapshot } from '../src/core/snapshot.js';
 import type { LiveStatus, Outcome, Status, TaskState } from '../src/core/task.js';
-import { markdownBlock } from '../src/core/text.js';
 import type { CourierLink } from './courier-link.js';
+import { answerLine, details } from './details.js';
 
 /** Keeps the task readable from outside: by gateways, by lists and in the Temporal UI. */
 export class Publisher {
   #status: Status = { state: 'submitted', at: workflowInfo().startTime.toISOString() };
   readonly #courier: CourierLink;
+  readonly #answered: string[] = [];
 
   constructor(courier: CourierLink) {
     this.#courier = courier;
@@ -39,6 +39,11 @@ export class Publisher {
     this.#courier.nudge();
   }
 
+  /** For the Temporal UI, from the next status on. */
+  remember(answer: Answer, actor: string): void {
+    this.#answered.push(answerLine(answer, actor));
+  }
+
   /** The handler of the `assign` signal, which anyone with access to Temporal can send malformed. */
   assign(assignment: Assignment): void {
     const { assignee, actor, via } = { ...assignment };
@@ -59,7 +64,7 @@ export class Publisher {
     this.#status = { ...status, at: now.toISOString() };
     const round = status.state === 'input-required' ? status.round : undefined;
     index(status.state, now, round ? viewersOf(round) : []);
-    setCurrentDetails(round ? describeRound(round) : '');
+    setCurrentDetails(details(round, this.#answered));
   }
 }
 
@@ -71,14 +76,4 @@ function index(state: TaskState, at: Date, viewers: string[]): void {
     { key: ATTRIBUTES.statusTime, value: at },
     ...(all.length > known.length ? [{ key: ATTRIBUTES.viewers, value: all }] : []),
   ]);
-}
-
-function describeRound({ requests }: Round): string {
-  const sections = requests.map(
-    (request) => `**Waiting on this ${request.kind}:**\n\n${markdownBlock(requestText(request))}`,
-  );
-  if (requests.some(({ kind }) => kind === 'question')) {
-    sections.push('To answer the first question, send the signal `reply` with a JSON string.');
-  }
-  return sections.join('\n\n');
 }

@@ -1,7 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { messageOf, UserError } from '../core/errors.js';
-import { isLoopback } from './local-only.js';
+import { isLoopback } from '../lib/loopback.js';
 
 export interface Binding {
   host: string;

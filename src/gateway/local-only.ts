@@ -1,9 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { isLoopback } from '../lib/loopback.js';
 import { AccessError } from './auth/errors.js';
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
-}
 
 /**
  * With no authentication, anything that reaches the port is the operator. A web page can reach it

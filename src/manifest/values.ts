@@ -1,8 +1,8 @@
 /** The kinds of value in a manifest. Each converts the text that was typed, and words its own error. */
 
-import { isIPv4 } from 'node:net';
 import { z } from 'zod';
 import { isObject } from '../core/json.js';
+import { isLoopback } from '../lib/loopback.js';
 import { UNSET } from './variables.js';
 
 /** Left empty, these could drop a restriction unnoticed. Any other empty key counts as absent. */
@@ -116,10 +116,6 @@ function address(wanted: string, allows: (url: URL) => boolean) {
       ),
     'https://unset.invalid',
   );
-}
-
-export function isLoopback(hostname: string): boolean {
-  return isIPv4(hostname) ? hostname.startsWith('127.') : ['localhost', '[::1]'].includes(hostname);
 }
 
 /** `standIn` replaces a variable that is not set, in a process that has no use for the value. */

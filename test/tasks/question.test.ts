@@ -229,6 +229,18 @@ describe("from Temporal's own tools", () => {
     expect(await refusal(agent.reply(two, 'x'))).toMatchObject({ code: -32004 });
   });
 
+  test('the current details show what waits, and afterwards the answer, as text', async () => {
+    const task = await agent.send(asking('Which `env`?').cue);
+    const workflow = temporal.workflow.getHandle(task.id);
+    const details = async () =>
+      (await workflow.query('__temporal_workflow_metadata')).currentDetails;
+    expect(await details()).toContain('```\nWhich `env`?\n```');
+    await agent.reply(task, '![x](http://localhost/)');
+    expect(await details()).toBe(
+      "**Answered:**\n\n- `Which 'env'?` → `![x](http://localhost/)`, by `operator`",
+    );
+  });
+
   test('the task query gives the whole task', async () => {
     const chat = asking('Which?');
     const task = await agent.send(chat.cue);

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { type Caller, REQUESTER_ROLE } from '../../core/caller.js';
 import { isObject } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
+import { isLoopback } from '../../lib/loopback.js';
 import type { Oidc } from '../../manifest/config.js';
-import { isLoopback } from '../local-only.js';
 import { AccessError, invalidToken } from './errors.js';
 
 /** For each of the two documents, so that a caller hears within five seconds. */
