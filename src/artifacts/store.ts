@@ -18,11 +18,13 @@ export interface Build {
   component: Transpiled;
 }
 
+export const STORE_FOLDER = 'artifacts';
+
 export class Store {
   readonly #dir: string;
 
   constructor(private readonly stateDir: string) {
-    this.#dir = join(stateDir, 'artifacts');
+    this.#dir = join(stateDir, STORE_FOLDER);
   }
 
   /** Undefined if it is missing. The bytes are not checked. */

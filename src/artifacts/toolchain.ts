@@ -17,7 +17,7 @@ import { makeStateFolder, readRecord } from '../temporal/embedded/state-folder.j
 export const TRANSPILER = '@bytecodealliance/jco-transpile';
 export const WASI_SHIM = '@bytecodealliance/preview2-shim';
 
-const FOLDER = 'wasm-toolchain';
+export const TOOLCHAIN_FOLDER = 'wasm-toolchain';
 
 /** Exactly the versions that the tests run, because the sandbox rests on how they behave. */
 const { devDependencies } = createRequire(import.meta.url)('holdpoint/package.json');
@@ -35,7 +35,7 @@ export type Toolchain = (specifier: string) => string;
 
 /** Looks in the state folder, and then in the `node_modules` of the agent and of Holdpoint. */
 export function findToolchain(stateDir: string): Toolchain | undefined {
-  const require = [join(stateDir, FOLDER, 'package.json'), import.meta.url]
+  const require = [join(stateDir, TOOLCHAIN_FOLDER, 'package.json'), import.meta.url]
     .map((from) => createRequire(from))
     .find((each) =>
       Object.entries(VERSIONS).every(([name, version]) => versionOf(name, each) === version),
@@ -58,8 +58,8 @@ export async function ensureToolchain(
     await promisify(exec)('npm install --ignore-scripts --no-audit --no-fund --loglevel=error', {
       cwd: draft,
     });
-    await rm(join(stateDir, FOLDER), { recursive: true, force: true });
-    await rename(draft, join(stateDir, FOLDER));
+    await rm(join(stateDir, TOOLCHAIN_FOLDER), { recursive: true, force: true });
+    await rename(draft, join(stateDir, TOOLCHAIN_FOLDER));
   } catch (error) {
     const cause = (Object(error).stderr || messageOf(error)).trim().split('\n').slice(0, 3);
     throw new UserError(

@@ -1,7 +1,11 @@
 /** The process of an agent under test: `holdpoint run`, kept apart from any real agent. */
 
 import { randomUUID } from 'node:crypto';
+import { symlink } from 'node:fs/promises';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { STORE_FOLDER } from '../artifacts/store.js';
+import { TOOLCHAIN_FOLDER } from '../artifacts/toolchain.js';
 import { readConfig } from '../cli/manifest.js';
 import { startWhole } from '../cli/run.js';
 import { serve } from '../cli/service.js';
@@ -15,7 +19,12 @@ await serve(async (service) => {
   // A test runner that is killed leaves no agent behind.
   process.once('disconnect', () => process.emit('SIGTERM'));
   const { manifest, script, notifications } = setup;
-  const config = forTest(await readConfig(manifest, script && !notifications ? 'tools' : 'worker'));
+  const real = await readConfig(manifest, script && !notifications ? 'tools' : 'worker');
+  const config = forTest(real);
+  // What `holdpoint install` fetched is only read, so it can be shared.
+  for (const folder of [STORE_FOLDER, TOOLCHAIN_FOLDER]) {
+    await symlink(join(real.stateDir, folder), join(config.stateDir, folder), 'junction');
+  }
   const { address } = await startWhole(service, config, { manifest, port: 0, bind: '127.0.0.1' });
 
   const { authentication } = config.network;

@@ -31,7 +31,7 @@ const shop = await createAgent({
     'shop.mjs': await readFile(new URL('../rounds/fixtures/shop.mjs', import.meta.url), 'utf8'),
   },
 });
-let [gateway, worker] = await Promise.all([shop.start('gateway'), shop.start('worker')]);
+const [gateway, worker] = await Promise.all([shop.start('gateway'), shop.start('worker')]);
 const as = (name: string, more = {}) => connect({ url: shop.url, token: tokenOf(name), ...more });
 const agent = as('operator');
 
@@ -152,6 +152,8 @@ test('a call gives up on an agent that is not there, and never quotes a bad toke
   expect(() => connect({ url: undefined })).toThrow('http or https URL');
 });
 
+// These two come last: each leaves a half stopped.
+
 test('a wait outlasts a restart of the gateway, and its handler is asked once', async () => {
   const task = await as('operator', { retryForMs: 0 }).submit(script([question('Which?')]).cue);
   const [asked, typed] = [gate(), gate()];
@@ -167,11 +169,13 @@ test('a wait outlasts a restart of the gateway, and its handler is asked once', 
   await asked.opened;
   await gateway.kill();
   typed.open();
-  gateway = await shop.start('gateway');
+  await shop.start('gateway');
   expect([await result, times]).toMatchObject([DONE, 1]);
 });
 
 test('a queued reply is told as such, and is not asked for again unless it is refused', async () => {
+  await gateway.kill();
+  await shop.start('gateway');
   const submit = (each: object) => agent.submit(script([each]).cue);
   const tasks = await Promise.all(
     [question('A?'), call('pay', { amount: 1 }), question('C?')].map(submit),
@@ -192,6 +196,6 @@ test('a queued reply is told as such, and is not asked for again unless it is re
     { code: 0, stdout: expect.stringContaining('has not taken effect') },
   ]);
   const rounds = Promise.all([fine.nextRound(), refused.nextRound()]);
-  worker = await shop.start('worker');
+  await shop.start('worker');
   expect(await rounds).toMatchObject([undefined, { requests: [{ key: 'pay' }] }]);
 });

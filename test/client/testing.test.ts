@@ -1,18 +1,22 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PlanError, startAgent } from 'holdpoint/testing';
 import { expect, inject, test } from 'vitest';
 import { createApp } from '../../examples/web-app/app.mjs';
-import { createAgent } from '../support/agent.js';
+import { component, pack } from '../artifacts/pack.js';
+import { createProject } from '../artifacts/project.js';
 import { cleanUp } from '../support/cleanup.js';
 
 const env = { TEMPORAL_ADDRESS: inject('temporalAddress') };
 
+const assets = { 'echo-1.0.0.mur.zip': pack(await component('echo'), { name: 'echo' }) };
+
 // Its manifest names a real driver, whose key is not set here.
-const bank = await createAgent({
+const bank = await createProject({
+  repositories: { 'acme/tools': { releases: [{ tag: 'v1', assets }] } },
   manifest: {
-    artifacts: [{ name: 'bank', runtime: 'tool', source: './bank.mjs' }],
+    artifacts: [{ name: 'bank', runtime: 'tool', source: './bank.mjs' }, { name: 'acme/echo' }],
     // biome-ignore lint/suspicious/noTemplateCurlyInString: the manifest's own syntax
     notifications: [{ slack: { webhook_url: '${NOT_SET}' } }],
   },
@@ -22,12 +26,14 @@ const tool = (name, approval) => ({ name, description: name, approval, parameter
 export default [tool('pay', true), tool('wire', { roles: ['finance'], quorum: 2 }), tool('hurry', { timeoutSecs: 2, onTimeout: 'fail' })];`,
     'script.yaml': `scenarios:
   - { when: wire, turns: [{ calls: [{ tool: wire, args: { amount: 900 } }] }, { text: Wired. }] }
+  - { when: echo, turns: [{ calls: [{ tool: echo, args: { x: hello } }] }, { text: Said. }] }
   - { when: hurry, turns: [{ calls: [{ tool: hurry, args: { amount: 1 } }] }] }
 turns:
   - calls: [{ tool: pay, args: { amount: 10 } }, { tool: pay, args: { amount: 20 } }]
   - text: Done.`,
   },
 });
+await bank.install();
 const agent = await startAgent({
   manifest: join(bank.dir, 'murmur.yaml'),
   script: join(bank.dir, 'script.yaml'),
@@ -48,7 +54,11 @@ test('a plan answers, and the run tells which calls ran and with what', async ()
     { tool: 'pay', args: { amount: 4 }, ran: true, result: 'paid' },
     { tool: 'pay', args: { amount: 20 }, ran: false },
   ]);
-  expect(existsSync(join(bank.dir, '.holdpoint'))).toBe(false);
+});
+
+test("it runs the folder's installed tools, and leaves the folder's state alone", async () => {
+  expect((await agent.run('echo')).calls).toMatchObject([{ ran: true, isError: false }]);
+  expect((await readdir(join(bank.dir, '.holdpoint'))).sort()).toEqual(['.gitignore', 'artifacts']);
 });
 
 test('steps may be answered by others, or left to expire', async () => {

@@ -8,7 +8,7 @@ import type { Caller } from '../../core/caller.js';
 import { UserError } from '../../core/errors.js';
 import { oneLine } from '../../core/text.js';
 import { locate, type Whereabouts } from './locate.js';
-import { remark } from './screen.js';
+import { remarkInPassing } from './screen.js';
 
 const RETRY_MS = 10_000;
 const START_MS = 120_000;
@@ -33,7 +33,7 @@ export interface Desk {
 export async function openDesk(options: ClientOptions): Promise<Desk> {
   const { name, starting, ...where } = await locate(options);
   const onRetry = (error: Error, attempt: number): void => {
-    if (attempt === 1) remark(`${printableLine(error.message)} Waiting for it…`);
+    if (attempt === 1) remarkInPassing(`${printableLine(error.message)} Waiting for it…`);
   };
   const session = await connect({ ...where, onRetry, retryForMs: starting ? START_MS : 0 })
     .session()

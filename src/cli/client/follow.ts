@@ -14,6 +14,9 @@ import { remark, withScreen } from './screen.js';
 import { Story } from './story.js';
 import { viewFailure, viewHowToReply, viewOpenRequest } from './views.js';
 
+const IDLE = 'The task has not begun yet: it waits its turn, or no worker is running.';
+const IDLE_MS = 5000;
+
 export interface Manner {
   /** At a request: ask it here, wait for others to answer it, or stop. */
   onRequest: 'ask' | 'wait' | 'stop';
@@ -26,11 +29,14 @@ export async function follow(desk: Desk, task: TaskHandle, manner: Manner): Prom
   const story = new Story(task, manner.stream);
   const shown = new Set<string>();
   let context: TaskContext;
+  let idle: NodeJS.Timeout | undefined;
 
   async function onEvent(event: TaskEvent): Promise<void> {
     if (event.type === 'task') context = event.task;
-    await story.tell(event);
     const status = statusIn(event);
+    if (status) clearTimeout(idle);
+    if (status?.state === 'submitted') idle = setTimeout(remark, IDLE_MS, IDLE).unref();
+    await story.tell(event);
     if (status?.state === 'input-required') showRound(status.round);
   }
 

@@ -29,6 +29,11 @@ export function remark(text: string): void {
   print(`holdpoint: ${text}`, process.stderr);
 }
 
+/** A remark that would be stale by the time that an open prompt has closed. */
+export function remarkInPassing(text: string): void {
+  if (openPrompts === 0) remark(text);
+}
+
 /** Runs a prompt after all that was printed before it. What is printed meanwhile follows it. */
 export function withScreen<T>(prompt: () => Promise<T>): Promise<T> {
   openPrompts++;

@@ -19,6 +19,10 @@ import { Prompter } from './prompter.js';
 import { describeReceipt } from './receipt.js';
 import { viewRequest, viewRows } from './request-view.js';
 
+const SLOW = 'The agent has not acknowledged your reply yet. Still trying…';
+/** Longer than a gateway waits for a worker. */
+const SLOW_MS = 4000;
+
 /** First in every menu of consent, so that an Enter meant for another prompt decides nothing. */
 const LATER = { value: 'later', label: 'Decide later' } as const;
 
@@ -40,7 +44,8 @@ export async function askAndReply(
     const response = await ask(prompter, request, refused);
     if (!response) return undefined;
     try {
-      const receipt = await respond(response);
+      const slow = setTimeout(() => prompter.tell('warn', SLOW), SLOW_MS);
+      const receipt = await respond(response).finally(() => clearTimeout(slow));
       const told = describeReceipt(receipt, { roundId, request, response });
       prompter.tell(receipt.queued ? 'warn' : 'success', told);
       return receipt;
