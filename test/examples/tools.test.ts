@@ -23,29 +23,29 @@ async function startExample(name: string) {
   await agent.start();
 
   const readme = await readFile(join(source, 'README.md'), 'utf8');
-  const [opening, ...replies] = [...readme.matchAll(/^(?:start|say) '(.*)'$/gm)].map(
-    ([, text]) => text,
-  );
-  async function followReadme() {
+  const [, opening] = /holdpoint send "(.*)"/.exec(readme);
+  async function play(...replies: string[]) {
     let task = await agent.send(opening);
     for (const reply of replies) task = await agent.reply(task, reply);
     return task;
   }
-  return { agent, opening, followReadme };
+  return { agent, opening, play };
 }
 
 test('team-lunch asks three questions in one round', async () => {
-  const { agent, opening, followReadme } = await startExample('team-lunch');
+  const { agent, opening, play } = await startExample('team-lunch');
   expect(roundOf(await agent.send(opening)).requests).toMatchObject([
     { key: 'question' },
     { key: 'question_2', options: ['Tuesday', 'Thursday'] },
     { key: 'ask_finance', kind: 'question', prompt: 'What is the budget for each person?' },
   ]);
-  expect(textOf(await followReadme())).toBe('Lunch is on Thursday, at 25 EUR a head.');
+  expect(textOf(await play('Two vegetarians', 'Thursday', '25 EUR'))).toBe(
+    'Lunch is on Thursday, at 25 EUR a head.',
+  );
 });
 
 test('publisher shows the draft, and publishes it only on a yes', async () => {
-  const { agent, opening, followReadme } = await startExample('publisher');
+  const { agent, opening, play } = await startExample('publisher');
   const paused = await agent.send(opening);
   const [{ preview }] = roundOf(paused).requests;
   expect(preview.text).toContain('Search finds words with accents.');
@@ -53,20 +53,20 @@ test('publisher shows the draft, and publishes it only on a yes', async () => {
   expect(await agent.lines('published/whats-new.md')).toEqual([]);
   await expect.poll(agent.output).toContain(`${paused.id}: publish did not run`);
 
-  expect(textOf(await followReadme())).toBe('Published as whats-new.md.');
+  expect(textOf(await play('yes'))).toBe('Published as whats-new.md.');
   expect(await readFile(join(agent.dir, 'published/whats-new.md'), 'utf8')).toBe(preview.text);
 });
 
 test('parcel-desk gates the pickup, and its server asks for a form', async () => {
-  const { followReadme } = await startExample('parcel-desk');
-  expect(textOf(await followReadme())).toBe(
+  const { play } = await startExample('parcel-desk');
+  expect(textOf(await play('yes', '{"street": "4 Mill Lane", "slot": "morning"}'))).toBe(
     'We collect 3 kg from 4 Mill Lane tomorrow morning. That costs 10 EUR.',
   );
 });
 
 test('new-account chains three forms into a final tool', async () => {
-  const { agent, opening, followReadme } = await startExample('new-account');
-  expect((await followReadme()).artifacts[0].parts[0].data).toEqual({
+  const { agent, opening, play } = await startExample('new-account');
+  expect((await play('northwind', '246810', 'never')).artifacts[0].parts[0].data).toEqual({
     plan: 'team',
     handle: '@northwind',
     phone: { verified: true },
