@@ -5,6 +5,8 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/cleanup.ts',
+    // Much of a test's time is spent waiting for a deadline, so even two cores keep three busy.
+    maxWorkers: 3,
     // Tests wait on conditions. These only end a test that would otherwise wait for ever.
     testTimeout: 120_000,
     hookTimeout: 120_000,

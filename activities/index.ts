@@ -12,6 +12,7 @@ import { createAdmissionActivities } from './admission.js';
 import { loadHooks } from './hooks.js';
 import { createModelActivities } from './model/index.js';
 import { createCourierActivities } from './notifications/index.js';
+import { confirmStillWanted } from './still-wanted.js';
 import { loadTools, type ToolSummary } from './tools/index.js';
 import type { Activities, AgentSetup } from './types.js';
 
@@ -68,7 +69,11 @@ export async function createActivities(
   const activities: Activities = {
     loadAgent: async () => setup,
     callModel: (tail) => metrics.timeModelCall(() => model.callModel(tail)),
-    ...tools.activities,
+    prepareCalls: tools.activities.prepareCalls,
+    async runCall(request) {
+      await confirmStillWanted(client);
+      return tools.activities.runCall(request);
+    },
     ...hooks.activities,
     ...courier,
     ...createAdmissionActivities({ client, agent: config.name, stopping }),

@@ -72,8 +72,13 @@ function effectsOf({ task, agent, conversation, desk, hooks, publisher }: Run): 
       const idempotencyKey = `${workflowInfo().firstExecutionRunId}-${conversation.entries.length}`;
       return runCall({ task, proposal, action, idempotencyKey, resumption });
     },
+    report({ proposal: { tool }, approval }, outcome) {
+      if (!approval) return;
+      const fact = { type: 'call.finished', tool, approval: approval.settlement, outcome } as const;
+      publisher.publish(undefined, { facts: [fact] });
+    },
     async finish(call) {
-      const { id, proposal, result, approval, fate } = call;
+      const { id, proposal, result } = call;
       conversation.add({
         role: 'tool',
         toolCallId: id,
@@ -81,10 +86,6 @@ function effectsOf({ task, agent, conversation, desk, hooks, publisher }: Run): 
         text: resultText(call),
         isError: result.isError,
       });
-      if (approval) {
-        const fact = { tool: proposal.tool, approval: approval.settlement, outcome: fate };
-        publisher.publish(undefined, { facts: [{ type: 'call.finished', ...fact }] });
-      }
       stopNearHistoryLimit();
       await hooks.toolCalled(call);
     },

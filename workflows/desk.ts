@@ -16,7 +16,7 @@ import { isNearHistoryLimit, pace, stopIfCanceled, stopNearHistoryLimit } from '
 import type { Publisher } from './publisher.js';
 
 /** A reply stamped just before a deadline is still on its way just after it. */
-const GRACE_MS = 250;
+const GRACE_MS = 1000;
 
 const { meter } = proxySinks<MeterSinks>();
 
@@ -107,7 +107,7 @@ export class Desk {
 
   #expire<T>(pause: Pause<T>): void {
     const { roundId } = pause.round;
-    const expired = pause.expire(Date.now());
+    const expired = pause.expire(Date.now() - GRACE_MS);
     if (expired.length === 0) return;
     for (const request of expired) this.#meter(request, 'expired');
     const facts = expired.map(({ key }): Fact => ({ type: 'input.expired', roundId, key }));

@@ -1,5 +1,6 @@
 import type { Prepared, Proposal, Resumption, RunOutcome } from '../src/core/call.js';
 import type { Inquiry, PauseResult } from '../src/core/pause.js';
+import type { CallFate } from '../src/core/snapshot.js';
 import { type Call, type DoneCall, type ReadyCall, refused } from './call.js';
 import * as inquire from './inquiries.js';
 import type { CallMemory } from './memory.js';
@@ -9,6 +10,8 @@ export interface Effects {
   prepare(proposals: Proposal[]): Promise<Prepared[]>;
   pause<T>(inquiries: Inquiry<T>[]): Promise<PauseResult<T>>;
   run(call: ReadyCall, resumption?: Resumption): Promise<RunOutcome>;
+  /** Records the fate of a call that was approved, even if the task stops before its result. */
+  report(call: Call, fate: CallFate): void;
   /** Called exactly once for each call, in the model's order. */
   finish(call: DoneCall): Promise<void>;
 }
@@ -16,6 +19,12 @@ export interface Effects {
 export interface TurnResult {
   calls: DoneCall[];
   /** A request expired under `fail`. The calls that had not run by then never will. */
+  timedOut: boolean;
+}
+
+interface Turn {
+  pending: Call[];
+  done: DoneCall[];
   timedOut: boolean;
 }
 
@@ -31,36 +40,51 @@ export async function playTurn(
   memory: CallMemory,
   effects: Effects,
 ): Promise<TurnResult> {
-  let calls = proposed;
-  let timedOut = false;
-
-  while (!timedOut) {
-    // 1. Prepare: each call becomes ready, done, or an inquiry.
-    const prepared = await prepare(calls, memory, effects);
-    const inquiries = prepared.filter((each) => 'draft' in each);
-    if (inquiries.length === 0) {
-      calls = prepared.filter((each) => 'stage' in each);
-      break;
+  const turn: Turn = { pending: proposed, done: [], timedOut: false };
+  try {
+    while (turn.pending.length > 0) {
+      // 1. Prepare: each call becomes ready, done, or an inquiry.
+      const prepared = turn.timedOut ? turn.pending : await prepare(turn.pending, memory, effects);
+      const inquiries = prepared.filter((each) => 'draft' in each);
+      if (inquiries.length > 0) {
+        // 2. Pause for all the inquiries at once. Answers may lead to more, so prepare again.
+        const { values, timedOut } = await effects.pause(inquiries);
+        memory.keepRejections(values);
+        turn.pending = prepared.map((each) => ('draft' in each ? (values.shift() as Call) : each));
+        turn.timedOut = timedOut;
+      } else {
+        // 3. Run, in the model's order.
+        turn.pending = prepared.filter((each) => 'stage' in each);
+        await runPending(turn, memory, effects);
+      }
     }
-    // 2. Pause for all the inquiries at once. Answers may lead to more, so prepare again.
-    const pause = await effects.pause(inquiries);
-    memory.keepRejections(pause.values);
-    calls = prepared.map((each) => ('draft' in each ? (pause.values.shift() as Call) : each));
-    timedOut = pause.timedOut;
+    return { calls: turn.done, timedOut: turn.timedOut };
+  } finally {
+    for (const call of turn.pending) effects.report(call, 'not-run');
   }
+}
 
-  // 3. Run, in the model's order.
-  const done: DoneCall[] = [];
-  for (let call of calls) {
-    while (call.stage === 'ready' && !timedOut) {
-      ({ call, timedOut } = await run(call, memory, effects));
+/** Stops after a call that waited for a person, so that the rest are prepared again. */
+async function runPending(turn: Turn, memory: CallMemory, effects: Effects): Promise<void> {
+  for (let waited = false; turn.pending.length > 0 && !waited; ) {
+    let call = turn.pending.shift() as Call;
+    while (call.stage === 'ready' && !turn.timedOut) {
+      try {
+        const step = await run(call, memory, effects);
+        call = step.call;
+        turn.timedOut = step.timedOut;
+        waited ||= step.waited;
+      } catch (error) {
+        effects.report(call, 'unknown');
+        throw error;
+      }
     }
     if (call.stage !== 'done') call = refused(call, TIMED_OUT);
     memory.keepResult(call);
+    effects.report(call, call.fate);
     await effects.finish(call);
-    done.push(call);
+    turn.done.push(call);
   }
-  return { calls: done, timedOut };
 }
 
 /**
@@ -100,9 +124,10 @@ async function run(
   ready: ReadyCall,
   memory: CallMemory,
   effects: Effects,
-): Promise<{ call: Call; timedOut: boolean }> {
+): Promise<{ call: Call; timedOut: boolean; waited: boolean }> {
   const call = { ...ready };
   let outcome = await effects.run(call);
+  const waited = outcome.type !== 'result';
 
   while (outcome.type === 'asks') {
     const { requests, state, heldOn } = outcome;
@@ -111,7 +136,11 @@ async function run(
       call.note = `${ready.note ?? ''} No one answered a request of this tool in time.`.trim();
     }
     if (timedOut) {
-      return { call: { ...refused(call, 'The call did not finish.'), fate: 'failed' }, timedOut };
+      return {
+        call: { ...refused(call, 'The call did not finish.'), fate: 'failed' },
+        timedOut,
+        waited,
+      };
     }
     const responses = requests.map(({ key }, at) => [key, values[at] ?? { action: 'cancel' }]);
     outcome = await effects.run(call, { responses: Object.fromEntries(responses), state, heldOn });
@@ -120,9 +149,9 @@ async function run(
   if (outcome.type === 'unknown') {
     const { values, timedOut } = await effects.pause([inquire.rerun(call, outcome.cause)]);
     memory.keepRejections(values);
-    return { call: values[0] as Call, timedOut };
+    return { call: values[0] as Call, timedOut, waited };
   }
   const { result } = outcome;
   const fate = result.isError ? 'failed' : 'succeeded';
-  return { call: { ...call, stage: 'done', result, fate }, timedOut: false };
+  return { call: { ...call, stage: 'done', result, fate }, timedOut: false, waited };
 }

@@ -100,6 +100,10 @@ function problemWith(tool: OfferedTool, all: OfferedTool[], config: Config): str
   }
   if (needsItself(tool, all)) return 'needs its own result, so it could never be called';
 
+  const { quorum = 1, excludeRequester } = tool.approval ?? {};
+  if (tool.approval && onlyResponds(tool.approval) && (quorum > 1 || excludeRequester)) {
+    return 'has a gate whose only decision is "respond". That is a question, which takes no quorum and no exclude_requester. Use roles, or add the decision "reject"';
+  }
   const answered = tool.approval && !tool.approval.when && onlyResponds(tool.approval);
   if (!tool.run && !tool.final && !tool.question && !answered) {
     return 'has no "run". Only a final tool, or one whose only decision is "respond", can do without';

@@ -1,5 +1,7 @@
 import { withRoles } from './access.js';
+import { jsonBytes } from './json.js';
 import { type Answer, judge } from './judge.js';
+import { formatBytes, LIMITS } from './limits.js';
 import type { Refusal, Reply } from './reply.js';
 import {
   type Draft,
@@ -84,6 +86,7 @@ export class Pause<T> {
     if ('refusal' in ruling) return ruling;
 
     const changes: (() => void)[] = [];
+    const open: Draft[] = [...ruling.round.requests];
     for (const { request, response, settledBy } of ruling.answers) {
       if (!settledBy) continue;
       const slot = this.#slots.find(({ key }) => key === request.key) as Slot<T>;
@@ -95,10 +98,15 @@ export class Pause<T> {
       if ('problem' in meaning) {
         return { refusal: { kind: 'invalid', message: `"${request.key}": ${meaning.problem}` } };
       }
+      if ('next' in meaning) open.push(meaning.next.draft);
       changes.push(() => {
         if ('value' in meaning) slot.value = meaning.value;
         else this.#askAgain(slot, meaning.next, request);
       });
+    }
+    if (open.length > ruling.round.requests.length && jsonBytes(open) > LIMITS.roundBytes) {
+      const message = `That edit takes the round past its limit of ${formatBytes(LIMITS.roundBytes)}.`;
+      return { refusal: { kind: 'invalid', message } };
     }
     this.#round = ruling.round;
     for (const change of changes) change();

@@ -13,23 +13,39 @@ import type { TaskLog } from './task-log.js';
 /** Responses pinned to a round, or plain text for whichever request is the first open one. */
 export type Answer = Pick<Reply, 'roundId' | 'responses'> | { text: string };
 
-export function pin(answer: Answer, round: Round): Pick<Reply, 'roundId' | 'responses'> {
-  if (!('text' in answer)) return answer;
-  const request = round.requests[0] as Request;
-  const response = readText(request, answer.text);
+export function pin(
+  text: string,
+  status: Status,
+  log: TaskLog,
+): Pick<Reply, 'roundId' | 'responses'> {
+  if (status.state !== 'input-required') throw explain(notWaiting(status), { text }, log);
+  const { roundId, requests } = status.round;
+  const request = requests[0] as Request;
+  const response = readText(request, text);
   if ('kind' in response) throw refuse(response);
-  return { roundId: round.roundId, responses: { [request.key]: response } };
+  return { roundId, responses: { [request.key]: response } };
 }
 
-/** The round as it will stand once a worker has judged the replies that are already stored. */
-export function afterQueued(round: Round, log: TaskLog, requester: string): Round {
-  let expected = round;
-  for (const { signal, verdict } of log.replies.values()) {
-    if (verdict || 'text' in signal) continue;
-    const ruling = judge(expected, signal, requester);
-    if ('round' in ruling) expected = ruling.round;
-  }
-  return expected;
+/** The replies that are stored, and that no worker has judged yet. */
+export function queuedIn({ replies }: TaskLog): Reply[] {
+  return [...replies.values()].flatMap(({ signal, verdict }) =>
+    verdict || 'text' in signal ? [] : [signal],
+  );
+}
+
+/** Only a worker runs a tool's own validation, so it may yet refuse an edit or a form. */
+export function isSureToCount({ responses }: Reply): boolean {
+  return Object.values(responses).every(
+    (response) => !('args' in response || 'content' in response),
+  );
+}
+
+/** The round as it will stand if the replies count. */
+export function roundAfter(replies: Reply[], round: Round, requester: string): Round {
+  return replies.reduce((expected, reply) => {
+    const ruling = judge(expected, reply, requester);
+    return 'round' in ruling ? ruling.round : expected;
+  }, round);
 }
 
 /** Checks an edit or a form against its schema, fills in a form's defaults, and seals its secrets. */

@@ -122,13 +122,19 @@ export class Followers {
     if (!this.#held.get(runId)?.deref()) this.#held.delete(runId);
   });
   /** Keeps recent ones alive, so that the next call on a task reads only what is new. */
-  readonly #recent = new LRUCache<string, Follower>({ max: 200, ttl: 60_000, ttlAutopurge: true });
+  readonly #recent = new LRUCache<string, Follower>({
+    max: 200,
+    maxSize: 32 << 20,
+    ttl: 60_000,
+    ttlAutopurge: true,
+  });
 
   constructor(client: Client) {
     this.#client = client;
   }
 
-  of(execution: Execution): Follower {
+  /** `bytes` is the size of the task's history, which bounds that of its log. */
+  of(execution: Execution, bytes: number): Follower {
     const { runId } = execution;
     let follower = this.#held.get(runId)?.deref();
     if (!follower) {
@@ -136,7 +142,9 @@ export class Followers {
       this.#held.set(runId, new WeakRef(follower));
       this.#collected.register(follower, runId);
     }
-    this.#recent.set(runId, follower);
+    // The cache keeps the old size for a value that it already holds.
+    this.#recent.delete(runId);
+    this.#recent.set(runId, follower, { size: Math.max(1, bytes) });
     return follower;
   }
 }

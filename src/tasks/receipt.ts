@@ -8,6 +8,8 @@ export interface Receipt {
   repeat?: boolean;
   /** The reply is stored, but no worker has judged it yet. */
   queued?: boolean;
+  /** For a queued reply: waits for its verdict, and throws if that is a refusal. */
+  judged?(signal: AbortSignal): Promise<Receipt>;
   /** Whatever follows `task.status` is in the follower's log, from `next` on. */
   follower: Follower;
   next: number;

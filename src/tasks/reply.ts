@@ -9,7 +9,16 @@ import type { Reply } from '../core/reply.js';
 import { secretsOf } from '../core/secrets.js';
 import { hasEnded, type Status, type Task } from '../core/task.js';
 import type { Keyring } from '../lib/keyring.js';
-import { type Answer, afterQueued, explain, notWaiting, pin, vet } from './answer.js';
+import {
+  type Answer,
+  explain,
+  isSureToCount,
+  notWaiting,
+  pin,
+  queuedIn,
+  roundAfter,
+  vet,
+} from './answer.js';
 import { TaskError } from './errors.js';
 import type { Follower } from './follower.js';
 import { hashId, idFrom } from './ids.js';
@@ -54,16 +63,25 @@ export async function sendReply(
   const follower = await store.follow(found);
   const ids = idsOf(message, caller, keyring);
   const earlier = [ids.plain, ...ids.keyed].find((id) => follower.log.replies.has(id));
-  if (earlier) {
-    return verdictOn({ id: earlier }, { task, follower, answer: message.answer }, hold ?? briefly);
-  }
+  const context = { task, follower, answer: message.answer };
+  const patience = (...more: Reply[]): AbortSignal =>
+    hold && !staysOpen(task, follower, more) ? hold : briefly;
+  if (earlier) return verdictOn({ id: earlier }, context, patience());
 
   const stamp = { receipt: randomUUID(), actor: caller, receivedAt };
-  const { reply, settles } = compose(message.answer, { task, follower, keyring, ids, stamp });
+  const reply = compose(message.answer, { task, follower, keyring, ids, stamp });
   // Not for a reply that is refused, and in time for all that this one leads to.
   if (message.push) await pushConfigs.attach(task.taskId, message.push, caller);
   await signal(store, follower, reply);
-  return verdictOn(reply, { task, follower, answer: message.answer }, (settles && hold) || briefly);
+  return verdictOn(reply, context, patience(reply));
+}
+
+/** Whether the task will still wait once a worker has judged what is queued, and `more`. */
+function staysOpen(task: Task, follower: Follower, more: Reply[]): boolean {
+  const status = currentStatus(task, follower);
+  if (status.state !== 'input-required') return false;
+  const replies = [...queuedIn(follower.log), ...more];
+  return roundAfter(replies, status.round, task.caller.id).requests.length > 0;
 }
 
 interface Ids {
@@ -87,18 +105,16 @@ interface Composition {
 }
 
 /** Throws what the workflow would refuse, so that a bad reply is never stored. */
-function compose(
-  answer: Answer,
-  { task, follower, keyring, ids, stamp }: Composition,
-): { reply: Reply; settles: boolean } {
+function compose(answer: Answer, { task, follower, keyring, ids, stamp }: Composition): Reply {
   const { log } = follower;
   const status = currentStatus(task, follower);
   if (status.state !== 'input-required') throw explain(notWaiting(status), answer, log);
 
-  // Text is pinned to the round as published, which is the one that its sender could have seen.
-  const pinned = pin(answer, status.round);
+  // Text answers the task as it stood on arrival. What was published since, its sender has not seen.
+  const pinned = 'text' in answer ? pin(answer.text, task.status, log) : answer;
   const reply: Reply = { id: ids.plain, ...pinned, ...stamp };
-  const ruling = judge(afterQueued(status.round, log, task.caller.id), reply, task.caller.id);
+  const round = roundAfter(queuedIn(log).filter(isSureToCount), status.round, task.caller.id);
+  const ruling = judge(round, reply, task.caller.id);
   if ('refusal' in ruling) throw explain(ruling.refusal, pinned, log);
 
   const responses = ruling.answers.map(({ request, response }) => [
@@ -112,7 +128,7 @@ function compose(
   if (jsonBytes(reply.responses) > LIMITS.bodyBytes) {
     throw new TaskError('invalid', `A reply is limited to ${formatBytes(LIMITS.bodyBytes)}.`);
   }
-  return { reply, settles: ruling.round.requests.length === 0 };
+  return reply;
 }
 
 async function signal({ client }: TaskStore, follower: Follower, reply: Reply): Promise<void> {
@@ -144,7 +160,13 @@ async function verdictOn(
 
   const repeat = first !== undefined && 'responses' in first && first.receipt !== receipt;
   if (verdict && !repeat) return receiptAt(task, follower, verdict.update);
-  return { ...latestReceipt(task, follower), repeat, queued: !verdict };
+  const standing = { ...latestReceipt(task, follower), repeat };
+  if (verdict) return standing;
+  return {
+    ...standing,
+    queued: true,
+    judged: (signal) => verdictOn({ id, receipt }, { task, follower, answer }, signal),
+  };
 }
 
 function currentStatus(task: Task, follower: Follower): Status {

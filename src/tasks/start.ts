@@ -2,7 +2,8 @@ import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/c
 import { userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
 import { TASK_FORMAT } from '../core/format.js';
-import type { JsonObject } from '../core/json.js';
+import { type JsonObject, jsonBytes } from '../core/json.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
 import { ATTRIBUTES, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
 import { type Part, type TaskInput, textOfParts } from '../core/task.js';
@@ -41,6 +42,12 @@ export async function startTask(
 ): Promise<Receipt> {
   if (config.lifecycle.taskAcceptance === 'none') {
     throw new TaskError('not-accepting', 'This agent takes no tasks: its task_acceptance is none.');
+  }
+  if (jsonBytes(message.parts) > LIMITS.messageBytes) {
+    throw new TaskError(
+      'invalid',
+      `As JSON, a message is limited to ${formatBytes(LIMITS.messageBytes)}.`,
+    );
   }
   // Someone who tries out an agent edits the manifest and sends the very same message again.
   const edition = config.network.authentication ? undefined : config.fingerprint;
@@ -86,7 +93,7 @@ export async function startTask(
         applyForPlace(store.client, config.name, { taskId, queueDepth }),
       );
     }
-    const follower = store.followers.of({ workflowId: taskId, runId });
+    const follower = store.followers.of({ workflowId: taskId, runId }, jsonBytes(input));
     return { task: { ...snapshot.task, status: snapshot.status }, follower, next: 1 };
   }
   const found = await store.find(taskId, caller);

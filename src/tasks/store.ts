@@ -30,6 +30,7 @@ export interface Found {
   task: Task;
   execution: Execution;
   historyLength: number;
+  historyBytes: number;
 }
 
 /** Reads one agent's tasks from Temporal. Nothing here needs a worker, or wakes a task. */
@@ -60,7 +61,12 @@ export class TaskStore {
       if (unreadable) throw new TaskError('unavailable', unreadable);
       const execution = { workflowId: taskId, runId: info.runId };
       const task = taskOf(info, await this.#statusOf(info, execution));
-      return { task, execution, historyLength: info.historyLength };
+      return {
+        task,
+        execution,
+        historyLength: info.historyLength,
+        historyBytes: info.historySize ?? 0,
+      };
     });
   }
 
@@ -81,8 +87,8 @@ export class TaskStore {
   }
 
   /** A follower whose log is at least as new as `found`. */
-  async follow({ execution, historyLength }: Found): Promise<Follower> {
-    const follower = this.followers.of(execution);
+  async follow({ execution, historyLength, historyBytes }: Found): Promise<Follower> {
+    const follower = this.followers.of(execution, historyBytes);
     if (!(await follower.catchUp(historyLength, deadline()))) throw unavailable();
     return follower;
   }

@@ -145,6 +145,7 @@ async function simulate(proposed, script, onTimeout) {
       runs.push(call);
       return { type: 'result', result: { output: 'ran' } };
     },
+    report() {},
     finish: async ({ id }) => void finished.push(id),
   });
   return { runs, finished, consents, timedOut };

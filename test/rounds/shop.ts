@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { type AgentOptions, startAgent } from '../support/agent.js';
+import { type AgentOptions, createAgent } from '../support/agent.js';
 
 export const APPROVE = { action: 'approve' };
 export const REJECT = { action: 'reject' };
@@ -10,9 +10,15 @@ export const question = (prompt: string, more = {}) =>
 
 /** An agent with the tools of fixtures/shop.mjs. */
 export async function startShop(options: AgentOptions = {}) {
+  const shop = await createShop(options);
+  await shop.start();
+  return shop;
+}
+
+export async function createShop(options: AgentOptions = {}) {
   const source = await readFile(new URL('fixtures/shop.mjs', import.meta.url), 'utf8');
   const artifacts = [{ name: 'shop', runtime: 'tool', source: './shop.mjs' }];
-  const agent = await startAgent({
+  const agent = await createAgent({
     ...options,
     manifest: { artifacts, ...options.manifest },
     files: { 'shop.mjs': source, ...options.files },

@@ -10,7 +10,7 @@ const echo = ({ results }) => ({ text: results.map(({ text }) => text).join('|')
 
 async function untilPast(task) {
   const deadline = Date.parse(roundOf(task).expiresAt);
-  while (Date.now() <= deadline + 500) await sleep(100);
+  while (Date.now() <= deadline + 1500) await sleep(100);
 }
 
 test('sends, replies, cancels and reads work with no worker, and hold when one returns', async () => {

@@ -134,6 +134,20 @@ describe('a message', () => {
     expect(message).toMatch(/has ended \(completed\).*already answered by operator/);
   });
 
+  test('that grows past the limit once written as JSON is refused', async () => {
+    const message = `{"messageId":"m","role":"ROLE_USER","parts":[{"data":[${Array(150_000).fill('1e20')}]}]}`;
+    const body = `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":${message}}}`;
+    const response = await fetch(agent.url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body,
+    });
+    expect((await response.json()).error).toMatchObject({
+      code: -32602,
+      message: expect.stringContaining('1536 KiB'),
+    });
+  });
+
   test('keeps its metadata from the model', async () => {
     const chat = asking('Which?');
     const task = await agent.send(chat.cue, { metadata: { customer: 'c-4711' } });

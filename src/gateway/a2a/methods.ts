@@ -1,7 +1,7 @@
 import { UnsupportedOperationError } from '@a2a-js/sdk/errors';
 import type { MethodName } from '../../core/a2a-methods.js';
 import type { Caller } from '../../core/caller.js';
-import { hasEnded, isAtRest } from '../../core/task.js';
+import { hasEnded, isAtRest, type TaskUpdate } from '../../core/task.js';
 import type { Config } from '../../manifest/config.js';
 import { type Receipt, untilRest } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
@@ -48,9 +48,15 @@ export function createMethods(tasks: TaskService, config: Config): Record<Method
     const request = parse(sendMessageRequest, params, 'params');
     const receipt = await deliver(request, context);
     const task = await show(receipt, context, request.configuration?.historyLength);
+    return wireStream(task, consequences(receipt, context.signal));
+  }
+
+  async function* consequences(sent: Receipt, signal: AbortSignal): AsyncGenerator<TaskUpdate> {
+    const receipt = (await sent.judged?.(signal)) ?? sent;
+    const { status } = receipt.task;
+    if (sent.queued && !receipt.queued) yield { type: 'status', status };
     // A repeat, or a reply that leaves its round open, has set nothing going.
-    const isOver = isAtRest(receipt.task.status) && !receipt.queued;
-    return wireStream(task, isOver ? [] : tasks.watch(receipt, { signal: context.signal }));
+    if (!isAtRest(status)) yield* tasks.watch(receipt, { signal });
   }
 
   /** Starts a task, or replies to one. */

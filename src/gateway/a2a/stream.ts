@@ -19,7 +19,7 @@ export type WireEvent =
 
 export async function* wireStream(
   task: WireTask,
-  updates: AsyncIterable<TaskUpdate> | TaskUpdate[],
+  updates: AsyncIterable<TaskUpdate>,
 ): AsyncGenerator<WireEvent> {
   yield { task };
   const ids = { taskId: task.id, contextId: task.contextId };

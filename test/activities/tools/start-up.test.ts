@@ -53,6 +53,11 @@ test.each([
   ],
   ['needs of no tool', tool('needs: { amount: "quote" }'), /needs "quote".*tools are: pay/],
   ['needs of itself', tool('needs: { amount: "pay" }'), /needs its own result/],
+  [
+    'a quorum on a question',
+    tool('approval: { decisions: ["respond"], quorum: 2 }'),
+    /takes no quorum/,
+  ],
   ['no run', tool('run: undefined'), /has no "run"/],
   ['a date', tool('parameters: z.object({ at: z.date() })'), /z\.coerce\.date\(\)/],
   ['a bare shape', tool('parameters: { amount: z.number() }'), /wrap it in z\.object/],
