@@ -1,17 +1,8 @@
-/** People approve what they read, so nothing in a text may hide or reorder any of it. */
+import { INVISIBLE } from '../../core/invisible.js';
 
 const MAX_NAMED = 3;
 
-const HIDDEN = String.raw`[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2000-\u200a\u205f\u2800]`;
-
-/** Tabs and line ends show as themselves, and an emoji needs its joiners. */
-const HARMLESS = [
-  String.raw`[\t\n]|\r\n`,
-  String.raw`(?<=\p{Extended_Pictographic})\ufe0f`,
-  String.raw`(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\ufe0f?)\u200d\p{Extended_Pictographic}`,
-].join('|');
-
-const RUN = new RegExp(`((?:(?!${HARMLESS})${HIDDEN})+)`, 'u');
+const RUN = new RegExp(`((?:${INVISIBLE})+)`, 'u');
 
 export interface Piece {
   text: string;
@@ -25,6 +16,13 @@ export function revealInvisible(text: string): Piece[] {
     .map((piece, index) =>
       index % 2 === 0 ? { text: piece, mark: false } : { text: nameAll(piece), mark: true },
     );
+}
+
+/** For where there can be no markup. */
+export function spellOutInvisible(text: string): string {
+  return revealInvisible(text)
+    .map((piece) => (piece.mark ? `[${piece.text}]` : piece.text))
+    .join('');
 }
 
 export function hasInvisible(text: string): boolean {
