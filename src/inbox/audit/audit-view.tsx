@@ -1,4 +1,4 @@
-import { type InfiniteData, useInfiniteQuery } from '@tanstack/react-query';
+import { useInfiniteQuery } from '@tanstack/react-query';
 import { ScrollText } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import type { AuditPage } from '../../core/api.js';
@@ -8,8 +8,8 @@ import { Empty, Loading } from '../ui/states.js';
 import { Downloads } from './downloads.js';
 import { type Row, Trail } from './trail.js';
 
-/** Each page reads the histories of many tasks, so only this many are read unasked. */
-const FIRST_PAGES = 4;
+/** Each page reads the histories of many tasks, so only this many are read at a time. */
+const PAGES = 4;
 
 /** In local time, as the inputs hold it. An empty end is open. */
 interface Span {
@@ -20,34 +20,31 @@ interface Span {
 export function AuditView(): ReactNode {
   const [span, setSpan] = useState<Span>(() => ({ from: startOfYesterday(), to: '' }));
   const [typed, setTyped] = useState(span);
+  const [wanted, setWanted] = useState(PAGES);
+  const bounds = { from: instant(span.from, 0), to: instant(span.to, 59_999) };
   const audit = useInfiniteQuery({
-    queryKey: ['audit', span],
-    queryFn: ({ pageParam: pageToken, signal }) =>
-      api.audit(
-        { from: instant(span.from, 0), to: instant(span.to, 59_999), pageToken },
-        { signal },
-      ),
+    queryKey: ['audit', bounds],
+    queryFn: ({ pageParam: pageToken, signal }) => api.audit({ ...bounds, pageToken }, { signal }),
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page) => page.nextPageToken || undefined,
     refetchOnWindowFocus: false,
     gcTime: 0,
   });
   const { data, error, hasNextPage, isFetching, fetchNextPage } = audit;
-  const readsOn = hasNextPage && !isFetching && !error && (data?.pages.length ?? 0) < FIRST_PAGES;
+  const readsOn = hasNextPage && !isFetching && !error && (data?.pages.length ?? 0) < wanted;
   useEffect(() => {
     if (readsOn) void fetchNextPage();
   }, [readsOn, fetchNextPage]);
 
-  /** Throws rather than give a part as the whole. */
+  /** A download is the whole span as it stands now, however much of it is shown. */
   async function readAll(): Promise<Row[]> {
-    let result = audit;
-    while (result.hasNextPage || !result.data) {
-      result = await fetchNextPage({ cancelRefetch: false, throwOnError: true });
-    }
-    return inOrder(result.data);
+    const pages: AuditPage[] = [];
+    do pages.push(await api.audit({ ...bounds, pageToken: pages.at(-1)?.nextPageToken }));
+    while (pages.at(-1)?.nextPageToken);
+    return inOrder(pages);
   }
 
-  const entries = data ? inOrder(data).reverse() : [];
+  const entries = data ? inOrder(data.pages).reverse() : [];
   return (
     <div className="page wide">
       <header className="task-head">
@@ -60,6 +57,7 @@ export function AuditView(): ReactNode {
           event.preventDefault();
           if (typed === span) void audit.refetch();
           setSpan(typed);
+          setWanted(PAGES);
         }}
       >
         {(['from', 'to'] as const).map((end) => (
@@ -95,9 +93,9 @@ export function AuditView(): ReactNode {
                 type="button"
                 className="small"
                 disabled={isFetching}
-                onClick={() => readAll().catch(() => {})}
+                onClick={() => setWanted(wanted + PAGES)}
               >
-                {isFetching ? 'Reading…' : 'Read the rest'}
+                {isFetching ? 'Reading…' : 'Read more'}
               </button>
             )}
             <Downloads name={span.from.slice(0, 10) || 'all'} read={readAll} />
@@ -109,7 +107,7 @@ export function AuditView(): ReactNode {
   );
 }
 
-function inOrder({ pages }: InfiniteData<AuditPage>): Row[] {
+function inOrder(pages: AuditPage[]): Row[] {
   return pages.flatMap((page) => page.entries).sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
 }
 

@@ -23,6 +23,12 @@ export function Downloads({ name, read }: { name: string; read(): Promise<Row[]>
   });
   return (
     <fieldset className="tools" disabled={download.isPending}>
+      {download.isPending && <span className="hint">Reading…</span>}
+      {download.error && (
+        <span className="problem" role="alert">
+          Nothing was saved. {download.error.message}
+        </span>
+      )}
       {(['json', 'csv'] as const).map((format) => (
         <button
           key={format}

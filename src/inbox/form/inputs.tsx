@@ -1,6 +1,7 @@
 import { ariaDescribedByIds, type BaseInputTemplateProps, type WidgetProps } from '@rjsf/utils';
 import { type ReactNode, useState } from 'react';
-import { hasInvisible } from '../text/invisible.js';
+import { canonical } from '../../core/json.js';
+import { hasInvisible, spellOutInvisible } from '../text/invisible.js';
 import { Text } from '../text/text.js';
 import { useField } from './context.js';
 
@@ -12,8 +13,8 @@ export function TextInput(props: BaseInputTemplateProps): ReactNode {
   const { secret, frozen, problem } = useField();
   const value = String(props.value ?? '');
   // A one-line input would drop the line ends.
-  const [isLong] = useState(value.length > LINE_LENGTH);
-  const Input = !secret && (isLong || /[\r\n]/.test(value)) ? 'textarea' : 'input';
+  const [isLong] = useState(value.length > LINE_LENGTH || /[\r\n]/.test(value));
+  const Input = !secret && isLong ? 'textarea' : 'input';
   const isNumber = schema.type === 'number' || schema.type === 'integer';
   return (
     <>
@@ -41,20 +42,62 @@ export function TextInput(props: BaseInputTemplateProps): ReactNode {
 }
 
 /** A checkbox could not tell "no" from "not set". */
-export function YesOrNo({ id, value, onChange }: WidgetProps): ReactNode {
-  const { frozen, problem } = useField();
+export function YesOrNo(props: WidgetProps): ReactNode {
+  const enumOptions = [
+    { label: 'Yes', value: true },
+    { label: 'No', value: false },
+  ];
+  return <Choice {...props} options={{ enumOptions }} />;
+}
+
+export function Choice(props: WidgetProps): ReactNode {
+  const { id, value, options, multiple, onChange } = props;
+  const { path, frozen, problem } = useField();
+  const { enumOptions: choices = [] } = options;
+  if (multiple) return <Choices {...props} />;
+  const chosen = choices.findIndex((choice) => canonical(choice.value) === canonical(value));
+  const picksBranch = /__(any|one)of_select$/.test(id);
   return (
     <select
       id={id}
-      value={String(value ?? '')}
+      value={chosen}
       disabled={frozen}
+      aria-label={picksBranch ? `Kind of ${path.at(-1) ?? 'answer'}` : undefined}
       aria-invalid={problem !== undefined}
       aria-describedby={ariaDescribedByIds(id)}
-      onChange={({ target }) => onChange(target.value ? target.value === 'true' : undefined)}
+      onChange={({ target }) => onChange(choices[Number(target.value)]?.value)}
     >
-      <option value="" />
-      <option value="true">Yes</option>
-      <option value="false">No</option>
+      {(!picksBranch || chosen < 0) && <option value={-1} />}
+      {choices.map(({ label }, index) => (
+        <option key={index} value={index}>
+          {spellOutInvisible(label)}
+        </option>
+      ))}
     </select>
+  );
+}
+
+function Choices({ value, options, onChange }: WidgetProps): ReactNode {
+  const { frozen } = useField();
+  const chosen: unknown[] = Array.isArray(value) ? value : [];
+  return (
+    <div className="stack">
+      {options.enumOptions?.map((choice, index) => {
+        const others = chosen.filter((each) => canonical(each) !== canonical(choice.value));
+        return (
+          <label key={index}>
+            <input
+              type="checkbox"
+              checked={others.length < chosen.length}
+              disabled={frozen}
+              onChange={({ target }) =>
+                onChange(target.checked ? [...others, choice.value] : others)
+              }
+            />{' '}
+            <Text>{choice.label}</Text>
+          </label>
+        );
+      })}
+    </div>
   );
 }

@@ -4,6 +4,7 @@ import type { Experimental_DefaultFormStateBehavior } from '@rjsf/utils';
 import { Braces } from 'lucide-react';
 import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
 import { isObject } from '../../core/json.js';
+import { fieldsOf } from '../../core/plain-text.js';
 import { Text } from '../text/text.js';
 import { Boundary } from '../ui/boundary.js';
 import { Notice } from '../ui/notice.js';
@@ -12,7 +13,7 @@ import { FIELDS } from './fields.js';
 import { JsonInput } from './json-input.js';
 import { TEMPLATES, WIDGETS } from './templates.js';
 import type { Draft } from './use-draft.js';
-import { validator } from './validator.js';
+import { type Problem, validator } from './validator.js';
 
 /** A field shows what the draft holds, and never a default that would not be sent. */
 const NO_DEFAULTS: Experimental_DefaultFormStateBehavior = {
@@ -33,6 +34,8 @@ export function SchemaForm({ draft, secrets = [], frozen }: SchemaFormProps): Re
   const root = useRef<HTMLDivElement>(null);
   const [asJson, setAsJson] = useState(false);
   const { problems, refusals } = draft;
+  const hasField = (path: string[]): boolean =>
+    path.length === 1 && fieldsOf(draft.schema).some(([name]) => name === path[0]);
 
   useEffect(() => {
     if (refusals > 0) root.current?.querySelector<HTMLElement>('[aria-invalid=true]')?.focus();
@@ -44,6 +47,7 @@ export function SchemaForm({ draft, secrets = [], frozen }: SchemaFormProps): Re
         All fields, as JSON
       </label>
       <JsonInput id={id} value={draft.value} accepts={isObject} />
+      <Problems problems={problems} />
     </div>
   );
   return (
@@ -65,16 +69,8 @@ export function SchemaForm({ draft, secrets = [], frozen }: SchemaFormProps): Re
               readonly={frozen}
               experimental_defaultFormStateBehavior={NO_DEFAULTS}
             />
+            <Problems problems={problems.filter(({ path }) => !hasField(path))} />
           </Boundary>
-        )}
-        {refusals > 0 && problems.length > 0 && (
-          <Notice tone="bad">
-            <Text>
-              {problems
-                .map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '))
-                .join('\n')}
-            </Text>
-          </Notice>
         )}
         {secrets.length === 0 && (
           <button type="button" className="small quiet" onClick={() => setAsJson(!asJson)}>
@@ -83,5 +79,16 @@ export function SchemaForm({ draft, secrets = [], frozen }: SchemaFormProps): Re
         )}
       </div>
     </FormContext>
+  );
+}
+
+/** For those that may have no field in sight to stand beside. */
+function Problems({ problems }: { problems: Problem[] }): ReactNode {
+  if (problems.length === 0) return null;
+  const lines = problems.map(({ path, message }) => `${path.join('.') || 'The whole'}: ${message}`);
+  return (
+    <Notice tone="bad">
+      <Text>{lines.join('\n')}</Text>
+    </Notice>
   );
 }

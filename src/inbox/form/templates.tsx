@@ -12,9 +12,13 @@ import { Plus, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Text } from '../text/text.js';
 import { useField } from './context.js';
-import { TextInput, YesOrNo } from './inputs.js';
+import { Choice, TextInput, YesOrNo } from './inputs.js';
 
-export const WIDGETS: FormProps['widgets'] = { CheckboxWidget: YesOrNo, FileWidget: TextInput };
+export const WIDGETS: FormProps['widgets'] = {
+  CheckboxWidget: YesOrNo,
+  SelectWidget: Choice,
+  FileWidget: TextInput,
+};
 
 export const TEMPLATES: FormProps['templates'] = {
   FieldTemplate,
@@ -30,6 +34,7 @@ function FieldTemplate(props: FieldTemplateProps): ReactNode {
   const { path, problem, secret, frozen } = useField();
   if (path.length === 0) return children;
 
+  const step = path.at(-1);
   const type = getSchemaType(schema);
   const isGroup = type === 'object' || type === 'array';
   const [Box, Label] = isGroup ? (['fieldset', 'legend'] as const) : (['div', 'label'] as const);
@@ -37,7 +42,7 @@ function FieldTemplate(props: FieldTemplateProps): ReactNode {
   return (
     <Box className="field">
       <Label className="label" htmlFor={isGroup ? undefined : id}>
-        <Text>{label}</Text>
+        <Text>{typeof step === 'number' ? `Item ${step + 1}` : label}</Text>
         {secret && <span className="hint"> · secret</span>}
         {!required && <span className="hint"> · optional</span>}
       </Label>

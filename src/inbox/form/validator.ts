@@ -1,7 +1,7 @@
 /** Validation that interprets a schema. Ajv compiles one, which the page's policy forbids. */
 
 import { type OutputUnit, type Schema, Validator } from '@cfworker/json-schema';
-import { getDefaultFormState, type ValidatorType } from '@rjsf/utils';
+import type { ValidatorType } from '@rjsf/utils';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { memberOf } from './changes.js';
 
@@ -38,18 +38,19 @@ const MESSAGES: Record<string, (rule: Json | undefined) => string> = {
 /** A schema that cannot be read here finds no problem. The gateway checks every answer anyway. */
 export function problemsOf(schema: JsonObject, value: Json): Problem[] {
   const errors = validate(schema, value) ?? [];
-  const problems = errors
-    // With every error asked for, a declared field that fails is also held to be an extra one.
-    .filter(({ keyword, instanceLocation }) =>
-      keyword === 'false'
-        ? !errors.some(
-            (other) =>
-              other.instanceLocation.startsWith(instanceLocation) && other.keyword !== 'false',
-          )
-        : !SUMMARIES.test(keyword),
-    )
-    .filter(({ keywordLocation }) => !/\/(any|one)Of\/\d/.test(keywordLocation))
-    .map((error) => describe(error, schema));
+  const causes = errors.filter(
+    ({ keyword, keywordLocation }) =>
+      !SUMMARIES.test(keyword) && !/\/(any|one)Of\/\d/.test(keywordLocation),
+  );
+  // With every error asked for, a declared field that fails is also held to be an extra one.
+  const isEcho = ({ keyword, instanceLocation }: OutputUnit): boolean =>
+    keyword === 'false' &&
+    causes.some(
+      (other) =>
+        other.keyword !== 'false' &&
+        `${other.instanceLocation}/`.startsWith(`${instanceLocation}/`),
+    );
+  const problems = causes.filter((unit) => !isEcho(unit)).map((unit) => describe(unit, schema));
   const isFirst = ({ path }: Problem, index: number): boolean =>
     problems.findIndex((other) => other.path.join('/') === path.join('/')) === index;
   return problems.filter(isFirst);
@@ -62,18 +63,6 @@ export const validator: ValidatorType = {
   validateFormData: () => ({ errors: [], errorSchema: {} }),
   rawValidation: () => ({}),
 };
-
-export function defaultsOf(schema: JsonObject): JsonObject {
-  try {
-    const defaults = getDefaultFormState(validator, schema, {}, schema, false, {
-      emptyObjectFields: 'skipEmptyDefaults',
-      arrayMinItems: { populate: 'never' },
-    });
-    return asJson(defaults) as JsonObject;
-  } catch {
-    return {};
-  }
-}
 
 /** Without the `undefined` members and the marks that the form library leaves in values. */
 export function asJson(value: unknown): Json | undefined {

@@ -1,7 +1,8 @@
-import { useQuery } from '@tanstack/react-query';
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { CheckCheck, ChevronLeft, ChevronRight } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useEffect, useState } from 'react';
 import type { TaskQuery } from '../../core/api.js';
+import type { TaskPage } from '../../core/task.js';
 import { api, REFETCH_MS } from '../data/client.js';
 import { useSession } from '../data/session.js';
 import { Notice } from '../ui/notice.js';
@@ -102,11 +103,13 @@ export function TaskList(): ReactNode {
   );
 }
 
-function usePage(filter: TaskQuery, pageToken?: string) {
+function usePage(filter: TaskQuery, pageToken?: string): UseQueryResult<TaskPage> {
+  const { signedOut } = useSession();
   const query = { ...filter, pageSize: PAGE_SIZE, pageToken };
   return useQuery({
     queryKey: ['tasks', query],
     queryFn: ({ signal }) => api.listTasks(query, { signal }),
+    enabled: !signedOut,
     refetchInterval: REFETCH_MS,
     // The count in the title is what a hidden tab is kept open for.
     refetchIntervalInBackground: true,

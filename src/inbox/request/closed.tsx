@@ -25,7 +25,7 @@ export function Closed({ task, ending, progress, onFold }: ClosedProps): ReactNo
     (ending.request.approvedBy?.length ?? 0) + 1 < ending.request.quorum;
   const cause = short ? undefined : ending;
   const headline = {
-    'input.answered': 'This was answered elsewhere.',
+    'input.answered': `This was answered${progress.step === 'unsure' ? '' : ' elsewhere'}.`,
     'input.expired': 'This request has expired.',
   }[cause?.type as string];
 

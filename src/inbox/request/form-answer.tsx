@@ -1,8 +1,9 @@
 import type { ReactNode } from 'react';
+import type { JsonObject } from '../../core/json.js';
+import { fieldsOf } from '../../core/plain-text.js';
 import type { FormRequest } from '../../core/round.js';
 import { SchemaForm } from '../form/schema-form.js';
 import { useDraft } from '../form/use-draft.js';
-import { defaultsOf } from '../form/validator.js';
 import type { Answering } from './use-answer.js';
 
 export function FormAnswer(props: { request: FormRequest } & Answering): ReactNode {
@@ -28,4 +29,10 @@ export function FormAnswer(props: { request: FormRequest } & Answering): ReactNo
       </fieldset>
     </form>
   );
+}
+
+/** Only what the schema states. The form library would also answer "no" for the person. */
+function defaultsOf(schema: JsonObject): JsonObject {
+  const stated = fieldsOf(schema).map(([name, field]) => [name, field.default ?? field.const]);
+  return Object.fromEntries(stated.filter(([, value]) => value !== undefined));
 }

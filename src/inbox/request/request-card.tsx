@@ -2,6 +2,7 @@ import { type ReactNode, useEffect, useEffectEvent, useId } from 'react';
 import type { TaskDetail } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
 import type { Request } from '../../core/round.js';
+import { useSession } from '../data/session.js';
 import { Text } from '../text/text.js';
 import { Kind } from '../ui/badges.js';
 import { Notice } from '../ui/notice.js';
@@ -31,6 +32,7 @@ export interface RequestCardProps {
 export function RequestCard(props: RequestCardProps): ReactNode {
   const { task, shown, open, steady, folded } = props;
   const { request } = shown;
+  const { caller } = useSession();
   const promptId = useId();
   const { progress, send } = useAnswer(task, shown);
   const { step } = progress;
@@ -38,7 +40,8 @@ export function RequestCard(props: RequestCardProps): ReactNode {
   const forbidden = open && Object.hasOwn(task.forbidden, request.key);
 
   const fold = useEffectEvent(props.onFold);
-  const answeredHere = !open && step === 'applied';
+  // An approval from here may have been one of several, and someone else had the last word.
+  const answeredHere = !open && step === 'applied' && ending?.actor === caller.id;
   useEffect(() => {
     if (answeredHere) fold();
   }, [answeredHere]);
@@ -46,13 +49,16 @@ export function RequestCard(props: RequestCardProps): ReactNode {
   if (folded) {
     return (
       ending && (
-        <Notice tone={answeredHere ? 'good' : 'info'}>
-          <Text>{describeEntry(ending)}</Text>
-        </Notice>
+        <div tabIndex={-1} ref={catchFocus}>
+          <Notice tone={answeredHere ? 'good' : 'info'}>
+            <Text>{describeEntry(ending)}</Text>
+          </Notice>
+        </div>
       )
     );
   }
 
+  const prompt = promptOf(request);
   const frozen = !open || step === 'sending' || step === 'queued';
   const lost = !open && step !== 'sending' && !answeredHere;
   return (
@@ -62,8 +68,8 @@ export function RequestCard(props: RequestCardProps): ReactNode {
           <Kind kind={request.kind} />
           {open ? request.expiresAt && <TimeLeft until={request.expiresAt} /> : <b>Closed</b>}
         </p>
-        <h2 id={promptId} data-long={request.prompt.length > HEADLINE_LENGTH}>
-          <Text>{request.prompt}</Text>
+        <h2 id={promptId} data-long={prompt.length > HEADLINE_LENGTH}>
+          <Text>{prompt}</Text>
         </h2>
       </header>
       <Details request={request} />
@@ -81,6 +87,18 @@ export function RequestCard(props: RequestCardProps): ReactNode {
       </footer>
     </article>
   );
+}
+
+/** The prompt of a gate that has no words of its own repeats the arguments, which follow it here. */
+function promptOf(request: Request): string {
+  if (request.kind !== 'approval') return request.prompt;
+  const { prompt, tool, args } = request;
+  return prompt === `Run ${tool} with ${JSON.stringify(args)}?` ? `Run ${tool}?` : prompt;
+}
+
+/** The button that had the focus has gone with its card. */
+function catchFocus(element: HTMLElement | null): void {
+  if (document.activeElement === document.body) element?.focus();
 }
 
 function Answer({ request, ...answering }: { request: Request } & Answering): ReactNode {
@@ -101,7 +119,7 @@ function ProgressNotice({ progress }: { progress: Progress }): ReactNode {
     return (
       <Notice>
         <strong>Your answer is saved, and not yet applied.</strong> No worker has picked it up. It
-        is judged, as of now, when one does. You may close this page.
+        takes its turn when one does, and counts as sent now. You may close this page.
       </Notice>
     );
   }

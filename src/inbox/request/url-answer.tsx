@@ -1,7 +1,7 @@
 import { ArrowUpRight } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { UrlRequest } from '../../core/round.js';
-import { webAddress } from '../text/markdown.js';
+import { webAddress } from '../text/address.js';
 import type { Answering } from './use-answer.js';
 
 /** Opening and agreeing are apart: the agent goes on at once, so the visit should be over by then. */

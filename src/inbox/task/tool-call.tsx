@@ -1,6 +1,6 @@
 import { Check, CircleDashed, X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Json } from '../../core/json.js';
+import { isObject, type Json } from '../../core/json.js';
 import { oneLine } from '../../core/text.js';
 import type { ToolEntry } from '../../core/transcript.js';
 import { Text, Verbatim } from '../text/text.js';
@@ -15,7 +15,9 @@ export interface ToolCallProps {
 
 export function ToolCall({ call, result, ended }: ToolCallProps): ReactNode {
   const Icon = result ? (result.isError ? X : Check) : CircleDashed;
-  const gist = result ? oneLine(result.text, 120) : ended ? 'No result' : 'Waiting';
+  const fate = result ? oneLine(result.text, 120) : ended ? 'No result' : 'Waiting';
+  const asked = isObject(call.input) && call.input.prompt;
+  const gist = typeof asked === 'string' ? `${oneLine(asked, 80)} · ${fate}` : fate;
   return (
     <details className="call" data-tone={result && (result.isError ? 'bad' : 'good')}>
       <summary>

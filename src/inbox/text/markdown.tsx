@@ -2,6 +2,7 @@ import { type ComponentProps, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { Boundary } from '../ui/boundary.js';
+import { webAddress } from './address.js';
 import { revealInvisible } from './invisible.js';
 import { Text, Verbatim } from './text.js';
 
@@ -32,12 +33,6 @@ export const Markdown = memo(function Markdown({ children }: { children: string 
     </Boundary>
   );
 });
-
-/** `undefined` unless it is an http or https address. */
-export function webAddress(href: string): URL | undefined {
-  const url = URL.parse(href);
-  return url && ['http:', 'https:'].includes(url.protocol) ? url : undefined;
-}
 
 function SafeLink({ href = '', children }: ComponentProps<'a'>): ReactNode {
   const url = webAddress(href);

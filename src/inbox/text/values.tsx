@@ -2,6 +2,8 @@ import type { ReactNode } from 'react';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { Text } from './text.js';
 
+const LINE_LENGTH = 60;
+
 /** Named values, such as a call's arguments. Nothing is folded away or cut. */
 export function Values({ values }: { values: JsonObject }): ReactNode {
   const entries = Object.entries(values);
@@ -9,7 +11,7 @@ export function Values({ values }: { values: JsonObject }): ReactNode {
   return (
     <dl className="values">
       {entries.map(([name, value]) => (
-        <div key={name}>
+        <div key={name} data-long={JSON.stringify(value).length > LINE_LENGTH}>
           <dt>
             <Text>{name}</Text>
           </dt>
@@ -34,7 +36,7 @@ export function Value({ value }: { value: Json }): ReactNode {
 function textOfValue(value: Json): string {
   if (typeof value === 'string') return needsQuotes(value) ? `"${value}"` : value;
   const line = JSON.stringify(value);
-  return line.length <= 60 ? line : JSON.stringify(value, null, 2);
+  return line.length <= LINE_LENGTH ? line : JSON.stringify(value, null, 2);
 }
 
 /** It could be taken for a value of another type, or has edges that would not show. */
