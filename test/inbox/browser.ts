@@ -1,0 +1,74 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
+import { expect, test } from 'vitest';
+import which from 'which';
+import { cleanUp } from '../support/cleanup.js';
+
+const WAIT_MS = 30_000;
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+const MISSING = 'No Chromium was found. Put `chromium` on PATH, or name the program in CHROMIUM.';
+
+const [executablePath] = (process.env.CHROMIUM ? [process.env.CHROMIUM] : NAMES).flatMap(
+  (name) => which.sync(name, { nothrow: true }) ?? [],
+);
+if (!executablePath && process.env.CI === 'true') throw new Error(MISSING);
+if (!executablePath)
+  process.stderr.write(`\n*** SKIPPING THE INBOX'S BROWSER TESTS. ${MISSING} ***\n\n`);
+
+export const browserTest = test.skipIf(!executablePath);
+
+const args = ['--disable-gpu', '--disable-quic'];
+const browser = executablePath ? await chromium.launch({ executablePath, args }) : undefined;
+cleanUp(() => browser?.close());
+
+/** A page in a browser profile of its own. An uncaught error or a CSP violation fails the test. */
+export async function visit(url: string, options: BrowserContextOptions = {}) {
+  const context = await browser.newContext({ locale: 'en-US', ...options });
+  context.setDefaultTimeout(WAIT_MS);
+  const page = await context.newPage();
+  const faults: string[] = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on(
+    'console',
+    (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()),
+  );
+  cleanUp(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(url);
+  return Object.assign(page, { faults });
+}
+
+export function button(within: Page | Locator, name: string) {
+  return within.getByRole('button', { name, exact: true });
+}
+
+/** Waits until the text is visible. */
+export function sees(within: Page | Locator, text: string | RegExp) {
+  return within.getByText(text).filter({ visible: true }).first().waitFor();
+}
+
+/** Fails on what axe holds to be serious, in light or dark, and on a page wider than its window. */
+export async function expectAccessible(page: Page) {
+  const axe = createRequire(import.meta.url).resolve('axe-core/axe.min.js');
+  if (!(await page.evaluate(() => 'axe' in window)))
+    await page.evaluate(await readFile(axe, 'utf8'));
+  for (const colorScheme of ['dark', 'light'] as const) {
+    await page.emulateMedia({ colorScheme });
+    const only = colorScheme === 'dark' ? { runOnly: ['color-contrast'] } : {};
+    const { violations } = await page.evaluate(
+      (only) => window.axe.run({ preload: false, ...only }),
+      only,
+    );
+    const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact));
+    expect(
+      serious.map(({ id, nodes }) => [colorScheme, id, nodes.map(({ html }) => html)]),
+    ).toEqual([]);
+  }
+  const overflowing = await page.$$eval('html, .pane, .rows', (boxes) =>
+    boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className),
+  );
+  expect(overflowing).toEqual([]);
+}
