@@ -16,6 +16,11 @@ const FATES: Record<CallFate, string> = {
 
 /** One sentence, which quotes only the start of a long text. It is plain text, not markup. */
 export function describeEntry(entry: AuditEntry): string {
+  // A quotation that ends a sentence of its own ends this one too.
+  return sentenceOf(entry).replace(/([.?!]”)\.$/, '$1');
+}
+
+function sentenceOf(entry: AuditEntry): string {
   const who = entry.actor;
   switch (entry.type) {
     case 'task.started':

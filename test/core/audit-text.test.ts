@@ -19,6 +19,7 @@ test('an entry reads as one sentence', () => {
   const approval = { roundId: 'rnd_1', key: 'pay', by: ['approver-a', 'approver-b'] };
   const entries = [
     answered({ action: 'reject', text: 'Too\nmuch' }),
+    answered({ action: 'reject', text: 'Why now?' }),
     answered({ action: 'edit', args: { amount: 4 } }),
     { type: 'call.finished', tool: 'pay', approval, outcome: 'not-run' },
     { type: 'task.ended', state: 'canceled', actor: 'operator' },
@@ -26,6 +27,7 @@ test('an entry reads as one sentence', () => {
   ];
   expect(entries.map(describeEntry)).toEqual([
     'approver-a rejected pay, saying “Too much”.',
+    'approver-a rejected pay, saying “Why now?”',
     'approver-a edited pay to {"amount":4}.',
     'pay, approved by approver-a and approver-b, did not run.',
     'operator canceled the task.',
