@@ -185,11 +185,11 @@ describe('a quorum', () => {
     const edit = { quorum: { action: 'edit', args: { amount: 900 } } };
     const queued = await a.respond(task, edit, { returnImmediately: true });
     expect(roundOf(queued).requests[0].args).toEqual({ amount: 100 });
-    const late = await Promise.all([
-      refusal(b.respond(task, { quorum: APPROVE })),
-      refusal(c.reply(task, 'yes')),
+    const inFlight = await Promise.all([
+      b.respond(task, { quorum: APPROVE }, { returnImmediately: true }),
+      c.reply(task, 'yes', { returnImmediately: true }),
     ]);
-    expect(late).toMatchObject([{ code: -32004 }, { code: -32004 }]);
+    expect(inFlight.map(({ metadata }) => metadata.reply)).toEqual(['queued', 'queued']);
 
     worker = await agent.start('worker');
     await expect
