@@ -5,6 +5,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { ModelRequest } from '../test/support/provider/index.js';
+import type { Effect } from './effects.js';
 import type { Diary, Reply } from './people.js';
 import { answerTo, responseTo, type Step } from './plan.js';
 import type { Delivery } from './receiver.js';
@@ -15,15 +16,6 @@ const CANCELED = 'TASK_STATE_CANCELED';
 export const FAULTS = ['lost', 'unapproved', 'doubled', 'stuck', 'wrong'] as const;
 
 export type Finding = [fault: (typeof FAULTS)[number], what: string];
-
-/** A line of effects.log. */
-export interface Effect {
-  ref: string;
-  amount: number;
-  idempotencyKey: string;
-  receipt: string;
-  at: number;
-}
 
 export interface Evidence extends Diary {
   modelRequests: ModelRequest[];

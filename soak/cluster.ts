@@ -12,6 +12,7 @@ const CLI = fileURLToPath(new URL('../dist/src/cli/main.js', import.meta.url));
 
 export interface Member {
   role: 'gateway' | 'worker' | 'temporal';
+  pid?(): number | undefined;
   /** Resolves when it serves. */
   start(): Promise<void>;
   /** `kill -9`. */
@@ -95,5 +96,5 @@ async function half(
     await child?.kill();
   }
 
-  return { role, url, start, kill };
+  return { role, url, start, kill, pid: () => current?.pid };
 }

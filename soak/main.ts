@@ -14,6 +14,7 @@ const settings = new Command('npm run soak --')
   .option('--seed <number>', 'fixes the tasks and the order of the kills', atLeast(0), 1)
   .option('--concurrency <count>', 'how many tasks are under way at once', atLeast(1), 30)
   .option('--minutes <count>', 'after this long, what is unfinished is stuck', atLeast(1), 120)
+  .option('--mid-call', 'kill a worker when it is inside a call that is not idempotent')
   .parse()
   .opts<Settings>();
 

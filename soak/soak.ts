@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ModelRequest, startProvider } from '../test/support/provider/index.js';
-import type { Effect, Evidence } from './checks.js';
+import type { Evidence } from './checks.js';
 import { clientOf } from './client.js';
 import { type Cluster, startCluster } from './cluster.js';
+import { type Effect, readEffects, untilMidCall } from './effects.js';
 import { Killer } from './killer.js';
 import { scriptModel } from './model.js';
 import { type Diary, type People, playTask } from './people.js';
@@ -23,6 +22,7 @@ export interface Settings {
   seed: number;
   concurrency: number;
   minutes: number;
+  midCall?: boolean;
 }
 
 export interface Outcome {
@@ -55,7 +55,8 @@ export async function soak(settings: Settings, dir: string): Promise<Outcome> {
       HOLDPOINT_ENCRYPTION_KEY: randomUUID(),
     });
     const { gatewayUrls, members } = cluster;
-    killer = new Killer(members, randomFor(seed, 'killer'));
+    const aim = settings.midCall ? (pid: number) => untilMidCall(dir, pid) : undefined;
+    killer = new Killer(members, randomFor(seed, 'killer'), aim);
     const people: People = {
       requester: clientOf(gatewayUrls, tokens[0]),
       approvers: [clientOf(gatewayUrls, tokens[1]), clientOf(gatewayUrls, tokens[2])],
@@ -87,7 +88,8 @@ export async function soak(settings: Settings, dir: string): Promise<Outcome> {
   };
   await Promise.race([play(), watchOver(progress, settings)]);
 
-  const effects = readEffects(dir);
+  const effects = new Map<string, Effect[]>();
+  for (const effect of readEffects(dir)) append(effects, effect.ref, effect);
   return {
     evidence: entries.map((entry) => ({
       ...entry,
@@ -116,14 +118,4 @@ function isDelivered({ plan, taskId = '', task, complaint }: Diary, receiver: Re
   if (complaint) return true;
   const told = receiver.webhooks.get(taskId)?.some(({ event }) => event === 'task.ended');
   return Boolean(told && (!plan.push || receiver.pushes.get(taskId)?.includes(task.status.state)));
-}
-
-function readEffects(dir: string): Map<string, Effect[]> {
-  const lines = readFileSync(join(dir, 'effects.log'), { encoding: 'utf8', flag: 'a+' });
-  const effects = new Map<string, Effect[]>();
-  for (const line of lines.split('\n').filter(Boolean)) {
-    const effect: Effect = JSON.parse(line);
-    append(effects, effect.ref, effect);
-  }
-  return effects;
 }

@@ -10,7 +10,8 @@ const tool = (name, fields) => ({
   parameters: z.object({ ref: z.string(), amount: z.number(), ms: z.number() }),
   ...fields,
   async run({ ref, amount, ms }, { idempotencyKey }) {
-    const effect = { ref, amount, idempotencyKey, receipt: randomUUID(), at: Date.now() };
+    const run = { receipt: randomUUID(), at: Date.now(), pid: process.pid };
+    const effect = { tool: name, ref, amount, ms, idempotencyKey, ...run };
     appendFileSync('effects.log', `${JSON.stringify(effect)}\n`);
     await sleep(ms);
     return effect.receipt;
