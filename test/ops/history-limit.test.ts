@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { roundOf, stateOf, statusText } from '../support/a2a.js';
 import { createAgent } from '../support/agent.js';
 import { callTools } from '../support/calls.js';
@@ -103,9 +103,14 @@ describe('after a time with no worker', () => {
     }
     const { requests } = roundOf(answered);
     expect(requests).toHaveLength(48);
+    // Each waits 2.5 s for a verdict, so they overlap. On a busy machine one may get a 503.
     const reject = ({ key }) =>
-      agent.respond(answered, { [key]: { action: 'reject' } }, { returnImmediately: true });
-    await Promise.all(requests.map(reject));
+      agent.respond(
+        answered,
+        { [key]: { action: 'reject' } },
+        { messageId: key, returnImmediately: true },
+      );
+    await Promise.all(requests.map((request) => vi.waitFor(() => reject(request), 100_000)));
     await agent.start('worker');
   });
 
