@@ -1,9 +1,10 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { AgentSetup } from '../activities/types.js';
+import { LIMITS } from '../src/core/limits.js';
 import type { Outcome, TaskContext } from '../src/core/task.js';
-import { textOf } from '../src/core/transcript.js';
+import { type Entry, textOf } from '../src/core/transcript.js';
 import { orElse, prepareCalls, runCall } from './activities.js';
-import { type DoneCall, resultText } from './call.js';
+import { type DoneCall, refused, resultText } from './call.js';
 import type { Conversation } from './conversation.js';
 import type { Desk } from './desk.js';
 import { pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
@@ -11,6 +12,8 @@ import type { Hooks } from './hooks.js';
 import { CallMemory } from './memory.js';
 import type { Publisher } from './publisher.js';
 import { type Effects, playTurn } from './turn.js';
+
+const TOO_MANY = `A turn is limited to ${LIMITS.turnCalls} calls. Make this one in a later turn.`;
 
 export interface Run {
   task: TaskContext;
@@ -50,7 +53,10 @@ async function attempt(run: Run, memory: CallMemory): Promise<Outcome> {
     if (proposed.length === 0)
       return { state: 'completed', response: { text: textOf(turn.entry) } };
 
+    const surplus = proposed.splice(LIMITS.turnCalls);
     const { calls, timedOut } = await playTurn(proposed, memory, effectsOf(run));
+    // There may be thousands, and each await costs a workflow dearly, so no hook hears of these.
+    for (const call of surplus) conversation.add(resultEntry(refused(call, TOO_MANY)));
     if (timedOut) return failed('input-timeout');
     const final = calls.findLast(({ action, fate }) => action?.final && fate === 'succeeded');
     if (final) return completedBy(final);
@@ -78,18 +84,17 @@ function effectsOf({ task, agent, conversation, desk, hooks, publisher }: Run): 
       publisher.publish(undefined, { facts: [fact] });
     },
     async finish(call) {
-      const { id, proposal, result } = call;
-      conversation.add({
-        role: 'tool',
-        toolCallId: id,
-        toolName: proposal.tool,
-        text: resultText(call),
-        isError: result.isError,
-      });
+      conversation.add(resultEntry(call));
       stopNearHistoryLimit();
       await hooks.toolCalled(call);
     },
   };
+}
+
+function resultEntry(call: DoneCall): Entry {
+  const { id: toolCallId, proposal, result } = call;
+  const text = resultText(call);
+  return { role: 'tool', toolCallId, toolName: proposal.tool, text, isError: result.isError };
 }
 
 function completedBy({ result: { output } }: DoneCall): Outcome {

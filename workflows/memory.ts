@@ -1,10 +1,7 @@
 import type { ToolSpec } from '../src/core/call.js';
 import { canonical, type Json } from '../src/core/json.js';
-import { LIMITS } from '../src/core/limits.js';
 import type { ModelTurn } from '../src/core/transcript.js';
 import { type Call, type CallBase, type DoneCall, refused } from './call.js';
-
-const TOO_MANY = `A turn is limited to ${LIMITS.turnCalls} calls. Make this one in a later turn.`;
 
 /** What earlier calls of a task mean for later ones: results that they need, and rejections. */
 export class CallMemory {
@@ -20,9 +17,8 @@ export class CallMemory {
   propose({ entry, malformed = {} }: ModelTurn): Call[] {
     const parts = entry.content.filter((part) => part.type === 'tool-call');
     const inTurn = new Set(parts.map(({ toolName }) => toolName));
-    return parts.map(({ toolCallId: id, toolName: tool, input }, earlier) => {
+    return parts.map(({ toolCallId: id, toolName: tool, input }) => {
       const call = { id, proposal: { tool, input } };
-      if (earlier >= LIMITS.turnCalls) return refused(call, TOO_MANY);
       if (Object.hasOwn(malformed, id)) return refused(call, `Invalid arguments: ${malformed[id]}`);
 
       const needs = this.#needs.get(tool);

@@ -11,6 +11,13 @@ import { tracingIsOn } from '../telemetry/exporter.js';
 import type { EncryptionCodec } from './codec.js';
 import type { TemporalTarget } from './connect.js';
 
+/**
+ * The SDK interrupts a workflow's step after 5 s by the clock, which a starved machine can reach, and
+ * Node does not survive that: one task would end worker after worker. No user's code runs there. The
+ * SDK reads this option, but leaves it out of its public type.
+ */
+export const PATIENT_SANDBOX = { isolateExecutionTimeout: '10 minutes' };
+
 export interface RunningWorker {
   tools: ToolSummary[];
   /** On the worker's own connection, so that a task started with it can begin here at once. */
@@ -67,6 +74,7 @@ export async function startWorker(
         maxCachedWorkflows: 200,
         // How long the tasks of a killed worker wait before another takes them.
         stickyQueueScheduleToStartTimeout: '1s',
+        ...PATIENT_SANDBOX,
       }),
     ];
     if (ownQueue) workers.push(await Worker.create({ ...forActivities, taskQueue: ownQueue }));
