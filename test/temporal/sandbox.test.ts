@@ -1,7 +1,7 @@
 import { noopMetricMeter } from '@temporalio/common';
 import { DefaultLogger } from '@temporalio/worker';
-import { compileWorkerOptions } from '@temporalio/worker/lib/worker-options.js';
 import { expect, test } from 'vitest';
+import { compileWorkerOptions } from '../../node_modules/@temporalio/worker/lib/worker-options.js';
 import { PATIENT_SANDBOX } from '../../src/temporal/worker.js';
 
 test('the SDK still reads the unlisted option that keeps a slow step from ending the worker', () => {
