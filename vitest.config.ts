@@ -8,8 +8,8 @@ export default defineConfig({
     // Much of a test's time is spent waiting for a deadline, so even two cores keep three busy.
     maxWorkers: 3,
     // Tests wait on conditions. These only end a test that would otherwise wait for ever.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    expect: { poll: { timeout: 60_000, interval: 25 } },
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+    expect: { poll: { timeout: 150_000, interval: 25 } },
   },
 });

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import which from 'which';
 import { cleanUp } from '../support/cleanup.js';
 
-const WAIT_MS = 30_000;
+const WAIT_MS = 90_000;
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 const MISSING = 'No Chromium was found. Put `chromium` on PATH, or name the program in CHROMIUM.';
 

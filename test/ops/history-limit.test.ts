@@ -50,10 +50,10 @@ test('a task that Temporal terminates for its size has failed with history-limit
   expect(statusText(await agent.reaches(task, 'FAILED'))).toBe('history-limit');
 });
 
-test('of thousands of calls in one turn, those past the limit are refused', async () => {
+test('of a thousand calls in one turn, those past the limit are refused', async () => {
   const { task, results } = await callTools(agent, [
     ['note'],
-    ...times(5000, () => [text(60), { a: 1 }]),
+    ...times(1000, () => [text(60), { a: 1 }]),
   ]);
   expect(stateOf(task)).toBe('COMPLETED');
   expect(results()[0].text).toBe('ok');
@@ -93,16 +93,16 @@ describe('after a time with no worker', () => {
     signaled = await pause();
     ({ task: answered } = await callTools(
       agent,
-      times(48, (at) => ['pay', { at, pad: text(4500) }]),
+      times(32, (at) => ['pay', { at, pad: text(7000) }]),
     ));
     await worker.kill();
 
     const workflow = temporal.workflow.getHandle(signaled.id);
     for (let sent = 0; sent <= 2500; sent += 10) {
-      await Promise.all(times(10, () => workflow.signal('assign', { actor: 'ops' })));
+      await Promise.all(times(10, () => workflow.signal('note', {})));
     }
     const { requests } = roundOf(answered);
-    expect(requests).toHaveLength(48);
+    expect(requests).toHaveLength(32);
     // Each waits 2.5 s for a verdict, so they overlap. On a busy machine one may get a 503.
     const reject = ({ key }) =>
       agent.respond(

@@ -32,7 +32,7 @@ const recorded = readdirSync(folder, { recursive: true })
 async function failures(code: string) {
   const found = {};
   for await (const { workflowId, error } of Worker.runReplayHistories(
-    { workflowBundle: { code } },
+    { workflowBundle: { code }, sinks: { meter: { requestClosed: { fn() {} } } } },
     recorded,
   )) {
     if (error) found[recorded.find((each) => each.workflowId === workflowId).file] = error.message;

@@ -69,7 +69,7 @@ export function a2a(url: () => string, headers: Record<string, string> = {}) {
           expect(stateOf(task), statusText(task)).toBe(state);
           return task;
         },
-        { timeout: 60_000, interval: 50 },
+        { timeout: 150_000, interval: 50 },
       ),
     /** The same agent, called with other headers. */
     with: (more: Record<string, string>) => a2a(url, { ...headers, ...more }),

@@ -9,5 +9,5 @@ export async function callTools(
   const turn = { calls: calls.map(([tool, args]) => ({ tool, args })) };
   const { cue, requests } = agent.provider.script([turn, { text: 'Done.' }]);
   const task = await agent.send(cue, options);
-  return { task, requests, results: () => requests[1]?.results };
+  return { task, requests, results: () => requests.find(({ turn }) => turn === 1)?.results };
 }
