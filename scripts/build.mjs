@@ -1,11 +1,15 @@
 // Compiles the source, and bundles the workflows so that a worker starts without running webpack.
 import { execSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { buildInbox } from './build-inbox.mjs';
 
 const dist = (path = '') => fileURLToPath(new URL(`../dist/${path}`, import.meta.url));
+
+// `npx holdpoint` in a checkout prepares it each time, which would pull the build from under an agent.
+if (process.env.npm_command === 'exec' && existsSync(dist('workflow-bundle.js'))) process.exit();
 
 await rm(dist(), { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
