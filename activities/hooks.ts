@@ -12,7 +12,7 @@ import type { Exports } from './user-code/import.js';
 import { callable, exactly, parseShape } from './user-code/shape.js';
 
 /** Modules run side by side, so this bounds the whole activity too. */
-export const HOOK_TIMEOUT_SECS = 30;
+const HOOK_TIMEOUT_SECS = 30;
 const MAX_MESSAGE_LENGTH = 1000;
 
 type Hook = (event: HookCall['event']) => unknown;

@@ -1,7 +1,4 @@
 import type { Client } from '@temporalio/client';
-import { UserError } from '../src/core/errors.js';
-import { jsonBytes } from '../src/core/json.js';
-import { formatBytes, LIMITS } from '../src/core/limits.js';
 import type { Keyring } from '../src/lib/keyring.js';
 import type { Logger } from '../src/lib/log.js';
 import type { Config } from '../src/manifest/config.js';
@@ -60,18 +57,12 @@ export async function createActivities(
     hooks: hooks.names,
     notifies: config.notifications.length > 0,
   };
-  if (jsonBytes(setup.system) > LIMITS.promptBytes) {
-    await tools.close();
-    throw new UserError(
-      `The system prompt and the tools' descriptions together pass the limit of ${formatBytes(LIMITS.promptBytes)}. Shorten the prompt, or offer fewer tools.`,
-    );
-  }
   const activities: Activities = {
     loadAgent: async () => setup,
     callModel: (tail) => metrics.timeModelCall(() => model.callModel(tail)),
     prepareCalls: tools.activities.prepareCalls,
     async runCall(request) {
-      await confirmStillWanted(client);
+      await confirmStillWanted(client, log);
       return tools.activities.runCall(request);
     },
     ...hooks.activities,

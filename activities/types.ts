@@ -48,8 +48,8 @@ export interface ToolActivities {
    */
   prepareCalls(task: TaskContext, proposals: Proposal[]): Promise<Prepared[]>;
   /**
-   * A tool's error or timeout is a result. The activity itself fails only when it is canceled, or
-   * when an idempotent call was cut off and should be tried again.
+   * A tool's error or timeout is a result. The activity itself fails only when it is canceled or
+   * withdrawn, or when an idempotent call was cut off and should be tried again.
    */
   runCall(request: RunRequest): Promise<RunOutcome>;
 }

@@ -2,9 +2,14 @@
 import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { chmod, rm, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { buildInbox } from './build-inbox.mjs';
+
+/** These, and the rest of `src/core` that they import. */
+const SHARED = ['access', 'format', 'pause', 'protocol', 'transcript'];
+const WORKFLOW_SDK = createRequire(import.meta.url).resolve('@temporalio/workflow');
 
 const dist = (path = '') => fileURLToPath(new URL(`../dist/${path}`, import.meta.url));
 
@@ -23,6 +28,10 @@ async function bundleWorkflows(file, options) {
   const { code } = await bundleWorkflowCode({
     workflowsPath: dist('workflows/index.js'),
     workflowInterceptorModules: [dist('workflows/tracing.js')],
+    // They hold no state, so all workflows can share one copy, where each would load its own.
+    preloadModules: SHARED.map((name) => dist(`src/core/${name}.js`)).concat(WORKFLOW_SDK),
+    // Stack traces keep their lines. The sources' text would be half the bundle, in each thread.
+    webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-source-map' }),
     logger: new DefaultLogger('WARN'),
     ...options,
   });

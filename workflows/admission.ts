@@ -8,11 +8,17 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { APPLY_SIGNAL, type Application } from '../src/core/protocol.js';
+import {
+  ADMITTED_SIGNAL,
+  type AdmissionInput,
+  APPLY_SIGNAL,
+  type Application,
+} from '../src/core/protocol.js';
 import { applyForPlace, awaitEnd, keepLive } from './activities.js';
+import { holdIfTooNew } from './guards.js';
 
 const applySignal = defineSignal<[Application]>(APPLY_SIGNAL);
-const admittedSignal = defineSignal<[boolean]>('admitted');
+const admittedSignal = defineSignal<[boolean]>(ADMITTED_SIGNAL);
 
 /** In a task: waits for the agent's one place. False if the queue for it is full. */
 export async function awaitPlace(queueDepth: number): Promise<boolean> {
@@ -30,12 +36,12 @@ export async function awaitPlace(queueDepth: number): Promise<boolean> {
  * One for each agent with `single` or `queue` acceptance. The first task in `line` holds the place.
  * Tasks never give it back, because a terminated one could not: this workflow sees them end.
  */
-export async function admission(line: string[] = []): Promise<void> {
-  const applications: Application[] = [];
+export async function admission({ format, line, applications }: AdmissionInput): Promise<void> {
+  holdIfTooNew(format);
   setHandler(applySignal, (application) => void applications.push(application));
   const applied = (): boolean => applications.length > 0;
 
-  while (applied() || !workflowInfo().continueAsNewSuggested) {
+  while (!workflowInfo().continueAsNewSuggested) {
     const [holder] = line;
     if (holder && line.length > 1) await untilEndOr(holder, applied);
     else await condition(applied);
@@ -53,7 +59,7 @@ export async function admission(line: string[] = []): Promise<void> {
     const waits = next !== holder || applicants.some(({ taskId }) => taskId === next);
     if (next && waits) await tell(next, true);
   }
-  await continueAsNew<typeof admission>(line);
+  await continueAsNew<typeof admission>({ format, line, applications });
 }
 
 async function untilEndOr(taskId: string, interrupted: () => boolean): Promise<void> {

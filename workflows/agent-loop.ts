@@ -58,7 +58,7 @@ async function attempt(run: Run, memory: CallMemory): Promise<Outcome> {
     // There may be thousands, and each await costs a workflow dearly, so no hook hears of these.
     for (const call of surplus) conversation.add(resultEntry(refused(call, TOO_MANY)));
     if (timedOut) return failed('input-timeout');
-    const final = calls.findLast(({ action, fate }) => action?.final && fate === 'succeeded');
+    const final = calls.findLast(isResponse);
     if (final) return completedBy(final);
   }
   return failed('max-turns');
@@ -72,8 +72,11 @@ function effectsOf({ task, agent, conversation, desk, hooks, publisher }: Run): 
       return prepared;
     },
     pause: (inquiries) => desk.hold(inquiries, agent.patience),
-    run({ proposal, action }, resumption) {
+    proceed() {
+      stopIfCanceled();
       stopNearHistoryLimit();
+    },
+    run({ proposal, action }, resumption) {
       // The place of the call's result in the transcript: unlike a model's id, it is never reused.
       const idempotencyKey = `${workflowInfo().firstExecutionRunId}-${conversation.entries.length}`;
       return runCall({ task, proposal, action, idempotencyKey, resumption });
@@ -95,6 +98,11 @@ function resultEntry(call: DoneCall): Entry {
   const { id: toolCallId, proposal, result } = call;
   const text = resultText(call);
   return { role: 'tool', toolCallId, toolName: proposal.tool, text, isError: result.isError };
+}
+
+/** Part of a result is no response. The model reads that it was cut, and goes on. */
+function isResponse({ action, fate, result }: DoneCall): boolean {
+  return action?.final === true && fate === 'succeeded' && !result.cut;
 }
 
 function completedBy({ result: { output } }: DoneCall): Outcome {

@@ -5,8 +5,9 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
+import { TASK_FORMAT } from '../src/core/format.js';
 import { COURIER_WORKFLOW, courierIdOf } from '../src/core/protocol.js';
-import { nudgeSignal } from './courier.js';
+import { type courier, nudgeSignal } from './courier.js';
 
 /** A task's side of its courier. Until `hire` is called, it adds nothing to the task's history. */
 export class CourierLink {
@@ -16,9 +17,9 @@ export class CourierLink {
   hire(): void {
     const { workflowId: taskId } = workflowInfo();
     this.#started ??= CancellationScope.nonCancellable(() =>
-      startChild(COURIER_WORKFLOW, {
+      startChild<typeof courier>(COURIER_WORKFLOW, {
         workflowId: courierIdOf(taskId),
-        args: [taskId],
+        args: [{ format: TASK_FORMAT, taskId }],
         parentClosePolicy: 'REQUEST_CANCEL',
         staticSummary: 'Delivers the notifications of one task',
       }),
@@ -27,9 +28,9 @@ export class CourierLink {
 
   /** The signal leaves with the task's other commands, so the news is in history before it. */
   nudge(): void {
-    const courier = getExternalWorkflowHandle(courierIdOf(workflowInfo().workflowId));
+    const handle = getExternalWorkflowHandle(courierIdOf(workflowInfo().workflowId));
     void this.#started
-      ?.then(() => CancellationScope.nonCancellable(() => courier.signal(nudgeSignal)))
+      ?.then(() => CancellationScope.nonCancellable(() => handle.signal(nudgeSignal)))
       .catch((error) => log.warn('The courier could not be reached', { error }));
   }
 

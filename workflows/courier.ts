@@ -6,23 +6,25 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Place, Progress } from '../src/core/courier.js';
+import type { CourierInput, Place } from '../src/core/courier.js';
+import { NUDGE_SIGNAL } from '../src/core/protocol.js';
 import { deliver, survey } from './activities.js';
+import { holdIfTooNew } from './guards.js';
 
 /** Keeps the history short, so that waking a courier is quick however long its task has waited. */
 const EVENTS_A_RUN = 500;
 
 /** Says only that there may be something new. The courier reads what from the task's history. */
-export const nudgeSignal = defineSignal('nudge');
+export const nudgeSignal = defineSignal(NUDGE_SIGNAL);
 
 /**
  * Tells a task's receivers what happens in it: each in order, and none waiting for another. It is
  * the task's child, and outlives it until all is delivered or given up.
  */
-export async function courier(
-  taskId: string,
-  progress: Progress = { places: {}, seen: 0 },
-): Promise<void> {
+export async function courier(input: CourierInput): Promise<void> {
+  holdIfTooNew(input.format);
+  const { taskId } = input;
+  let progress = input.progress ?? { places: {}, seen: 0 };
   const underWay = new Set<string>();
   const returned = new Map<string, Place>();
   const own = CancellationScope.current();
@@ -71,6 +73,6 @@ export async function courier(
     deliveries.cancel();
     await condition(() => returned.size === underWay.size);
     takeReturns();
-    await continueAsNew<typeof courier>(taskId, progress);
+    await continueAsNew<typeof courier>({ ...input, progress });
   });
 }

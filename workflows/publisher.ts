@@ -4,10 +4,11 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { encodeName, isFitAssignee, viewersOf } from '../src/core/access.js';
+import { viewersOf } from '../src/core/access.js';
 import type { Answer } from '../src/core/judge.js';
 import { type Assignment, ATTRIBUTES } from '../src/core/protocol.js';
 import type { News, Snapshot } from '../src/core/snapshot.js';
+import { encodeName, isFitAssignee } from '../src/core/tags.js';
 import type { LiveStatus, Outcome, Status, TaskState } from '../src/core/task.js';
 import type { CourierLink } from './courier-link.js';
 import { answerLine, details } from './details.js';

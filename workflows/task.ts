@@ -11,7 +11,7 @@ import type { Note } from '../src/core/notes.js';
 import {
   ASSIGN_SIGNAL,
   type Assignment,
-  REJECTED_FAILURE,
+  FAILURE_TYPES,
   REPLY_SIGNAL,
   TASK_QUERY,
   TRANSCRIPT_QUERY,
@@ -60,6 +60,7 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
     turns: conversation.turns,
     usage: conversation.usage,
     transcript: conversation.page(from),
+    threaded: thread !== undefined,
     transcriptLength: conversation.entries.length,
   }));
 
@@ -104,7 +105,7 @@ function close(outcome: Outcome, publisher: Publisher): TaskResponse {
   publisher.close(outcome);
   if (outcome.state === 'completed') return outcome.response;
   if (outcome.state === 'canceled') throw new CancelledFailure('canceled');
-  const type = outcome.state === 'rejected' ? REJECTED_FAILURE : 'TaskFailed';
+  const type = FAILURE_TYPES[outcome.state];
   // A stack would make an outcome look like a bug, in the log and in the Temporal UI.
   throw Object.assign(ApplicationFailure.nonRetryable(outcome.message, type), { stack: '' });
 }

@@ -9,6 +9,8 @@ import type { CallMemory } from './memory.js';
 export interface Effects {
   prepare(proposals: Proposal[]): Promise<Prepared[]>;
   pause<T>(inquiries: Inquiry<T>[]): Promise<PauseResult<T>>;
+  /** Throws if the task must stop, so that a call is known not to have begun. */
+  proceed(): void;
   run(call: ReadyCall, resumption?: Resumption): Promise<RunOutcome>;
   /** Records the fate of a call that was approved, even if the task stops before its result. */
   report(call: Call, fate: CallFate): void;
@@ -30,6 +32,8 @@ interface Turn {
 
 const TIMED_OUT = 'A request of this turn was not answered in time, so this call did not run.';
 const REPEATED = 'This very call was just rejected, so no one was asked again. Do not repeat it.';
+const PREMATURE =
+  'This call ends the task, so it did not run: first read the results of the other calls of this turn. Then make it alone, if it is still right.';
 
 /**
  * Takes the calls of one model turn to their results. No call runs while another still waits for a
@@ -67,7 +71,9 @@ export async function playTurn(
 /** Stops after a call that waited for a person, so that the rest are prepared again. */
 async function runPending(turn: Turn, memory: CallMemory, effects: Effects): Promise<void> {
   for (let waited = false; turn.pending.length > 0 && !waited; ) {
+    effects.proceed();
     let call = turn.pending.shift() as Call;
+    if (!turn.timedOut && isPremature(call, turn)) call = refused(call, PREMATURE);
     while (call.stage === 'ready' && !turn.timedOut) {
       try {
         const step = await run(call, memory, effects);
@@ -85,6 +91,12 @@ async function runPending(turn: Turn, memory: CallMemory, effects: Effects): Pro
     await effects.finish(call);
     turn.done.push(call);
   }
+}
+
+/** A final call ends the task, so the model would never read what came of the others. */
+function isPremature(call: Call, { done, pending }: Turn): boolean {
+  const setBack = (other: Call): boolean => other.stage === 'done' && other.fate !== 'succeeded';
+  return call.stage === 'ready' && call.action.final && [...done, ...pending].some(setBack);
 }
 
 /**
@@ -149,7 +161,10 @@ async function run(
   if (outcome.type === 'unknown') {
     const { values, timedOut } = await effects.pause([inquire.rerun(call, outcome.cause)]);
     memory.keepRejections(values);
-    return { call: values[0] as Call, timedOut, waited };
+    const next = values[0] as Call;
+    // The next run has an approval of its own.
+    if (next.stage === 'ready') effects.report(call, 'unknown');
+    return { call: next, timedOut, waited };
   }
   const { result } = outcome;
   const fate = result.isError ? 'failed' : 'succeeded';

@@ -1,10 +1,6 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import { UserError } from '../../src/core/errors.js';
 import type { ProviderDriver } from '../../src/manifest/config.js';
 import { fatal } from './model.js';
-
-/** The fields of a request that make it the next turn of a task. */
-const OWN_FIELDS = ['model', 'system', 'messages', 'input', 'tools', 'stream', 'store'];
 
 /** They take `max_completion_tokens` and the `developer` role, behind a proxy too. */
 const OPENAI_REASONING_MODEL = /^(o\d|gpt-([5-9]|\d\d\b(?!-turbo)))/;
@@ -57,11 +53,6 @@ function withVersion(endpoint: string): string {
  * would rename them, drop those they do not know, and add a thinking budget to `max_tokens`.
  */
 function fetchFor({ apiKey, providerOptions }: ProviderDriver): typeof fetch {
-  const taken = OWN_FIELDS.find((field) => providerOptions?.[field] !== undefined);
-  if (taken) {
-    throw new UserError(`provider_options has "${taken}", which Holdpoint sets itself. Remove it.`);
-  }
-
   return async (url, init) => {
     const headers = new Headers(init?.headers);
     if (!apiKey) for (const name of ['authorization', 'x-api-key']) headers.delete(name);

@@ -5,6 +5,7 @@ import {
   UnsupportedFunctionalityError,
 } from '@ai-sdk/provider';
 import { ApplicationFailure } from '@temporalio/common';
+import { messageOf, rootCause } from '../../src/core/errors.js';
 import { isObject } from '../../src/core/json.js';
 import { fatal, transient } from './model.js';
 
@@ -49,7 +50,7 @@ export function failureOf(error: unknown, apiKey: string | undefined): Applicati
   }
   const unsendable = [UnsupportedFunctionalityError, InvalidPromptError, InvalidArgumentError];
   if (unsendable.some((kind) => kind.isInstance(error))) {
-    return fatal(clean(`The request cannot be sent to this model: ${rootCause(error)}`));
+    return fatal(clean(`The request cannot be sent to this model: ${messageOf(rootCause(error))}`));
   }
 
   const fault = faultOf(error);
@@ -63,7 +64,7 @@ function faultOf(error: unknown): Fault {
     const body = parsed(error.responseBody || error.message);
     return { ...readBody(error.data ?? body), status: error.statusCode };
   }
-  return error instanceof Error ? { message: rootCause(error) } : readBody(error);
+  return error instanceof Error ? { message: messageOf(rootCause(error)) } : readBody(error);
 }
 
 /** Providers nest the same few fields in different ways. */
@@ -108,13 +109,6 @@ function retryAfter(error: unknown): number | undefined {
   if (!value) return undefined;
   const ms = Number.isNaN(Number(value)) ? Date.parse(value) - Date.now() : Number(value) * 1000;
   return ms > 0 ? Math.min(Math.ceil(ms), MAX_RETRY_AFTER_MS) : undefined;
-}
-
-/** `fetch` says only "fetch failed" or "terminated", and keeps the reason in a cause. */
-function rootCause(error: unknown): string {
-  if (error instanceof AggregateError) return rootCause(error.errors[0]);
-  if (!(error instanceof Error)) return String(error);
-  return error.cause instanceof Error ? rootCause(error.cause) : error.message;
 }
 
 function parsed(text: string): unknown {

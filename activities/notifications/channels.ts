@@ -3,7 +3,7 @@
 import type { Progress } from '../../src/core/courier.js';
 import type { Config, Notification } from '../../src/manifest/config.js';
 import { hashId } from '../../src/tasks/ids.js';
-import type { TaskRecord } from '../../src/tasks/notes.js';
+import type { TaskRecord } from '../../src/tasks/record.js';
 import { type Event, eventsFrom, filtered, remindersOf } from './events.js';
 import type { Format } from './notice.js';
 import type { Parcel, Receiver } from './receiver.js';
@@ -72,7 +72,7 @@ function receiverOf(channel: Channel, record: TaskRecord, start: number): Receiv
   const end = record.log.trail.length;
 
   function parcelOf(event: Event, after: Parcel['after']): Parcel {
-    const id = hashId('msg', [record.execution.runId, event.type, event.at, after]);
+    const id = hashId('msg', [record.execution.runId, channel.id, event.type, event.at, after]);
     const compose: Parcel['compose'] = () => channel.compose(event, id, record);
     return { id, event: event.type, at: Date.parse(event.at), after, compose };
   }

@@ -5,7 +5,7 @@ import type { AuditEntry } from '../../src/core/audit.js';
 import { type Request, type Response, type Round, withRequests } from '../../src/core/round.js';
 import { hasEnded, type Outcome } from '../../src/core/task.js';
 import type { Notification } from '../../src/manifest/config.js';
-import type { TaskRecord } from '../../src/tasks/notes.js';
+import type { TaskRecord } from '../../src/tasks/record.js';
 import type { TaskLog } from '../../src/tasks/task-log.js';
 
 /** An `input` event's round has the requests that the event is about, and no others. */

@@ -1,5 +1,5 @@
 import { isIP, type LookupFunction } from 'node:net';
-import { Client } from 'undici';
+import type { Client } from 'undici';
 import { permittedAddresses } from '../../src/lib/addresses.js';
 
 const TIMEOUT_MS = 15_000;
@@ -32,7 +32,11 @@ export async function post(
     if (addresses?.length === 0) {
       return { cause: 'its address is not public, and not in network.push_allow', final: true };
     }
-    client = new Client(url.origin, { connect: addresses && { lookup: pinnedTo(addresses) } });
+    // It is slow to load, and most agents never need it.
+    const undici = await import('undici');
+    client = new undici.Client(url.origin, {
+      connect: addresses && { lookup: pinnedTo(addresses) },
+    });
     const { statusCode, body: response } = await client.request({
       method: 'POST',
       path: url.pathname + url.search,

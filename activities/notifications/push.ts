@@ -2,8 +2,8 @@
 
 import type { Status, Task } from '../../src/core/task.js';
 import type { Keyring } from '../../src/lib/keyring.js';
-import type { TaskRecord } from '../../src/tasks/notes.js';
 import { openTarget, type PushTarget, pushBook } from '../../src/tasks/push-book.js';
+import type { TaskRecord } from '../../src/tasks/record.js';
 import { responseArtifact, WIRE_STATES, wireStatus, wireTask } from '../../src/tasks/wire.js';
 import type { Post } from './post.js';
 import type { Parcel, Receiver } from './receiver.js';

@@ -1,7 +1,8 @@
 import type { Proposal } from '../../src/core/call.js';
 import { canonical, isObject, type Json, type JsonObject } from '../../src/core/json.js';
+import { MASK } from '../../src/core/secrets.js';
 import { mapValues, omit, pick, toJson } from './json-value.js';
-import { MASK, type Secrets } from './secrets.js';
+import type { Secrets } from './secrets.js';
 import { type Args, fixedFields, type Parsed, secretFields, type Tool } from './tool.js';
 
 /** The input of a tool's schema. Each argument is taken only from the one who may set it. */

@@ -78,7 +78,7 @@ function configure(tool: Tool, artifact: string, settings?: Settings): OfferedTo
   };
 }
 
-/** The manifest can add a gate or tighten one, by ignoring `when`. It never takes one away. */
+/** The manifest's gate covers every call, and its fields win. It never takes a module's gate away. */
 function policyOf(tool: Tool, approval: Settings['approval']): Policy | undefined {
   if (!approval) return tool.approval;
   const { only, except, ...gate } = approval;

@@ -1,5 +1,7 @@
 import type { ToolSpec } from '../../src/core/call.js';
 import { UserError } from '../../src/core/errors.js';
+import { jsonBytes } from '../../src/core/json.js';
+import { formatBytes, LIMITS } from '../../src/core/limits.js';
 import type { ToolArtifact } from '../../src/manifest/config.js';
 import { whileHeartbeating } from '../heartbeat.js';
 import type { ToolActivities } from '../types.js';
@@ -45,9 +47,15 @@ export async function loadTools(dependencies: ToolDependencies): Promise<Tools> 
     for (const failure of failures) if (!(failure instanceof UserError)) throw failure;
     if (failures.length > 0) throw new UserError(failures.map(({ message }) => message).join('\n'));
     const tools = offerTools(loaded, dependencies);
+    const specs = tools.map(specOf);
+    if (jsonBytes([config.inference.systemPrompt, specs]) > LIMITS.promptBytes) {
+      throw new UserError(
+        `The system prompt and the tools' descriptions together pass the limit of ${formatBytes(LIMITS.promptBytes)}. Shorten the prompt, or offer fewer tools.`,
+      );
+    }
     const toolbox = { tools, keyring, log, ownQueue };
     return {
-      specs: tools.map(specOf),
+      specs,
       summaries: tools.map(summarize),
       activities: {
         prepareCalls: (task, proposals) => prepareCalls(toolbox, task, proposals),

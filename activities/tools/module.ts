@@ -9,7 +9,7 @@ import { importModule } from '../user-code/import.js';
 import { callable, exactly, parseShape, quoted } from '../user-code/shape.js';
 import { TOOL_NAME } from './names.js';
 import { parametersOf } from './parameters.js';
-import { propertiesOf } from './schema.js';
+import { looksSecret, propertiesOf } from './schema.js';
 import {
   type Args,
   fixedFields,
@@ -108,7 +108,8 @@ function readTool(definition: unknown): Tool {
     approval: approval && readPolicy(approval),
     run: run && (async (args, context) => stepOf(await run.call(definition, args, context))),
   };
-  const fields = Object.keys(propertiesOf(tool.parameters.schema));
+  const { schema } = tool.parameters;
+  const fields = Object.keys(propertiesOf(schema));
   const unknown = fixedFields(tool).filter((field) => !fields.includes(field));
   if (unknown.length > 0) {
     throw new Error(
@@ -119,6 +120,14 @@ function readTool(definition: unknown): Tool {
     Object.hasOwn(tool.needs ?? {}, field),
   );
   if (both.length > 0) throw new Error(`${quoted(both)} is under both "ask" and "needs"`);
+  const exposed = Object.keys(tool.ask ?? {}).filter(
+    (field) => !tool.ask?.[field]?.secret && looksSecret(propertiesOf(schema)[field] ?? {}, schema),
+  );
+  if (exposed.length > 0) {
+    throw new Error(
+      `the schema marks ${quoted(exposed)} as a secret, so "ask" must say secret: true`,
+    );
+  }
   if (secretFields(tool).length > 0 && parameters instanceof z.ZodPipe) {
     throw new Error(
       'a transform of the whole object could copy a secret into an argument that is shown; transform single fields, or do it in "run"',

@@ -9,7 +9,7 @@ import type { Keyring } from '../../src/lib/keyring.js';
 import { exactly, parseShape } from '../user-code/shape.js';
 import { mapValues, toJson } from './json-value.js';
 import { assertUsable, jsonSchemaOf } from './parameters.js';
-import { dereference, propertiesOf } from './schema.js';
+import { looksSecret, propertiesOf } from './schema.js';
 import type { Secrets } from './secrets.js';
 
 type Pause = Extract<RunOutcome, { type: 'asks' }>;
@@ -110,16 +110,11 @@ function draftOf(
       const schema = redactSchema(jsonSchemaOf(request.schema), secrets);
       assertUsable(schema);
       const hidden = Object.entries(propertiesOf(schema))
-        .filter(([, field]) => holdsSecret(dereference(field, schema)))
+        .filter(([, field]) => looksSecret(field, schema))
         .map(([name]) => name);
       return { ...base, kind: 'form', schema, ...(hidden.length > 0 && { secrets: hidden }) };
     }
   }
-}
-
-/** Fields are sealed whole, so one with a secret anywhere inside it is a secret. */
-function holdsSecret(field: JsonObject): boolean {
-  return JSON.stringify(field).includes('"writeOnly":true');
 }
 
 const DATA_KEYWORDS = [

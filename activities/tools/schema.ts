@@ -1,12 +1,9 @@
 import { isObject, type Json, type JsonObject } from '../../src/core/json.js';
+import { requiredOf } from '../../src/core/plain-text.js';
 import { omit, pick } from './json-value.js';
 
 export function propertiesOf(schema: JsonObject): JsonObject {
   return isObject(schema.properties) ? schema.properties : {};
-}
-
-export function requiredOf(schema: JsonObject): string[] {
-  return Array.isArray(schema.required) ? schema.required.map(String) : [];
 }
 
 /** An object's schema, less some of its fields. */
@@ -38,6 +35,21 @@ export function dereference(schema: Json, root: JsonObject): JsonObject {
   const definitions = root[group];
   const target = isObject(definitions) ? definitions[name] : undefined;
   return isObject(target) ? { ...target, ...omit(schema, ['$ref']) } : schema;
+}
+
+/** Whether a field of `root`, or anything in it or that it refers to, is marked as a secret. */
+export function looksSecret(field: Json, root: JsonObject, followed = new Set<string>()): boolean {
+  if (typeof field !== 'object' || field === null) return false;
+  const inner = Object.values(field);
+  if (isObject(field)) {
+    if (field.writeOnly === true || field.format === 'password') return true;
+    const { $ref } = field;
+    if (typeof $ref === 'string' && !followed.has($ref)) {
+      followed.add($ref);
+      inner.push(dereference({ $ref }, root));
+    }
+  }
+  return inner.some((each) => looksSecret(each, root, followed));
 }
 
 const DEFINITIONS = ['$defs', 'definitions'];

@@ -1,9 +1,7 @@
 import { isObject, type Json, type JsonObject } from '../../src/core/json.js';
-import type { Keyring } from '../../src/lib/keyring.js';
+import { MASK } from '../../src/core/secrets.js';
+import { type Keyring, looksSealed } from '../../src/lib/keyring.js';
 import { mapValues } from './json-value.js';
-
-export const MASK = '[secret]';
-const SEALED = /^sealed:\d+:\w+:[\w-]+$/;
 
 /** The secrets of one call: it opens them, and keeps them out of whatever the call gives back. */
 export class Secrets {
@@ -27,7 +25,7 @@ export class Secrets {
     return mapValues(object, (value, field) => {
       if (!fields.includes(field)) {
         // After a deploy that unmarks a secret, the tool would take the sealed text for the value.
-        if (typeof value === 'string' && SEALED.test(value))
+        if (looksSealed(value))
           throw new Error(`${field} was given as a secret, and no longer is one.`);
         return value;
       }

@@ -27,7 +27,8 @@ export async function importModule(
 ): Promise<Exports> {
   const file = locate(artifact, config.dir);
   const jiti = createJiti(file, {
-    fsCache: join(config.stateDir, 'cache', 'modules'),
+    // Only a folder that exists has been closed to other users, and a worker may have none.
+    fsCache: existsSync(config.stateDir) && join(config.stateDir, 'cache', 'modules'),
     interopDefault: true,
     virtualModules: { holdpoint, ...(!find('zod', dirname(file)) && { zod, 'zod/v4': zod }) },
   });

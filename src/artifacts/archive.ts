@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import { type Entry, fromBufferPromise } from 'yauzl';
 import { messageOf, UserError } from '../core/errors.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
-import { printable } from './refusal.js';
+import { quotable } from './refusal.js';
 
 /** A file in an archive. It is unpacked on demand, and only into memory. */
 export interface PackedFile {
@@ -17,7 +17,7 @@ export interface PackedFile {
 export async function openArchive(bytes: Buffer, label: string): Promise<PackedFile[]> {
   const refuse = (error: unknown): never => {
     if (error instanceof UserError) throw error;
-    const cause = printable(messageOf(error));
+    const cause = quotable(messageOf(error));
     const [, path] = /^(?:invalid relative|absolute) path: (.*)/.exec(cause) ?? [];
     throw new UserError(
       path

@@ -4,7 +4,7 @@ import { UserError } from '../core/errors.js';
 import { listed } from '../core/text.js';
 import { type Asset, type Release, Repository } from './github.js';
 import { spellingsOf } from './names.js';
-import { printable } from './refusal.js';
+import { quotable } from './refusal.js';
 import { sourceAt, sourcesOf } from './sources.js';
 
 export interface Found {
@@ -35,17 +35,17 @@ export async function findByName(name: string, version?: string): Promise<Found>
   throw new UserError(`No release of ${places} has ${file}. Check the name and the version.`);
 }
 
-/** Every `.mur.zip` of a release, best first, and for one platform only. */
-export async function findInRelease(name: string, tag: string): Promise<Found[]> {
+/** Every `.mur.zip` of a release, best first, and for one platform only. Or else the `file` alone. */
+export async function findInRelease(name: string, tag: string, file?: string): Promise<Found[]> {
   const repository = new Repository(sourceAt(name));
   const release = await repository.release(tag);
   if (!release) {
     // Listing fails, with its own explanation, if it is the repository that is missing.
     const { value: newest } = await repository.releases().next();
-    const hint = newest ? `Its newest is ${printable(newest.tag_name)}.` : 'It has none at all.';
-    throw new UserError(`${name} has no release with the tag ${printable(tag)}. ${hint}`);
+    const hint = newest ? `Its newest is ${quotable(newest.tag_name)}.` : 'It has none at all.';
+    throw new UserError(`${name} has no release with the tag ${quotable(tag)}. ${hint}`);
   }
-  return ranked(release.assets)
+  return ranked(release.assets.filter((asset) => file === undefined || asset.name === file))
     .filter(({ stem }, index, all) => all.findIndex((other) => other.stem === stem) === index)
     .map(({ asset }) => ({ repository, tag, asset }));
 }

@@ -6,7 +6,7 @@ import { messageOf, UserError } from '../core/errors.js';
 import { checkArchiveSize } from './archive.js';
 import type { Found } from './assets.js';
 import type { Origin } from './lock.js';
-import { printable } from './refusal.js';
+import { quotable } from './refusal.js';
 
 export interface Progress {
   say(message: string): void;
@@ -30,19 +30,18 @@ export async function offerByName(
 }
 
 export async function offersInRelease(
-  { repository, tag }: { repository: string; tag: string },
+  { repository, tag, asset }: { repository: string; tag: string; asset?: string },
   progress: Progress,
 ): Promise<Offer[]> {
   const { findInRelease } = await import('./assets.js');
-  return (await findInRelease(repository, tag)).map((found) => offerOf(found, progress));
+  return (await findInRelease(repository, tag, asset)).map((found) => offerOf(found, progress));
 }
 
 /** The archive at an origin. A file's path starts from `dir`. */
 export function offerAt(from: Origin, dir: string, progress: Progress): Offer {
   async function read(): Promise<Buffer> {
     if ('file' in from) return readLocal(resolve(dir, from.file));
-    const offers = await offersInRelease(from, progress);
-    const offer = offers.find((each) => 'asset' in each.from && each.from.asset === from.asset);
+    const [offer] = await offersInRelease(from, progress);
     if (offer) return offer.read();
     throw new UserError(
       `${describeOrigin(from)} no longer has ${labelOf(from)}. Install another version, or a copy of the file.`,
@@ -52,12 +51,12 @@ export function offerAt(from: Origin, dir: string, progress: Progress): Offer {
 }
 
 export function describeOrigin(from: Origin): string {
-  return printable('file' in from ? from.file : `github:${from.repository}@${from.tag}`);
+  return quotable('file' in from ? from.file : `github:${from.repository}@${from.tag}`);
 }
 
 /** What messages call the archive. */
 export function labelOf(from: Origin): string {
-  return printable('file' in from ? from.file : from.asset);
+  return quotable('file' in from ? from.file : from.asset);
 }
 
 function offerOf({ repository, tag, asset }: Found, progress: Progress): Offer {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../core/errors.js';
-import { printable } from './refusal.js';
+import { quotable } from './refusal.js';
 import { SETTINGS, type Source } from './sources.js';
 
 /** Octokit's error for a request that was answered. */
@@ -21,11 +21,11 @@ export function explainFailure(error: unknown, source: Source, api: string): str
   }
   const { data: answered } = Answered.safeParse(error);
   if (!answered) {
-    return `Cannot reach ${api} for ${repository}: ${printable(messageOf(error))}. Check the network, or install from a .mur.zip.`;
+    return `Cannot reach ${api} for ${repository}: ${quotable(messageOf(error))}. Check the network, or install from a .mur.zip.`;
   }
 
   const { status, response } = answered;
-  const said = printable(String(Object(response.data).message ?? 'no reason given'));
+  const said = quotable(String(Object(response.data).message ?? 'no reason given'));
   const addToken = `Set ${tokenOrigin}, or give the source a token in ${SETTINGS}.`;
   const wait = waitOf(response.headers);
   if (status === 429 || (status === 403 && (wait || /rate limit/i.test(said)))) {

@@ -6,7 +6,7 @@ import { UserError } from '../core/errors.js';
 import { secureUrl } from '../manifest/values.js';
 import { checkArchiveSize, sha256Of } from './archive.js';
 import { explainFailure, isMissing } from './github-errors.js';
-import { printable } from './refusal.js';
+import { quotable } from './refusal.js';
 import type { Source } from './sources.js';
 
 const SILENCE_MS = 30_000;
@@ -72,7 +72,7 @@ export class Repository {
 
   /** Checks the bytes against the size and the digest that GitHub lists. */
   async download(asset: Asset, onProgress: (bytes: number) => void): Promise<Buffer> {
-    const name = printable(asset.name);
+    const name = quotable(asset.name);
     checkArchiveSize(asset.size, name);
     // A browser's address would not do: it takes no token, so it fails for a private repository.
     const { data } = await this.#octokit

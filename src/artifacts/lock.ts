@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
+import { UserError } from '../core/errors.js';
+import { writeWhole } from '../lib/files.js';
 import { PACKAGED_NAME, REPOSITORY, VERSION } from './names.js';
 import { readYamlFile } from './yaml-file.js';
 
@@ -22,14 +22,24 @@ export const Pin = z.object({
   from: Origin,
 });
 
-const Lock = z.object({ lock_version: z.literal('1'), artifacts: z.array(Pin) });
+const LOCK_VERSION = 1;
+
+const Versioned = z.object({ lock_version: z.string().regex(/^\d+$/).transform(Number) });
+const Lock = z.object({ artifacts: z.array(Pin) });
 
 export type Origin = z.infer<typeof Origin>;
 export type Pin = z.infer<typeof Pin>;
 
 export function readPins(dir: string): Pin[] {
   const fix = 'Restore it, or delete it and run `holdpoint install`.';
-  return readYamlFile(join(dir, LOCK_FILE), Lock, fix)?.artifacts ?? [];
+  const file = join(dir, LOCK_FILE);
+  const version = readYamlFile(file, Versioned, fix)?.lock_version ?? LOCK_VERSION;
+  if (version > LOCK_VERSION) {
+    throw new UserError(
+      `${file} has lock_version ${version}, and this Holdpoint reads up to ${LOCK_VERSION}. Upgrade it.`,
+    );
+  }
+  return readYamlFile(file, Lock, fix)?.artifacts ?? [];
 }
 
 export function named<T extends { name: string }>(items: T[], name: string): T | undefined {
@@ -44,12 +54,9 @@ export function writePins(dir: string, pins: Pin[]): void {
   );
   // An install that changes nothing must work in a folder that is read-only.
   if (JSON.stringify(artifacts) === JSON.stringify(old)) return;
-  const text = stringify({ lock_version: 1, artifacts }, { aliasDuplicateObjects: false });
+  const text = stringify(
+    { lock_version: LOCK_VERSION, artifacts },
+    { aliasDuplicateObjects: false },
+  );
   writeWhole(join(dir, LOCK_FILE), `# Written by \`holdpoint install\`. Commit it.\n${text}`);
-}
-
-export function writeWhole(file: string, content: string | Uint8Array): void {
-  const draft = `${file}.${randomUUID()}`;
-  writeFileSync(draft, content, { flush: true });
-  renameSync(draft, file);
 }

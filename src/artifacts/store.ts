@@ -6,9 +6,10 @@ import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import { makeStateFolder, readRecord } from '../temporal/embedded/state-folder.js';
+import { readRecord, writeWhole } from '../lib/files.js';
+import { makeStateFolder } from '../lib/state-folder.js';
 import { sha256Of } from './archive.js';
-import { Pin, writeWhole } from './lock.js';
+import { Pin } from './lock.js';
 import { TOOLCHAIN } from './toolchain.js';
 import type { Transpiled } from './transpile.js';
 import type { About } from './unpack.js';
@@ -17,6 +18,9 @@ export interface Build {
   about: About;
   component: Transpiled;
 }
+
+/** Raise the number with any change to `Build`, or to how a component is transpiled. */
+const BUILDER = `1 ${TOOLCHAIN}`;
 
 export const STORE_FOLDER = 'artifacts';
 
@@ -36,14 +40,14 @@ export class Store {
   async readBuild(sha256: string): Promise<Build | undefined> {
     try {
       const stored = deserialize(gunzipSync(await readFile(join(this.#dir, `${sha256}.build`))));
-      return stored.sha256 === sha256 && stored.toolchain === TOOLCHAIN ? stored.build : undefined;
+      return stored.sha256 === sha256 && stored.builder === BUILDER ? stored.build : undefined;
     } catch {
       return undefined;
     }
   }
 
   add(sha256: string, archive: Buffer, build: Build): void {
-    const stored = serialize({ sha256, toolchain: TOOLCHAIN, build });
+    const stored = serialize({ sha256, builder: BUILDER, build });
     this.#write(`${sha256}.mur.zip`, archive);
     this.#write(`${sha256}.build`, gzipSync(stored, { level: 1 }));
   }

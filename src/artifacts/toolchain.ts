@@ -12,7 +12,8 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { z } from 'zod';
 import { messageOf, UserError } from '../core/errors.js';
-import { makeStateFolder, readRecord } from '../temporal/embedded/state-folder.js';
+import { readRecord } from '../lib/files.js';
+import { makeStateFolder } from '../lib/state-folder.js';
 
 export const TRANSPILER = '@bytecodealliance/jco-transpile';
 export const WASI_SHIM = '@bytecodealliance/preview2-shim';

@@ -1,7 +1,7 @@
 import type * as Jco from '@bytecodealliance/jco-transpile';
 import type * as WasmTools from '@bytecodealliance/jco-transpile/wasm-tools';
 import { messageOf } from '../core/errors.js';
-import { printable, Unrunnable } from './refusal.js';
+import { quotable, Unrunnable } from './refusal.js';
 import { type Toolchain, TRANSPILER } from './toolchain.js';
 
 /** A component as Node can run it. */
@@ -40,7 +40,7 @@ export async function transpile(
   const { componentWit }: typeof WasmTools = await import(toolchain(`${TRANSPILER}/wasm-tools`));
   const refuse = (error: unknown): never => {
     throw new Unrunnable(
-      `${label} does not hold a WebAssembly component that Holdpoint can load (${printable(messageOf(error))}). Rebuild it for wasm32-wasip2.`,
+      `${label} does not hold a WebAssembly component that Holdpoint can load (${quotable(messageOf(error))}). Rebuild it for wasm32-wasip2.`,
     );
   };
 
@@ -58,7 +58,7 @@ export async function transpile(
   const unknown = namesOf('import').filter((name) => !SUPPLIED.some((known) => known.test(name)));
   if (unknown.length > 0) {
     throw new Unrunnable(
-      `${label} imports ${printable(unknown.join(', '))}, which Holdpoint does not supply. Rebuild it with only WASI 0.2, murmur:task/task and murmur:text/chunks, or write the tool as a module.`,
+      `${label} imports ${quotable(unknown.join(', '))}, which Holdpoint does not supply. Rebuild it with only WASI 0.2, murmur:task/task and murmur:text/chunks, or write the tool as a module.`,
     );
   }
 

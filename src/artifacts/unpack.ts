@@ -7,7 +7,7 @@ import { checkSchema } from '../lib/json-schema.js';
 import { BUILT_INS, builtInNamed } from '../manifest/built-ins.js';
 import { openArchive, type PackedFile } from './archive.js';
 import { PACKAGED_NAME, VERSION } from './names.js';
-import { printable, Unrunnable } from './refusal.js';
+import { quotable, Unrunnable } from './refusal.js';
 import { describeIssue } from './yaml-file.js';
 
 /** What a tool's own manifest says of it. It cannot grant itself anything. */
@@ -56,7 +56,7 @@ export async function unpackTool(
   const { kinds, ...about } = await readManifest(manifest).catch((error: unknown) => {
     if (error instanceof UserError) throw error;
     const cause = error instanceof z.ZodError ? describeIssue(error) : messageOf(error);
-    throw new UserError(`The murmur.yaml in ${label} is not valid: ${printable(cause)}`);
+    throw new UserError(`The murmur.yaml in ${label} is not valid: ${quotable(cause)}`);
   });
 
   const builtIn = builtInNamed(about.name) ?? builtInNamed(`murmur/${about.name}`);

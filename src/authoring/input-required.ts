@@ -3,7 +3,7 @@ import type { Schema } from './schema.js';
 
 export type InputRequest =
   | { kind: 'question'; prompt: string; options?: string[] }
-  /** A field marked `writeOnly` is a secret. */
+  /** A field marked `writeOnly`, or with the format `password`, is a secret. */
   | { kind: 'form'; prompt: string; schema: Schema }
   | { kind: 'url'; prompt: string; url: string };
 

@@ -43,12 +43,13 @@ export async function startWhole(
     serving = settle;
   });
   const parts = { ...(await connect(service, { config, target, log, uiUrl })), localUrl };
-  const { eagerClient } = await startWorkerHalf(service, parts);
-  const listening = startGatewayHalf(service, { ...parts, eagerClient }, binding);
+  const worker = await startWorkerHalf(service, parts);
+  const clients = await worker.clientsForGateway();
+  const listening = startGatewayHalf(service, { ...parts, ...clients }, binding);
   serving(listening.then((address) => `http://${address}`));
   const [address, url] = await Promise.all([listening, localUrl]);
   const credentialsIn = config.network.authentication && resolve(options.manifest);
-  await claim.announce({ url, temporalUi: uiUrl, credentialsIn });
+  await claim.announce({ url, credentialsIn });
   return { address, uiUrl };
 }
 

@@ -1,5 +1,14 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
+import { printable } from '../client/terminal/printable.js';
 import { UserError } from '../core/errors.js';
+
+/**
+ * Where memory is plentiful, V8 lets a heap grow to four times what is in use before it collects, so
+ * under load most of a service's size would be garbage. The second flag reaches only the heap that is
+ * yet to be made: that of the workflows' thread.
+ */
+const TIGHT_HEAPS = ['--heap-growing-percent=25', '--max-semi-space-size=4'];
 
 /** A command that runs until it is told to stop. */
 export interface Service {
@@ -13,6 +22,7 @@ export interface Service {
 
 /** Starts a service, waits for a reason to stop it, stops it and ends the process. */
 export async function serve(start: (service: Service) => Promise<void>): Promise<never> {
+  for (const flag of TIGHT_HEAPS) setFlagsFromString(flag);
   const stopping = new AbortController();
   const steps: (() => Promise<unknown>)[] = [];
   const failures: unknown[] = [];
@@ -42,5 +52,5 @@ export async function serve(start: (service: Service) => Promise<void>): Promise
 
 /** A user's mistake gets its message alone. Anything else is a bug, and gets its stack. */
 export function report(error: unknown): void {
-  console.error(error instanceof UserError ? `holdpoint: ${error.message}` : error);
+  console.error(error instanceof UserError ? `holdpoint: ${printable(error.message)}` : error);
 }

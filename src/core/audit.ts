@@ -20,7 +20,7 @@ export type AuditEntry = {
   | { type: 'input.escalated'; roundId: string; request: Request; roles: string[] }
   /** `request` is as it was shown when the response was given. */
   | { type: 'input.answered'; roundId: string; request: Request; response: Response }
-  /** A reply that was acknowledged as queued, or that lost a race. */
+  /** A reply that was stored, and that a worker then refused: it came too late, or is not valid. */
   | { type: 'input.refused'; message: string }
   | ({ type: 'delivery.abandoned' } & Abandonment)
   | Exclude<Fact, { type: `input.${string}` }>

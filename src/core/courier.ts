@@ -21,6 +21,13 @@ export interface Progress {
   seen: number;
 }
 
+export interface CourierInput {
+  format: number;
+  taskId: string;
+  /** Absent in a courier's first run. */
+  progress?: Progress;
+}
+
 /** The next delivery to one receiver. */
 export interface Errand {
   taskId: string;

@@ -1,6 +1,6 @@
 /**
- * The version of all that a task stores: its input, memo, signals and activities' payloads, and its
- * courier's. Raise it with any change that an older release would misread. CONTRIBUTING.md says how.
+ * The version of all that the workflows store: inputs, memos, signals and activities' payloads. Raise
+ * it with any change that an older release would misread. CONTRIBUTING.md says how.
  */
 export const TASK_FORMAT = 1;
 

@@ -24,3 +24,9 @@ export function nestedDeeperThan(limit: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return limit === 0 || Object.values(value).some((inner) => nestedDeeperThan(limit - 1, inner));
 }
+
+/** A careless copy, in a tool or a library, would turn such a key into the copy's prototype. */
+export function hasProtoKey(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return Object.hasOwn(value, '__proto__') || Object.values(value).some(hasProtoKey);
+}

@@ -4,6 +4,8 @@ const MiB = 1024 * KiB;
 /** Every limit that users can meet. docs/limits.md lists them. */
 export const LIMITS = {
   bodyBytes: MiB,
+  /** How long a request may take to arrive. */
+  bodySecs: 60,
   /** A first message as it is stored. gRPC's bytes and short numbers grow as JSON. */
   messageBytes: 1536 * KiB,
   jsonDepth: 64,

@@ -34,3 +34,9 @@ export function isNote(value: unknown): value is Note {
   if (value.type === 'push.set') return isObject(value.config);
   return value.type === 'push.deleted' || value.type === 'delivery.abandoned';
 }
+
+export interface PostscriptInput {
+  format: number;
+  /** The notes of its earlier runs. */
+  earlier: Note[];
+}

@@ -1,6 +1,6 @@
 /** Rounds for clients that know only text: how a request reads, and what a typed answer means. */
 
-import { isObject, type Json, type JsonObject, nestedDeeperThan } from './json.js';
+import { hasProtoKey, isObject, type Json, type JsonObject, nestedDeeperThan } from './json.js';
 import { actionsFor } from './judge.js';
 import { LIMITS } from './limits.js';
 import type { Refusal } from './reply.js';
@@ -44,6 +44,10 @@ export function fieldsOf(schema: JsonObject): [name: string, schema: JsonObject]
   return Object.entries(properties).map(([name, field]) => [name, isObject(field) ? field : {}]);
 }
 
+export function requiredOf(schema: JsonObject): string[] {
+  return Array.isArray(schema.required) ? schema.required.map(String) : [];
+}
+
 /** A form with no fields is how an MCP server asks for a plain yes or no. */
 function hasFields(request: Request): boolean {
   return request.kind === 'form' && fieldsOf(request.schema).length > 0;
@@ -69,7 +73,7 @@ function approvalDetails(request: ApprovalRequest): (string | undefined)[] {
 }
 
 function formFields({ schema }: FormRequest): string {
-  const required = Array.isArray(schema.required) ? schema.required : [];
+  const required = requiredOf(schema);
   const lines = fieldsOf(schema).map(([name, { title, description, type, ...rules }]) => {
     const facts = [
       [type ?? 'any value'].flat().join(' or '),
@@ -130,7 +134,7 @@ export function bareValue(field: JsonObject, text: string): Json {
 function parseJson(text: string): Json | undefined {
   try {
     const json: Json = JSON.parse(text);
-    return nestedDeeperThan(LIMITS.jsonDepth, json) ? undefined : json;
+    return nestedDeeperThan(LIMITS.jsonDepth, json) || hasProtoKey(json) ? undefined : json;
   } catch {
     return undefined;
   }

@@ -8,7 +8,9 @@ export const POSTSCRIPT_WORKFLOW = 'postscript';
 export const REPLY_SIGNAL = 'reply';
 export const ASSIGN_SIGNAL = 'assign';
 export const APPLY_SIGNAL = 'apply';
+export const ADMITTED_SIGNAL = 'admitted';
 export const NOTE_SIGNAL = 'note';
+export const NUDGE_SIGNAL = 'nudge';
 
 /** The argument of the `assign` signal. */
 export interface Assignment {
@@ -24,8 +26,19 @@ export interface Application {
   queueDepth: number;
 }
 
-/** The type of the failure that a task ends with when it is not admitted. */
-export const REJECTED_FAILURE = 'TaskRejected';
+/** The input of the admission workflow: what its last run left to this one. */
+export interface AdmissionInput {
+  format: number;
+  /** The first task holds the place. */
+  line: string[];
+  applications: Application[];
+}
+
+/** The type of the failure that a workflow ends with, by the state of its task. */
+export const FAILURE_TYPES = { failed: 'TaskFailed', rejected: 'TaskRejected' } as const;
+
+/** A cancel that a caller asked for has this identity, and then their `id` and `via` as a query. */
+export const CALLER_IDENTITY = 'holdpoint-caller:';
 
 /** `(from?: number) => WholeTask` */
 export const TASK_QUERY = 'task';
@@ -40,6 +53,15 @@ export const TRACE_HEADER = 'trace';
 /** Agents that share a cluster are kept apart by their task queues. */
 export function taskQueueOf(agent: string): string {
   return `holdpoint/${agent}`;
+}
+
+export function admissionIdOf(agent: string): string {
+  return `admission/${agent}`;
+}
+
+/** A task's id is free again once Temporal has dropped the task, and its postscript is younger. */
+export function postscriptIdOf(taskId: string, runId: string): string {
+  return `${taskId}/postscript/${runId}`;
 }
 
 export function courierIdOf(taskId: string): string {

@@ -93,6 +93,8 @@ export interface WholeTask extends TaskContext {
   /** As many entries as fit in a page, from the query's argument on. */
   transcript: Entry[];
   transcriptLength: number;
+  /** The first part of the first message tells of the caller's earlier tasks. */
+  threaded: boolean;
 }
 
 /** Data as JSON, and a file by its name. */

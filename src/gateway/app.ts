@@ -20,6 +20,7 @@ export function buildGateway(deps: GatewayDeps): FastifyInstance {
   const app = fastify({
     loggerInstance: log,
     bodyLimit: LIMITS.bodyBytes,
+    requestTimeout: LIMITS.bodySecs * 1000,
     // An id in a path may be percent-encoded throughout.
     routerOptions: { maxParamLength: 9 * LIMITS.idLength },
   });
@@ -40,7 +41,8 @@ export function buildGateway(deps: GatewayDeps): FastifyInstance {
   });
   addOperations(app, deps);
 
-  serveA2a(app, { config, methods: createMethods(tasks, config), authenticator, departures, log });
+  const methods = createMethods({ tasks, config, departures });
+  serveA2a(app, { config, methods, authenticator, departures, log });
   const runsUrl = uiUrl && `${uiUrl}/namespaces/${client.options.namespace}/workflows`;
   const api = { config, tasks, departures, runsUrl, authenticator: serveInbox(app, deps) };
   app.register(operatorApi, { prefix: '/api', ...api });

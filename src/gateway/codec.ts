@@ -3,7 +3,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { TaskError } from '../tasks/errors.js';
 import { type EncryptionCodec, missingKeyIn } from '../temporal/codec.js';
-import { toApiFailure } from './api/errors.js';
+import { sendFailure } from './api/errors.js';
 import { parse } from './schemas.js';
 
 /** The UI sends the payloads of several events at once, in base64. */
@@ -29,10 +29,7 @@ export async function codecEndpoint(app: FastifyInstance, deps: CodecDeps): Prom
   const { codec, guard, uiOrigin } = deps;
   await app.register(cors, { origin: uiOrigin ? [uiOrigin] : false, credentials: true });
   app.addHook('onRequest', guard);
-  app.setErrorHandler((error, request, reply) => {
-    const { status, headers = {}, body } = toApiFailure(error, request.log);
-    return reply.code(status).headers(headers).send(body);
-  });
+  app.setErrorHandler(sendFailure);
 
   for (const direction of ['encode', 'decode'] as const) {
     app.post(`/${direction}`, { bodyLimit: BODY_BYTES }, async (request) => {

@@ -28,7 +28,7 @@ export class Departures {
     return controller.signal;
   }
 
-  /** Counts a call as an open stream until its signal aborts. Throws if too many are open. */
+  /** Counts a stream, or a held call, until its signal aborts. Throws if too many are open. */
   countStream(signal: AbortSignal): void {
     if (signal.aborted) return;
     if (this.#streams >= this.#maxStreams) throw overLimit(`${this.#maxStreams} open streams`, 5);

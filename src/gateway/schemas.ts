@@ -1,7 +1,13 @@
 /** Shapes that every way into the gateway shares. */
 
 import { z } from 'zod';
-import { isObject, type JsonObject, jsonBytes } from '../core/json.js';
+import {
+  hasProtoKey,
+  isObject,
+  type JsonObject,
+  jsonBytes,
+  nestedDeeperThan,
+} from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import type { Reply } from '../core/reply.js';
 import { TaskError } from '../tasks/errors.js';
@@ -33,6 +39,14 @@ export const pinnedResponses = z.object({
   roundId: id,
   responses: z.record(z.string(), response),
 }) satisfies z.ZodType<Pick<Reply, 'roundId' | 'responses'>>;
+
+/** Comes before any schema, which would recurse as deep as the value does. */
+export function refuseUnsafeJson(value: unknown): void {
+  if (nestedDeeperThan(LIMITS.jsonDepth, value)) {
+    throw new TaskError('invalid', `JSON may be nested ${LIMITS.jsonDepth} deep at most.`);
+  }
+  if (hasProtoKey(value)) throw new TaskError('invalid', 'JSON may not have the key __proto__.');
+}
 
 /** Throws an `invalid` error that names each field at fault. */
 export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string): T {

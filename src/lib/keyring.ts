@@ -1,5 +1,4 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
-import { join } from 'node:path';
 import { UserError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import { mintOnce } from './minted.js';
@@ -7,6 +6,7 @@ import { mintOnce } from './minted.js';
 const MIN_KEY_LENGTH = 16;
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
+const SEALED = /^sealed:1:(\w+):([\w-]+)$/;
 
 interface Key {
   id: string;
@@ -34,7 +34,7 @@ export class Keyring {
   }
 
   open(sealed: string, scope: string): Json {
-    const [, keyId, data = ''] = /^sealed:1:(\w+):(.+)$/.exec(sealed) ?? [];
+    const [, keyId, data = ''] = SEALED.exec(sealed) ?? [];
     if (!keyId) throw new Error('The value is not sealed.');
     const plain = this.decrypt({ keyId, data: Buffer.from(data, 'base64url') }, scope);
     if (plain) return JSON.parse(plain.toString());
@@ -73,9 +73,13 @@ export class Keyring {
   }
 }
 
+export function looksSealed(value: unknown): boolean {
+  return typeof value === 'string' && SEALED.test(value);
+}
+
 /** The keys in `HOLDPOINT_KEY`, or else one minted in the state folder. */
 export async function loadKeyring(stateDir: string): Promise<Keyring> {
-  return keyringIn('HOLDPOINT_KEY') ?? new Keyring(await mintOnce(join(stateDir, 'key')));
+  return keyringIn('HOLDPOINT_KEY') ?? new Keyring(await mintOnce(stateDir, 'key'));
 }
 
 /** The keys in an environment variable, separated by commas, the current one first. */

@@ -1,11 +1,14 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
+import { makeStateFolder } from './state-folder.js';
 
-/** The random secret kept in `file`, made on first use. Processes that race get the same one. */
-export async function mintOnce(file: string): Promise<string> {
+/** The random secret kept at `path` in the state folder, made on first use. Processes that race get the same one. */
+export async function mintOnce(stateDir: string, path: string): Promise<string> {
+  const file = join(stateDir, path);
   if (!existsSync(file)) {
+    makeStateFolder(stateDir);
     await mkdir(dirname(file), { recursive: true, mode: 0o700 });
     const draft = `${file}.${randomUUID()}`;
     await writeFile(draft, randomBytes(32).toString('base64url'), { mode: 0o600, flush: true });

@@ -5,6 +5,9 @@ import type { Report } from './report.js';
 import { readFlag } from './values.js';
 import { UNSET } from './variables.js';
 
+/** The fields of a request that make it the next turn of a task. */
+const OWN_FIELDS = ['model', 'system', 'messages', 'input', 'tools', 'stream', 'store'];
+
 /** The driver in use must be declared, and have all that it needs to reach its model. */
 export function checkDriver(root: Field, report: Report): void {
   const inference = root.at('inference');
@@ -48,6 +51,10 @@ export function checkDriver(root: Field, report: Report): void {
     for (const field of settings(key).filter(({ given }) => given && !isUsed)) {
       report.refuse(field, `does not apply to ${driver.name}. Remove it.`);
     }
+  }
+  for (const field of settings('provider_options').flatMap(({ children }) => children)) {
+    if (OWN_FIELDS.includes(String(field.key)))
+      report.refuse(field, 'is set by Holdpoint. Remove it.');
   }
   const demand = (field: Field, others: Field[], fix: string): void => {
     if (![field, ...others].some((place) => report.mentions(place))) {

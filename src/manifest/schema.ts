@@ -61,7 +61,9 @@ const network = section({
   limits: section({
     requests_per_minute: integer(1).default(60_000).describe('For each caller.'),
     failed_sign_ins_per_minute: integer(1).default(300).describe('For each address.'),
-    open_streams: integer(1).default(10_000).describe('Of all callers together.'),
+    open_streams: integer(1)
+      .default(10_000)
+      .describe('Streams and held calls, of all callers together.'),
   })
     .prefault({})
     .describe('What one gateway takes before it answers 429.'),
@@ -102,7 +104,7 @@ const gateway = section({
   keyless: flag.optional().describe('The endpoint takes no key.'),
 });
 
-const capabilities = section({
+const grants = {
   network: section({
     allow: list(matching(ALLOW_ENTRY, 'a host, host:port or http(s)://host[:port], with no path'))
       .optional()
@@ -139,7 +141,9 @@ const capabilities = section({
   })
     .optional()
     .describe('What one call may use.'),
-});
+};
+
+const capabilities = section(grants);
 
 const artifact = section({
   name: matching(
@@ -171,7 +175,10 @@ const artifact = section({
   timeout_secs: integer(1, 7 * DAY_SECS)
     .optional()
     .describe('How long one call may run.'),
-  capabilities: capabilities.optional().describe('What this WASM tool is granted.'),
+  // A section that was emptied to take a grant away would otherwise inherit it.
+  capabilities: section(grants, { strict: true })
+    .optional()
+    .describe('What this WASM tool is granted.'),
 });
 
 const driver = section({

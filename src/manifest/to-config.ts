@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { LIMITS } from '../core/limits.js';
+import { stateFolderIn } from '../lib/state-folder.js';
 import { builtInNamed } from './built-ins.js';
 import type {
   Config,
@@ -35,7 +36,7 @@ export function toConfig(manifest: Manifest, origin: Origin): Config {
     version,
     description,
     dir,
-    stateDir: join(dir, '.holdpoint'),
+    stateDir: stateFolderIn(dir),
     fingerprint,
     network: toNetwork(manifest.network),
     inference: {

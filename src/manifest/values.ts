@@ -10,6 +10,7 @@ const NEVER_EMPTY = [
   'allow',
   'approval',
   'authentication',
+  'decisions',
   'exclude_requester',
   'quorum',
   'roles',
@@ -24,10 +25,11 @@ const TRUTHS = new Map([
   ...['false', 'no', 'off'].map((word) => [word, false] as const),
 ]);
 
-export function section<Shape extends z.ZodRawShape>(shape: Shape) {
+/** `strict`: none of its keys may be left empty. */
+export function section<Shape extends z.ZodRawShape>(shape: Shape, { strict = false } = {}) {
   const known = Object.keys(shape);
   const isAbsent = ([key, value]: [string, unknown]): boolean =>
-    value === null && known.includes(key) && !NEVER_EMPTY.includes(key);
+    value === null && !strict && known.includes(key) && !NEVER_EMPTY.includes(key);
   return z.preprocess(
     (value) =>
       isObject(value)

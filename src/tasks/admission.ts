@@ -1,8 +1,11 @@
 import type { Client } from '@temporalio/client';
+import { TASK_FORMAT } from '../core/format.js';
 import {
   ADMISSION_WORKFLOW,
+  type AdmissionInput,
   APPLY_SIGNAL,
   type Application,
+  admissionIdOf,
   taskQueueOf,
 } from '../core/protocol.js';
 import type { Lifecycle } from '../manifest/config.js';
@@ -18,10 +21,12 @@ export async function applyForPlace(
   agent: string,
   application: Application,
 ): Promise<void> {
+  const input: AdmissionInput = { format: TASK_FORMAT, line: [], applications: [] };
   await client.workflow.signalWithStart(ADMISSION_WORKFLOW, {
-    workflowId: `admission/${agent}`,
+    workflowId: admissionIdOf(agent),
     taskQueue: taskQueueOf(agent),
-    staticSummary: 'Lets one task run at a time',
+    staticSummary: 'Lets one task run at a time. Leave it running: it holds the queue',
+    args: [input],
     signal: APPLY_SIGNAL,
     signalArgs: [application],
   });

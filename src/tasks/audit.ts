@@ -1,8 +1,10 @@
+import pLimit from 'p-limit';
 import type { AuditPage } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
-import { readRecord, trailOf } from './notes.js';
 import { all, liveDuring, tasksQuery } from './query.js';
-import type { TaskStore } from './store.js';
+import { readRecord, trailOf } from './record.js';
+import { HISTORIES_AT_ONCE, type TaskStore } from './store.js';
+import { orAbsent } from './temporal-call.js';
 
 const TASKS_PER_PAGE = 25;
 
@@ -24,11 +26,11 @@ export async function auditSpan(
   const inSpan = ({ at }: { at: string }): boolean =>
     Date.parse(at) >= (from ?? -Infinity) && Date.parse(at) <= (to ?? Infinity);
 
-  const trails = rows
-    .filter((row) => store.shows(row, caller))
-    .map(async ({ workflowId: taskId }) => {
-      const trail = trailOf(await readRecord(store, taskId, caller));
-      return trail.filter(inSpan).map((entry) => ({ taskId, ...entry }));
-    });
-  return { entries: (await Promise.all(trails)).flat(), nextPageToken };
+  const visible = rows.filter((row) => store.shows(row, caller));
+  const trails = await pLimit(HISTORIES_AT_ONCE).map(visible, async ({ workflowId: taskId }) => {
+    const record = await readRecord(store, taskId, caller).catch(orAbsent);
+    const trail = record ? trailOf(record) : [];
+    return trail.filter(inSpan).map((entry) => ({ taskId, ...entry }));
+  });
+  return { entries: trails.flat(), nextPageToken };
 }

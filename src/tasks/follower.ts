@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
-import { readEvent } from './history.js';
+import { readEvents } from './history.js';
 import { TaskLog } from './task-log.js';
 import { isPassingFault } from './temporal-call.js';
 
@@ -104,10 +104,8 @@ export class Follower {
       ),
     );
     // Decoded first, so that the log and the token move on together or not at all.
-    const raw = history?.events ?? [];
-    const events = await Promise.all(raw.map((event) => readEvent(event, loadedDataConverter)));
-    for (const event of events) if (event) this.log.apply(event);
-    this.#lastEventId = Number(raw.at(-1)?.eventId ?? this.#lastEventId);
+    for (const event of await readEvents(history, loadedDataConverter)) this.log.apply(event);
+    this.#lastEventId = Number(history?.events?.at(-1)?.eventId ?? this.#lastEventId);
     this.#pageToken = nextPageToken;
     this.#complete = nextPageToken.length === 0;
   }

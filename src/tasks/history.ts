@@ -10,10 +10,11 @@ import { requiredTsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
 import { HISTORY_LIMIT } from '../core/limits.js';
 import { isNote, type Note } from '../core/notes.js';
-import { MODEL_ACTIVITY, NOTE_SIGNAL, REJECTED_FAILURE, REPLY_SIGNAL } from '../core/protocol.js';
+import { FAILURE_TYPES, MODEL_ACTIVITY, NOTE_SIGNAL, REPLY_SIGNAL } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
 import type { Outcome, TaskInput } from '../core/task.js';
 
+export type History = temporal.api.history.v1.IHistory;
 type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
 type Converter = Client['options']['loadedDataConverter'];
 
@@ -30,7 +31,16 @@ export type TaskEvent = { at: string } & (
   | { type: 'ended'; outcome: Outcome; identity?: string }
 );
 
-export async function readEvent(
+/** Those events of a page of history that are part of the story. */
+export async function readEvents(
+  history: History | null | undefined,
+  converter: Converter,
+): Promise<TaskEvent[]> {
+  const events = await Promise.all(history?.events?.map((raw) => readEvent(raw, converter)) ?? []);
+  return events.filter((event) => event !== undefined);
+}
+
+async function readEvent(
   event: HistoryEvent,
   converter: Converter,
 ): Promise<TaskEvent | undefined> {
@@ -95,7 +105,8 @@ async function readOutcome(
   const { failure } = event.workflowExecutionFailedEventAttributes ?? {};
   if (failure) {
     const error = await decodeOptionalFailureToOptionalError(converter, failure);
-    const state = failure.applicationFailureInfo?.type === REJECTED_FAILURE ? 'rejected' : 'failed';
+    const state =
+      failure.applicationFailureInfo?.type === FAILURE_TYPES.rejected ? 'rejected' : 'failed';
     return { state, message: error?.message ?? state };
   }
   const terminated = event.workflowExecutionTerminatedEventAttributes;
@@ -114,6 +125,3 @@ async function readOutcome(
     event.workflowExecutionCanceledEventAttributes;
   return canceled ? { state: 'canceled' } : undefined;
 }
-
-/** How a cancel names the caller who asked for it, as against a person in Temporal's UI or CLI. */
-export const CALLER_IDENTITY = 'holdpoint-caller:';

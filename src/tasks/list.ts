@@ -38,12 +38,12 @@ export async function listTasks(
   const last = rows.length > pageSize && page.at(-1);
 
   // The index matches names loosely, and does not know of a cancel that no worker has seen.
-  const visible = page.filter(({ info }) => store.shows(info, caller));
-  const tasks = (await Promise.all(visible.map(({ info }) => store.listed(info)))).flatMap(
-    (task) => task ?? [],
-  );
+  const tasks = page.map(async ({ info }) => {
+    const task = store.shows(info, caller) && (await store.listed(info));
+    return task && (info.closeTime || isIn(state, task.status)) ? task : [];
+  });
   return {
-    tasks: tasks.filter(({ status }) => isIn(state, status)),
+    tasks: (await Promise.all(tasks)).flat(),
     total,
     ...(last && {
       nextPageToken: Buffer.from(`${last.time} ${last.taskId}`).toString('base64url'),

@@ -3,49 +3,14 @@
  * notes are written and read with no worker, and last as long as the task.
  */
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import { status } from '@grpc/grpc-js';
-import { type Client, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
-import { type AuditEntry, RUNTIME_ACTOR } from '../core/audit.js';
-import { type Caller, OPERATOR } from '../core/caller.js';
-import type { Note } from '../core/notes.js';
-import { NOTE_SIGNAL, POSTSCRIPT_WORKFLOW, taskQueueOf } from '../core/protocol.js';
-import { hasEnded, type Task } from '../core/task.js';
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { TASK_FORMAT } from '../core/format.js';
+import type { Note, PostscriptInput } from '../core/notes.js';
+import { NOTE_SIGNAL, POSTSCRIPT_WORKFLOW, postscriptIdOf, taskQueueOf } from '../core/protocol.js';
 import type { Execution } from './follower.js';
-import { readEvent } from './history.js';
-import { latestReceipt } from './receipt.js';
+import { readEvents } from './history.js';
 import type { TaskStore } from './store.js';
-import type { LoggedNote, TaskLog } from './task-log.js';
-import { promptly, unavailable } from './temporal-call.js';
-
-/** A signal joins history when the workflow's current step ends, or after 10 s times out. */
-const SHOWS_WITHIN_MS = 12_000;
-
-/** All that Temporal holds of a task. */
-export interface TaskRecord {
-  task: Task;
-  execution: Execution;
-  log: TaskLog;
-  /** By id, in the order of writing. */
-  notes: Map<string, LoggedNote>;
-}
-
-export async function readRecord(
-  store: TaskStore,
-  taskId: string,
-  caller: Caller,
-): Promise<TaskRecord> {
-  const found = await store.find(taskId, caller);
-  const follower = await store.follow(found);
-  const { log, execution } = follower;
-  const { task } = latestReceipt(found.task, follower);
-  const late = hasEnded(task.status) ? await readPostscript(store.client, execution) : [];
-  const notes = new Map(log.notes);
-  for (const note of late) {
-    if (!notes.has(note.id)) notes.set(note.id, { note, update: log.updates.length });
-  }
-  return { task, execution, log, notes };
-}
+import { orAbsent, promptly } from './temporal-call.js';
 
 /** The note is safe once this returns, but a reader may not see it yet. */
 export async function writeNote(
@@ -59,11 +24,12 @@ export async function writeNote(
       await task.signal(NOTE_SIGNAL, note);
     } catch (error) {
       if (!(error instanceof WorkflowNotFoundError)) throw error;
+      const earlier = await readPostscript(client, execution);
       await client.workflow.signalWithStart(POSTSCRIPT_WORKFLOW, {
-        workflowId: postscriptIdOf(execution),
+        workflowId: postscriptIdOf(execution.workflowId, execution.runId),
         taskQueue: taskQueueOf(agent),
         staticSummary: 'Keeps what was noted after a task closed',
-        args: [await readPostscript(client, execution)],
+        args: [{ format: TASK_FORMAT, earlier } satisfies PostscriptInput],
         signal: NOTE_SIGNAL,
         signalArgs: [note],
       });
@@ -71,56 +37,13 @@ export async function writeNote(
   });
 }
 
-/** The task's record, once every reader would find the note in it. */
-export async function untilNoted(
-  store: TaskStore,
-  taskId: string,
-  { id }: Note,
-): Promise<TaskRecord> {
-  const giveUpAt = Date.now() + SHOWS_WITHIN_MS;
-  for (let pause = 10; Date.now() < giveUpAt; pause = Math.min(pause * 2, 500)) {
-    const record = await readRecord(store, taskId, OPERATOR);
-    if (record.notes.has(id)) return record;
-    await sleep(pause);
-  }
-  throw unavailable();
-}
-
-/** The task's audit trail, with the deliveries that were given up, also after its end. */
-export function trailOf({ log, notes }: TaskRecord): AuditEntry[] {
-  const abandoned = [...notes.values()].flatMap(({ note }): AuditEntry[] => {
-    if (note.type !== 'delivery.abandoned') return [];
-    const { id: _, ...entry } = note;
-    return [{ ...entry, actor: RUNTIME_ACTOR }];
-  });
-  const trail: AuditEntry[] = [];
-  for (const entry of log.trail) {
-    while (abandoned[0] && abandoned[0].at < entry.at) trail.push(...abandoned.splice(0, 1));
-    trail.push(entry);
-  }
-  return [...trail, ...abandoned];
-}
-
-async function readPostscript(client: Client, execution: Execution): Promise<Note[]> {
-  const handle = client.workflow.getHandle(postscriptIdOf(execution));
-  const history = await promptly(client, () => handle.fetchHistory()).catch((error: unknown) => {
-    if (isNotFound(error)) return undefined;
-    throw error;
-  });
-  const converter = client.options.loadedDataConverter;
-  const events = await Promise.all((history?.events ?? []).map((e) => readEvent(e, converter)));
+/** The notes that came after a task had closed. */
+export async function readPostscript(client: Client, execution: Execution): Promise<Note[]> {
+  const handle = client.workflow.getHandle(postscriptIdOf(execution.workflowId, execution.runId));
+  const history = await promptly(client, () => handle.fetchHistory()).catch(orAbsent);
+  const events = await readEvents(history, client.options.loadedDataConverter);
   return events.flatMap((event) => {
-    if (event?.type === 'started') return event.input as unknown as Note[];
-    return event?.type === 'noted' ? event.note : [];
+    if (event.type === 'started') return (event.input as unknown as PostscriptInput).earlier;
+    return event.type === 'noted' ? event.note : [];
   });
-}
-
-/** A task's id is free again once Temporal has dropped the task, and its postscript is younger. */
-function postscriptIdOf({ workflowId, runId }: Execution): string {
-  return `${workflowId}/postscript/${runId}`;
-}
-
-function isNotFound(error: unknown): boolean {
-  if (isGrpcServiceError(error)) return error.code === status.NOT_FOUND;
-  return error instanceof Error && isNotFound(error.cause);
 }

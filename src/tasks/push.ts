@@ -9,8 +9,9 @@ import type { Keyring } from '../lib/keyring.js';
 import type { Config } from '../manifest/config.js';
 import { TaskError } from './errors.js';
 import { idFrom } from './ids.js';
-import { readRecord, type TaskRecord, untilNoted, writeNote } from './notes.js';
+import { writeNote } from './notes.js';
 import { openTarget, type PushTarget, pushBook, sealTarget } from './push-book.js';
+import { readRecord, type TaskRecord, untilNoted } from './record.js';
 import type { TaskStore } from './store.js';
 
 /** A name that takes longer to resolve is judged only when it is connected to. */

@@ -1,8 +1,9 @@
 /** Visibility queries. Every value in one is encoded or checked, so none can change its meaning. */
 
-import { encodeName, tagsOf, userTag } from '../core/access.js';
+import { tagsOf } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
 import { ATTRIBUTES, TASK_WORKFLOW } from '../core/protocol.js';
+import { encodeName, userTag } from '../core/tags.js';
 import type { TaskState } from '../core/task.js';
 import { hashId } from './ids.js';
 

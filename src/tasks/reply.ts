@@ -66,12 +66,17 @@ export async function sendReply(
   const context = { task, follower, answer: message.answer };
   const patience = (...more: Reply[]): AbortSignal =>
     hold && !staysOpen(task, follower, more) ? hold : briefly;
-  if (earlier) return verdictOn({ id: earlier }, context, patience());
+  const attachPush = async (): Promise<unknown> =>
+    message.push && pushConfigs.attach(task.taskId, message.push, caller);
+  if (earlier) {
+    await attachPush();
+    return verdictOn({ id: earlier }, context, patience());
+  }
 
   const stamp = { receipt: randomUUID(), actor: caller, receivedAt };
   const reply = compose(message.answer, { task, follower, keyring, ids, stamp });
   // Not for a reply that is refused, and in time for all that this one leads to.
-  if (message.push) await pushConfigs.attach(task.taskId, message.push, caller);
+  await attachPush();
   await signal(store, follower, reply);
   return verdictOn(reply, context, patience(reply));
 }

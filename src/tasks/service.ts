@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import { oversees } from '../core/access.js';
 import type { AuditPage, TranscriptPage } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
+import { CALLER_IDENTITY } from '../core/protocol.js';
 import { hasEnded, type Task, type TaskPage, type TaskUpdate } from '../core/task.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { Config } from '../manifest/config.js';
@@ -11,23 +12,21 @@ import { type AuditRequest, auditSpan } from './audit.js';
 import { createCensus } from './census.js';
 import { Changes } from './changes.js';
 import { TaskError } from './errors.js';
-import { CALLER_IDENTITY } from './history.js';
 import { untilWorkIsDone } from './idle.js';
 import { type ListRequest, listTasks } from './list.js';
-import { readRecord, type TaskRecord } from './notes.js';
 import { PushConfigs } from './push.js';
 import { latestReceipt, type Receipt } from './receipt.js';
+import { readRecord, type TaskRecord } from './record.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
 import { type FirstMessage, startTask } from './start.js';
 import { type Found, TaskStore } from './store.js';
-import type { TaskLog } from './task-log.js';
 import { promptly } from './temporal-call.js';
 import { readTranscript } from './transcript.js';
 import { type WatchOptions, watch } from './watch.js';
 
 export interface TaskServiceDeps {
   client: Client;
-  /** If this process has a worker: its client, which hands it a new task without a trip to the queue. */
+  /** If this process has a worker: hands it a new task without a trip to the queue. */
   eagerClient?: Client;
   config: Config;
   keyring: Keyring;
@@ -64,12 +63,6 @@ export class TaskService {
     return (await this.#deps.store.find(taskId, caller)).task;
   }
 
-  /** The task with all that has happened in it. */
-  async getWithLog(taskId: string, caller: Caller): Promise<{ task: Task; log: TaskLog }> {
-    const { task, follower } = await this.subscribe(taskId, caller);
-    return { task, log: follower.log };
-  }
-
   /** The task with its log, and with what was noted after its end. */
   record(taskId: string, caller: Caller): Promise<TaskRecord> {
     return readRecord(this.#deps.store, taskId, caller);
@@ -103,7 +96,7 @@ export class TaskService {
   }
 
   async transcript(taskId: string, from: number, caller: Caller): Promise<TranscriptPage> {
-    return readTranscript(this.#deps.store, await this.#overseen(taskId, caller), from);
+    return readTranscript(this.#deps.store, await this.#overseen(taskId, caller), { from, caller });
   }
 
   async assign(taskId: string, assignee: string | undefined, caller: Caller): Promise<Receipt> {
@@ -127,13 +120,14 @@ export class TaskService {
   /** Takes effect at once and for good, with or without a worker. Repeating it is harmless. */
   async cancel(taskId: string, caller: Caller): Promise<Task> {
     const { client, store } = this.#deps;
+    const { id, via } = caller;
     let { task, execution } = await store.find(taskId, caller);
     if (!hasEnded(task.status)) {
       await promptly(client, () =>
         client.workflowService.requestCancelWorkflowExecution({
           namespace: client.options.namespace,
           workflowExecution: execution,
-          identity: CALLER_IDENTITY + caller.id,
+          identity: CALLER_IDENTITY + new URLSearchParams({ id, ...(via && { via }) }),
           requestId: randomUUID(),
         }),
       );

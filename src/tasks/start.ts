@@ -1,11 +1,11 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
 import { TASK_FORMAT } from '../core/format.js';
 import { type JsonObject, jsonBytes } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import { ATTRIBUTES, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
+import { userTag } from '../core/tags.js';
 import { type Part, type TaskInput, textOfParts } from '../core/task.js';
 import { markdownLine, oneLine } from '../core/text.js';
 import type { Config } from '../manifest/config.js';
@@ -96,6 +96,7 @@ export async function startTask(
     const follower = store.followers.of({ workflowId: taskId, runId }, jsonBytes(input));
     return { task: { ...snapshot.task, status: snapshot.status }, follower, next: 1 };
   }
+  if (message.push) await pushConfigs.attach(taskId, message.push, caller);
   const found = await store.find(taskId, caller);
   return { ...latestReceipt(found.task, await store.follow(found)), repeat: true };
 }

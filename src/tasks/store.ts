@@ -1,7 +1,5 @@
-import { status as grpcStatus } from '@grpc/grpc-js';
 import {
   type Client,
-  isGrpcServiceError,
   type WorkflowExecutionDescription,
   type WorkflowExecutionInfo,
   WorkflowNotFoundError,
@@ -15,15 +13,21 @@ import { whyUnreadable } from '../core/format.js';
 import { jsonBytes } from '../core/json.js';
 import { ATTRIBUTES, MODEL_ACTIVITY, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
-import type { Status, Task } from '../core/task.js';
+import type { Status, Task, TaskInput } from '../core/task.js';
 import { notFound, TaskError } from './errors.js';
 import { type Execution, type Follower, Followers } from './follower.js';
-import { readEvent } from './history.js';
-import { deadline, promptly, unavailable } from './temporal-call.js';
+import { type History, readEvents, type TaskEvent } from './history.js';
+import { deadline, orAbsent, promptly, unavailable } from './temporal-call.js';
 import { Visibility } from './visibility.js';
 
 const { HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT } =
   proto.temporal.api.enums.v1.HistoryEventFilterType;
+
+/** How many whole histories one request reads at a time. Each may be tens of megabytes. */
+export const HISTORIES_AT_ONCE = 4;
+
+/** Enough to get past the notes that may follow a cancel. */
+const LATEST_EVENTS = 20;
 
 /** A task that a caller may see, as Temporal described it a moment ago. */
 export interface Found {
@@ -70,19 +74,30 @@ export class TaskStore {
     });
   }
 
-  /** The task of a list's row, or `undefined` if it has just been deleted. */
+  /** The task of a list's row, or `undefined` if it has just been deleted or is too new to read. */
   listed(row: WorkflowExecutionInfo): Promise<Task | undefined> {
     const execution = { workflowId: row.workflowId, runId: row.runId };
     return promptly(this.client, async () => {
+      if (whyUnreadable(snapshotOf(row).format)) return undefined;
       if (row.closeTime) return taskOf(row, await this.#ending(execution));
       // The row's own status keeps the list in order. Only a cancel is too important to lag.
       const { status } = snapshotOf(row);
       const info = await describe(this.client, row.workflowId);
       const canceled = info?.raw.workflowExtendedInfo?.cancelRequested;
-      return taskOf(row, canceled ? { state: 'canceled', at: status.at } : status);
-    }).catch((error: unknown) => {
-      if (isGrpcServiceError(error) && error.code === grpcStatus.NOT_FOUND) return undefined;
-      throw error;
+      return info && taskOf(row, canceled ? await this.#requestedCancel(execution) : status);
+    }).catch(orAbsent);
+  }
+
+  /** What the task was started with, without the rest of its history. */
+  inputOf({ execution }: Found): Promise<TaskInput | undefined> {
+    const { namespace } = this.client.options;
+    return promptly(this.client, async () => {
+      const { history } = await this.client.workflowService.getWorkflowExecutionHistory({
+        namespace,
+        execution,
+        maximumPageSize: 1,
+      });
+      return (await this.#find('started', history))?.input;
     });
   }
 
@@ -107,25 +122,43 @@ export class TaskStore {
   async #ending(execution: Execution): Promise<Status> {
     const known = this.#endings.get(execution.runId);
     if (known) return known;
-    const { namespace, loadedDataConverter } = this.client.options;
+    const { namespace } = this.client.options;
     const { history } = await this.client.workflowService.getWorkflowExecutionHistory({
       namespace,
       execution,
       historyEventFilterType: HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT,
     });
-    const last = history?.events?.at(-1);
-    const event = last && (await readEvent(last, loadedDataConverter));
-    if (event?.type !== 'ended') throw new Error(`${execution.workflowId} has no closing event.`);
+    const event = await this.#find('ended', history);
+    if (!event) throw new Error(`${execution.workflowId} has no closing event.`);
     const status = { ...event.outcome, at: event.at };
     this.#endings.set(execution.runId, status);
     return status;
   }
 
+  /** A cancel that no worker has acted on. It joins history when the workflow's step ends. */
+  async #requestedCancel(execution: Execution): Promise<Status> {
+    const { history } = await this.client.workflowService.getWorkflowExecutionHistoryReverse({
+      namespace: this.client.options.namespace,
+      execution,
+      maximumPageSize: LATEST_EVENTS,
+    });
+    const event = await this.#find('ended', history);
+    return { state: 'canceled', at: event?.at ?? new Date().toISOString() };
+  }
+
+  async #find<Type extends TaskEvent['type']>(
+    type: Type,
+    history: History | null | undefined,
+  ): Promise<Extract<TaskEvent, { type: Type }> | undefined> {
+    const events = await readEvents(history, this.client.options.loadedDataConverter);
+    return events.find((event): event is Extract<TaskEvent, { type: Type }> => event.type === type);
+  }
+
   /** Goes by the execution's status, then a requested cancel, and only then the memo. */
   async #statusOf(info: WorkflowExecutionDescription, execution: Execution): Promise<Status> {
     if (info.closeTime) return this.#ending(execution);
+    if (!isLive(info)) return this.#requestedCancel(execution);
     const { status } = snapshotOf(info);
-    if (!isLive(info)) return { state: 'canceled', at: status.at };
     if (status.state !== 'working') return status;
 
     const modelCall = info.raw.pendingActivities?.find(

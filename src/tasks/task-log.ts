@@ -1,12 +1,13 @@
 import { type AuditEntry, RUNTIME_ACTOR } from '../core/audit.js';
 import { type Caller, TEMPORAL_ACTOR } from '../core/caller.js';
 import type { Note } from '../core/notes.js';
+import { CALLER_IDENTITY } from '../core/protocol.js';
 import { type BareReply, type Refusal, type Reply, readSignal } from '../core/reply.js';
 import type { Request } from '../core/round.js';
 import { hideSecrets } from '../core/secrets.js';
 import type { Fact, News } from '../core/snapshot.js';
 import { hasEnded, type Status, type TaskInput } from '../core/task.js';
-import { CALLER_IDENTITY, type TaskEvent } from './history.js';
+import type { TaskEvent } from './history.js';
 
 export interface LoggedReply {
   signal: Reply | BareReply;
@@ -85,7 +86,7 @@ export class TaskLog {
         this.trail.push({
           type: 'task.ended',
           at,
-          actor: stopper(identity),
+          ...stoppedBy(identity),
           state: outcome.state,
           message,
         });
@@ -159,13 +160,13 @@ function actorOf(signal: Reply | BareReply): Caller {
   return 'actor' in signal ? signal.actor : TEMPORAL_ACTOR;
 }
 
-function actedBy({ id, via }: Caller): Pick<AuditEntry, 'actor' | 'via'> {
+function actedBy({ id, via }: Pick<Caller, 'id' | 'via'>): Pick<AuditEntry, 'actor' | 'via'> {
   return { actor: id, ...(via && { via }) };
 }
 
-function stopper(identity: string | undefined): string {
-  if (identity === undefined) return RUNTIME_ACTOR;
-  return identity.startsWith(CALLER_IDENTITY)
-    ? identity.slice(CALLER_IDENTITY.length)
-    : TEMPORAL_ACTOR.id;
+function stoppedBy(identity: string | undefined): Pick<AuditEntry, 'actor' | 'via'> {
+  if (identity === undefined) return { actor: RUNTIME_ACTOR };
+  if (!identity.startsWith(CALLER_IDENTITY)) return actedBy(TEMPORAL_ACTOR);
+  const named = new URLSearchParams(identity.slice(CALLER_IDENTITY.length));
+  return actedBy({ id: named.get('id') ?? TEMPORAL_ACTOR.id, via: named.get('via') ?? undefined });
 }

@@ -40,6 +40,17 @@ export function unavailable(cause?: unknown): TaskError {
   return new TaskError('unavailable', 'Temporal is not answering. Try again shortly.', { cause });
 }
 
+/** For `catch`: `undefined` if what was read has just been deleted, as retention may do at any time. */
+export function orAbsent(error: unknown): undefined {
+  if (!isNotFound(error)) throw error;
+}
+
+function isNotFound(error: unknown): boolean {
+  if (error instanceof TaskError) return error.kind === 'not-found';
+  if (isGrpcServiceError(error)) return error.code === status.NOT_FOUND;
+  return error instanceof Error && isNotFound(error.cause);
+}
+
 export function isPassingFault(error: unknown): boolean {
   if (isGrpcServiceError(error)) return PASSING_FAULTS.includes(error.code);
   return error instanceof Error && isPassingFault(error.cause);

@@ -3,6 +3,7 @@ import { requestText } from '../core/plain-text.js';
 import { type Status, textOfParts } from '../core/task.js';
 import { listTasks } from './list.js';
 import type { TaskStore } from './store.js';
+import { orAbsent } from './temporal-call.js';
 
 const MAX_TASKS = 20;
 const MAX_TEXT = 4000;
@@ -27,13 +28,15 @@ export async function threadOf(
   own.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
   const told = await Promise.all(
     own.map(async ({ taskId }) => {
-      const found = await store.find(taskId, caller);
-      const { log } = await store.follow(found);
-      const request = clip(textOfParts(log.input?.parts ?? []));
+      // A list may lag, and the caller may just have seen this task end.
+      const found = await store.find(taskId, caller).catch(orAbsent);
+      const input = found && (await store.inputOf(found).catch(orAbsent));
+      if (!input) return [];
+      const request = clip(textOfParts(input.parts));
       return JSON.stringify({ request, ...describe(found.task.status) });
     }),
   );
-  return `Earlier tasks in this conversation, oldest first:\n${told.join('\n')}\n\nThe new request follows.`;
+  return `Earlier tasks in this conversation, oldest first:\n${told.flat().join('\n')}\n\nThe new request follows.`;
 }
 
 function describe(status: Status): object {

@@ -55,7 +55,7 @@ export interface WireTask {
   metadata?: JsonObject;
 }
 
-type TaskIds = Pick<TaskContext, 'taskId' | 'contextId'>;
+export type TaskIds = Pick<TaskContext, 'taskId' | 'contextId'>;
 
 export function wireTask(task: Task, notes: JsonObject = {}): WireTask {
   const artifact = wireArtifact(task.status);

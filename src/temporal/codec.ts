@@ -11,7 +11,7 @@ const SCOPE = 'payload';
 
 const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 
-export class MissingKeyError extends UserError {
+class MissingKeyError extends UserError {
   constructor(keyId: string) {
     super(
       `This agent has tasks that are encrypted with key ${keyId}, which ${VARIABLE} does not hold. Add that key, after a comma if it is an older one. The tasks are unharmed.`,
@@ -66,7 +66,7 @@ export class EncryptionCodec implements PayloadCodec {
 }
 
 /** The SDK wraps what a codec throws. */
-export function missingKeyIn(error: unknown): MissingKeyError | undefined {
+export function missingKeyIn(error: unknown): UserError | undefined {
   if (error instanceof MissingKeyError) return error;
   return error instanceof Error ? missingKeyIn(error.cause) : undefined;
 }

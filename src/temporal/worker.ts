@@ -18,10 +18,20 @@ import type { TemporalTarget } from './connect.js';
  */
 export const PATIENT_SANDBOX = { isolateExecutionTimeout: '10 minutes' };
 
+/** What a gateway gains by sharing a process with a worker. */
+export interface GatewayClients {
+  /**
+   * Its calls run in the SDK's native core, at a third less of the main thread's time. It has a
+   * connection of its own, since a proxy may allow one only so many long polls at once.
+   */
+  client: Client;
+  /** On the worker's connection, so that a task started with it can begin here at once. */
+  eagerClient: Client;
+}
+
 export interface RunningWorker {
   tools: ToolSummary[];
-  /** On the worker's own connection, so that a task started with it can begin here at once. */
-  eagerClient: Client;
+  clientsForGateway(): Promise<GatewayClients>;
   /** Settles when the worker has stopped, and rejects if that was not asked for. */
   stopped: Promise<unknown>;
   stop(): Promise<void>;
@@ -81,9 +91,14 @@ export async function startWorker(
 
     const stopped = Promise.all(workers.map((worker) => worker.run())).finally(close);
     const { namespace, dataConverter, interceptors } = client.options;
+    const clientOn = (connection: NativeConnection): Client =>
+      new Client({ connection, namespace, dataConverter, interceptors });
     return {
       tools,
-      eagerClient: new Client({ connection, namespace, dataConverter, interceptors }),
+      clientsForGateway: async () => ({
+        client: clientOn(await NativeConnection.connect(target.connectionOptions)),
+        eagerClient: clientOn(connection),
+      }),
       stopped,
       async stop() {
         stopping.abort();

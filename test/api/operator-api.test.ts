@@ -7,9 +7,17 @@ const credentials = {
   operator: { token: 'operator-token-0123456789' },
   customer: { token: 'customer-token-0123456789' },
   sender: { token: 'sender-token-0123456789', scopes: ['SendMessage'] },
+  portal: { token: 'portal-token-0123456789', delegate: true },
+  approver: { token: 'approver-token-0123456789', roles: ['finance'] },
 };
 const shop = await startShop({
-  manifest: { network: { authentication: { scheme: 'bearer', credentials } } },
+  manifest: {
+    network: { authentication: { scheme: 'bearer', credentials } },
+    artifacts: [
+      { name: 'shop', source: './shop.mjs', approval: { only: ['tip'], roles: ['finance'] } },
+    ],
+    lifecycle: { conversation: 'threaded' },
+  },
   env: { HOLDPOINT_TEMPORAL_UI: 'http://localhost:8233/' },
 });
 
@@ -90,6 +98,34 @@ test('a cancel is recorded with who asked for it', async () => {
   await expect
     .poll(last)
     .toMatchObject({ type: 'task.ended', state: 'canceled', actor: 'operator' });
+});
+
+test("a cancel by a delegate's user is recorded with both", async () => {
+  const user = as('portal').a2a.with({ 'holdpoint-user': 'a&via=b' });
+  const { id } = await user.send(paying());
+  await user.cancel(id);
+  await expect
+    .poll(async () => (await operator.json(`/tasks/${id}`)).trail.at(-1))
+    .toMatchObject({ type: 'task.ended', actor: 'portal/a&via=b', via: 'portal' });
+});
+
+test("an approver is not shown the caller's other tasks in a thread", async () => {
+  const [contextId, user] = ['private', as('portal').a2a];
+  await user.send(shop.provider.script([{ text: 'A confidence.' }]).cue, { contextId });
+  await expect.poll(async () => (await user.rpc('ListTasks', { contextId })).totalSize).toBe(1);
+  const { cue } = shop.provider.script([{ calls: [call('tip', { amount: 1 })] }]);
+  const { id } = await user.send(cue, { contextId });
+  const opening = async (reader) => (await reader.json(`/tasks/${id}/transcript`)).entries[0].text;
+  expect(await opening(operator)).toContain('A confidence.');
+  expect(await opening(as('approver'))).toBe(cue);
+});
+
+test('a body past the limit is told the limit', async () => {
+  const response = await operator.request('/tasks', { text: 'x'.repeat(1 << 20) });
+  expect([response.status, (await response.json()).error]).toEqual([
+    413,
+    { code: 'too-large', message: 'A request is limited to 1 MiB.' },
+  ]);
 });
 
 test('the transcript and assignment are for those who oversee a task', async () => {

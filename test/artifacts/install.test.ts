@@ -74,7 +74,8 @@ test("the manifest's tools are found across pages and redirects, and a token goe
 });
 
 test('a pin outlasts newer releases and a lost store, and refuses other bytes until --force', async () => {
-  const old = { tag: 'v1.0.0', assets: { 'lint-1.0.0.mur.zip': tool('lint') } };
+  const file = 'lint-1.0.0-linux-x86_64.mur.zip';
+  const old = { tag: 'v1.0.0', assets: { [file]: tool('lint') } };
   const releases = [old];
   const project = await createProject({ repositories: { 'acme/tools': { releases } } });
   const loseStore = () => rm(join(project.dir, '.holdpoint'), { recursive: true });
@@ -88,11 +89,13 @@ test('a pin outlasts newer releases and a lost store, and refuses other bytes un
     { tag: 'v3', prerelease: true, assets: { 'lint-3.0.0.mur.zip': tool('lint', '3.0.0') } },
     { tag: 'v2', assets: { 'lint-2.0.0.mur.zip': tool('lint', '2.0.0') } },
   );
+  // A file for every platform would be preferred, if none were pinned.
+  old.assets['lint-1.0.0.mur.zip'] = tool('lint', '1.0.0', { description: 'A twin.' });
   await loseStore();
   expect((await project.install()).code).toBe(0);
   expect(await project.pins()).toEqual(pins);
 
-  old.assets['lint-1.0.0.mur.zip'] = tool('lint', '1.0.0', { description: 'Replaced.' });
+  old.assets[file] = tool('lint', '1.0.0', { description: 'Replaced.' });
   await loseStore();
   const before = await project.snapshot();
   expect(await project.install()).toMatchObject({
@@ -101,7 +104,7 @@ test('a pin outlasts newer releases and a lost store, and refuses other bytes un
   });
   expect(await project.snapshot()).toEqual(before);
   expect((await project.install('--force')).code).toBe(0);
-  expect((await project.pins())[0].sha256).toBe(sha256(old.assets['lint-1.0.0.mur.zip']));
+  expect((await project.pins())[0].sha256).toBe(sha256(old.assets[file]));
 
   expect((await project.install('acme/lint@latest')).stdout).toContain('2.0.0 installed');
 });
@@ -185,6 +188,8 @@ test('run refuses a tool that is missing or differs, and install mends it', asyn
   expect(await refusal()).toContain('is damaged');
   await project.writeManifest(declaring({ name: 'acme/lint', version: '2.0.0' }));
   expect(await refusal()).toBe('is wanted at 2.0.0, but holdpoint.lock pins 1.0.0');
+  await writeFile(join(project.dir, 'holdpoint.lock'), 'lock_version: 2');
+  expect((await project.install()).stderr).toContain('reads up to 1. Upgrade it.');
   expect(project.github.requests).toEqual([]);
 });
 

@@ -58,11 +58,21 @@ describe('with embedded Temporal', () => {
     await expectNothingLeft(agent);
   });
 
-  test('after kill -9 of the command alone, the next run replaces the server left behind', async () => {
+  test('a second run in a folder is refused until the first is killed, and then replaces its server', async () => {
     const agent = await createAgent({ embedded: true });
     const first = await agent.start();
     const paused = await pause(agent);
     const leftover = await embeddedServer(agent.dir);
+    expect(await agent.command('run')).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining(`(pid ${first.pid}, ${first.url})`),
+    });
+    expect(await findRunning(join(agent.dir, '.holdpoint'))).toEqual({
+      pid: first.pid,
+      url: first.url,
+    });
+
     await first.kill();
     expect(isRunning(leftover.pid)).toBe(true);
 
@@ -71,23 +81,6 @@ describe('with embedded Temporal', () => {
     expect(isRunning(leftover.pid)).toBe(false);
     expect((await embeddedServer(agent.dir)).uiUrl).toBe(leftover.uiUrl);
     expect(textOf(await agent.reply(paused, 'west'))).toBe('west');
-  });
-
-  test('a second run in a folder is refused, and names the first', async () => {
-    const agent = await createAgent({ embedded: true });
-    const first = await agent.start();
-    const server = await embeddedServer(agent.dir);
-    expect(await agent.command('run')).toEqual({
-      code: 1,
-      stdout: '',
-      stderr: expect.stringContaining(`(pid ${first.pid}, ${first.url})`),
-    });
-    expect(isRunning(server.pid)).toBe(true);
-    expect(await findRunning(join(agent.dir, '.holdpoint'))).toEqual({
-      pid: first.pid,
-      url: first.url,
-      temporalUi: server.uiUrl,
-    });
   });
 
   test('agents of one name in two folders run side by side, and apart', async () => {

@@ -58,7 +58,11 @@ test('a plan answers, and the run tells which calls ran and with what', async ()
 
 test("it runs the folder's installed tools, and leaves the folder's state alone", async () => {
   expect((await agent.run('echo')).calls).toMatchObject([{ ran: true, isError: false }]);
-  expect((await readdir(join(bank.dir, '.holdpoint'))).sort()).toEqual(['.gitignore', 'artifacts']);
+  expect((await readdir(join(bank.dir, '.holdpoint'))).sort()).toEqual([
+    '.gitignore',
+    'artifacts',
+    'format',
+  ]);
 });
 
 test('steps may be answered by others, or left to expire', async () => {

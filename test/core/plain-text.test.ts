@@ -85,3 +85,8 @@ test('text cannot break out of its line or its Markdown', () => {
     seeded,
   );
 });
+
+test('JSON in plain text cannot bring in a __proto__ key', () => {
+  const text = '{"a": 1, "b": {"__proto__": {"admin": true}}}';
+  expect(readText(form({ a: {}, b: {} }), text)).toMatchObject({ kind: 'invalid' });
+});

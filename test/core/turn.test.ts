@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Pause } from '../../src/core/pause.js';
 import { CallMemory } from '../../workflows/memory.js';
 import { playTurn } from '../../workflows/turn.js';
@@ -145,11 +145,49 @@ async function simulate(proposed, script, onTimeout) {
       runs.push(call);
       return { type: 'result', result: { output: 'ran' } };
     },
+    proceed() {},
     report() {},
     finish: async ({ id }) => void finished.push(id),
   });
   return { runs, finished, consents, timedOut };
 }
+
+describe('the fate of an approved call', () => {
+  async function fatesOf(effects) {
+    const fates = [];
+    const memory = new CallMemory([]);
+    const content = [{ type: 'tool-call', toolCallId: 'a', toolName: 'pay', input: { amount: 1 } }];
+    let rounds = 0;
+    await playTurn(memory.propose({ entry: { content } }), memory, {
+      prepare: async (proposals) => proposals.map(prepare),
+      async pause([inquiry]) {
+        const { value } = await inquiry.interpret({ action: 'approve' }, { round: ++rounds });
+        return { values: [value], timedOut: false };
+      },
+      proceed() {},
+      report: ({ approval }, fate) => fates.push([approval.settlement.round, fate]),
+      async finish() {},
+      ...effects,
+    }).catch(() => {});
+    return fates;
+  }
+
+  test('is recorded for a run that was cut off, and again for the run that follows', async () => {
+    const outcomes = [{ type: 'unknown' }, { type: 'result', result: { output: 'ran' } }];
+    expect(await fatesOf({ run: async () => outcomes.shift() })).toEqual([
+      [1, 'unknown'],
+      [2, 'succeeded'],
+    ]);
+  });
+
+  test('is in doubt only if the task stops after it has begun', async () => {
+    const stop = () => {
+      throw new Error('canceled');
+    };
+    expect(await fatesOf({ proceed: stop })).toEqual([[1, 'not-run']]);
+    expect(await fatesOf({ run: stop })).toEqual([[1, 'unknown']]);
+  });
+});
 
 test('whatever people send, a gated call runs only as approved, none twice, and each gets one result', async () => {
   const seen = { pay: 0, pay_twice: 0, edited: 0, timedOut: 0 };

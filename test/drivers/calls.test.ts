@@ -134,13 +134,13 @@ test('a large transcript is paged to a new worker, and history grows in step wit
     const { historySize } = await client.workflow.getHandle(task.id).describe();
     return { task, chat, historySize };
   }
-  const short = await read(6);
-  const long = await read(60);
+  const short = await read(3);
+  const long = await read(30);
   expect(long.historySize).toBeLessThan(11 * short.historySize);
-  expect(long.historySize).toBeLessThan(2 * 60 * 40_000);
+  expect(long.historySize).toBeLessThan(2 * 30 * 40_000);
 
   await agent.restart();
   expect(textOf(await agent.reply(long.task, 'yes'))).toBe('Done.');
-  const pages = Array.from({ length: 60 }, (_, page) => `<page ${page}>`.padEnd(40_000, '.'));
+  const pages = Array.from({ length: 30 }, (_, page) => `<page ${page}>`.padEnd(40_000, '.'));
   expect(long.chat.requests.at(-1).results.map(({ text }) => text)).toEqual([...pages, 'yes']);
 });

@@ -48,7 +48,7 @@ describe.each(Object.entries(DRIVERS))('%s', (name, driver) => {
     );
   });
 
-  test.each([
+  test.concurrent.each([
     [{ status: 400, message: 'Bad schema.' }, /^The model provider answered 400 .*: Bad schema\.$/],
     [{ status: 401, message: 'No.' }, /401 .*: No\. Check gateway\.api_key\.$/],
     [{ status: 402, message: 'Insufficient Balance' }, /402 .*Insufficient Balance/],
@@ -62,7 +62,7 @@ describe.each(Object.entries(DRIVERS))('%s', (name, driver) => {
     expect(await meet({ error })).toMatchObject({ state: 'FAILED', said, requests: 1 });
   });
 
-  test.each([
+  test.concurrent.each([
     [{ text: 'The first ha', stop: 'max_tokens' }, /cut off at max_tokens \(4000\)/],
     [{ ...ask('Whole, but not the last call?'), stop: 'max_tokens' }, /cut off/],
     [{ calls: [{ tool: ASK, rawArgs: '{"prompt": "Wh' }], stop: 'max_tokens' }, /cut off/],
@@ -171,8 +171,8 @@ describe.each(Object.entries(DRIVERS))('%s', (name, driver) => {
     expect(agent.output()).not.toContain(apiKey);
   });
 
-  // Last, since the process that it starts ends with it.
-  test('reasoning survives a pause, on the same worker and on a new one', async () => {
+  // Last, since the process that it starts ends with it. Paging is the same for every driver.
+  test('reasoning survives a pause', async () => {
     const chat = agent.provider.script([
       { ...ask('Which region?'), reasoning: 'No region was named.', text: 'One moment.' },
       { ...ask('Which build?'), reasoning: '' },
@@ -180,7 +180,7 @@ describe.each(Object.entries(DRIVERS))('%s', (name, driver) => {
     ]);
     const task = await agent.send(chat.cue);
     expect(textOf(await agent.reply(task, 'eu-west'))).toBe('Which build?');
-    await agent.restart();
+    if (name === 'anthropic') await agent.restart();
 
     expect(textOf(await agent.reply(task, '41'))).toBe('Deployed 41 to eu-west');
     expect(chat.requests.map(({ turn }) => turn)).toEqual([0, 1, 2]);

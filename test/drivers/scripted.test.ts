@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { readScript } from '../../activities/model/script.js';
 import { stateOf, statusText, textOf } from '../support/a2a.js';
 import { agentOn } from './agents.js';
 
@@ -84,7 +86,8 @@ test('a JSON script goes on where it was after a restart', async () => {
 });
 
 test.each([
-  ['is missing', undefined, [/script cannot be read: .*script\.yaml/]],
+  ['is missing', undefined, [/script\.yaml cannot be read: there is no such file/]],
+  ['is not UTF-8', Buffer.from('turns: [{ text: Olé }]', 'latin1'), [/Save it as UTF-8/]],
   ['is empty', '', [/script\.yaml:1: expected turns or scenarios/]],
   [
     'has a bare placeholder',
@@ -96,9 +99,12 @@ test.each([
     'turns:\n  - txt: Hello.\n  - calls: [{ tool: a, args: 3 }]',
     [/script\.yaml:2: turns\[0\]: .*"txt"/, /script\.yaml:3: turns\[1\]\.calls\[0\]\.args: /],
   ],
-])('a script that %s stops the start, and says where', async (_fault, script, messages) => {
-  const { code, stderr } = await (await scripted(script)).command('run');
-  expect(code).toBe(1);
-  for (const message of messages) expect(stderr).toMatch(message);
-  expect(stderr).not.toMatch(/^\s+at /m);
+])('a script that %s is refused with its place', async (_fault, script, messages) => {
+  const reading = readScript(join((await scripted(script)).dir, 'script.yaml'));
+  for (const message of messages) await expect(reading).rejects.toThrow(message);
+});
+
+test('a script with a mistake stops the start', async () => {
+  const { code, stderr } = await (await scripted('')).command('run');
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^holdpoint: .*script\.yaml:1: .*\n$/)]);
 });

@@ -38,7 +38,7 @@ test('an option that would replace the conversation stops the start', async () =
   const agent = await agentOn(withOptions(DRIVERS.anthropic, { messages: [] }));
   const { code, stderr } = await agent.command('run');
   expect(code).toBe(1);
-  expect(stderr).toMatch(/provider_options has "messages", which Holdpoint sets itself/);
+  expect(stderr).toMatch(/murmur.yaml:\d+.*provider_options.messages is set by Holdpoint/);
 });
 
 test('a wrong key fails the task, and a provider that is down is waited for', async () => {

@@ -1,9 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
+import {
+  type Browser,
+  type BrowserContextOptions,
+  chromium,
+  type Locator,
+  type Page,
+} from 'playwright-core';
 import { expect, test } from 'vitest';
 import which from 'which';
-import { cleanUp } from '../support/cleanup.js';
+import { cleanUp, cleanUpAfterFile } from '../support/cleanup.js';
 
 const WAIT_MS = 90_000;
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
@@ -19,12 +25,23 @@ if (!executablePath)
 export const browserTest = test.skipIf(!executablePath);
 
 const args = ['--disable-gpu', '--disable-quic'];
-const browser = executablePath ? await chromium.launch({ executablePath, args }) : undefined;
-cleanUp(() => browser?.close());
+let launched: Promise<Browser> | undefined;
+
+/** One for each file. */
+function launch() {
+  if (!launched) {
+    launched = chromium.launch({ executablePath, args });
+    cleanUpAfterFile(async () => {
+      await (await launched).close();
+      launched = undefined;
+    });
+  }
+  return launched;
+}
 
 /** A page in a browser profile of its own. An uncaught error or a CSP violation fails the test. */
 export async function visit(url: string, options: BrowserContextOptions = {}) {
-  const context = await browser.newContext({ locale: 'en-US', ...options });
+  const context = await (await launch()).newContext({ locale: 'en-US', ...options });
   context.setDefaultTimeout(WAIT_MS);
   const page = await context.newPage();
   const faults: string[] = [];

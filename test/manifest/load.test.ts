@@ -106,7 +106,7 @@ describe('a file as people save it', () => {
         '{ name: acme/mcp, mcp: { command: node, args: [1.10, 0x1f], env: { DEBUG: True } } }',
         edited('"0.1.0"', '1.10').replace(
           '  driver:\n',
-          '  driver:\n    config: { provider_options: { budget: 1024, store: false, id: "7" } }\n',
+          '  driver:\n    config: { provider_options: { budget: 1024, echo: false, id: "7" } }\n',
         ),
       ),
     );
@@ -118,7 +118,7 @@ describe('a file as people save it', () => {
     });
     expect(config.inference.driver.providerOptions).toEqual({
       budget: 1024,
-      store: false,
+      echo: false,
       id: '7',
     });
   });

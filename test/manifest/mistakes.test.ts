@@ -25,6 +25,7 @@ test.each([
   ['a mistyped gate', withTool('aproval: true'), 15, 'Did you mean approval?'],
   ['a typo inside a gate', withTool('approval: { exept: [a] }'), 15, 'Did you mean except?'],
   ['a gate left empty', withTool('approval: '), 15, 'approval is empty'],
+  ['decisions left empty', withTool('approval: { decisions: }'), 15, 'decisions is empty'],
   ['a gate that is neither', withTool('approval: maybe'), 15, 'must be true, or a mapping'],
   ['a gate on nothing', withTool('approval: { only: [] }'), 15, 'at least one'],
   ['only and except', withTool('approval: { only: [a], except: [b] }'), 15, 'Keep one'],

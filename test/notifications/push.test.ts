@@ -60,6 +60,16 @@ const WHOLE = ['SUBMITTED', 'WORKING', 'INPUT_REQUIRED', ...AFTER_REPLY];
 const courierEnds = ({ id }) => temporal.workflow.getHandle(`${id}/courier`).result();
 
 describe('a receiver', () => {
+  test('that comes with a repeated message is added, once', async () => {
+    const [cue, messageId] = [asking(), randomUUID()];
+    const task = await customer.send(cue, { messageId });
+    const first = { url: hook().url };
+    for (const _ of [1, 2]) await sendWith(customer, first, cue, { messageId });
+    await customer.reply(task, 'that', { messageId });
+    await sendWith(customer, { url: hook().url }, 'that', { messageId, taskId: task.id });
+    await expect.poll(configsOf(customer, task).ids).toHaveLength(2);
+  });
+
   test('gets every update in order, with credentials that are in no history or log', async () => {
     const { url, until } = hook();
     const authentication = { scheme: 'Bearer', credentials: 'made-up-credentials' };

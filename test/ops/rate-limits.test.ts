@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { invalidToken } from '../../src/gateway/auth/errors.js';
+import { throttled } from '../../src/gateway/auth/throttle.js';
 import { refusal } from '../support/a2a.js';
 import { startAgent } from '../support/agent.js';
 import { ask } from '../support/provider/index.js';
@@ -28,7 +30,7 @@ test('a caller past their limit is told so, and others are served', async () => 
   expect(await statusFor('quiet')).toBe(200);
 });
 
-test('a stream past the cap is refused until another closes, and other calls go on', async () => {
+test('a stream or a held call past the cap is refused until another closes, and other calls go on', async () => {
   const watcher = agent.with(headersOf('watcher'));
   const { id } = await watcher.send(agent.provider.script([ask('Which?')]).cue);
   const subscribe = () => get(`/tasks/${id}:subscribe`, 'watcher');
@@ -41,6 +43,8 @@ test('a stream past the cap is refused until another closes, and other calls go 
     expect.stringContaining('2 open streams'),
   ]);
   expect(await watcher.get(id)).toMatchObject({ id });
+  expect(await refusal(watcher.send('Held.'))).toMatchObject({ status: 429 });
+  expect(await watcher.send('Not held.', { returnImmediately: true })).toHaveProperty('id');
   await open[0].body.cancel();
   await expect.poll(async () => (await subscribe()).status, { interval: 250 }).toBe(200);
   await open[1].body.cancel();
@@ -52,4 +56,19 @@ test('after too many wrong tokens no new one is tried, and those in use keep wor
   for (const name of ['a', 'b', 'c', 'd', 'newcomer', 'quiet'])
     statuses.push(await statusFor(name));
   expect(statuses).toEqual([401, 401, 401, 429, 429, 200]);
+});
+
+test('a token that has expired does not count against its address', async () => {
+  const valid = new Set(['old', 'new']);
+  async function authenticate({ headers }) {
+    if (!valid.has(headers.authorization)) throw invalidToken();
+    return { caller: { id: 'a' } };
+  }
+  const gate = throttled({ authenticate }, { requestsPerMinute: 9, failedSignInsPerMinute: 1 });
+  const knock = (authorization: string) =>
+    gate.authenticate({ headers: { authorization }, ip: 'proxy' });
+  await knock('old');
+  valid.delete('old');
+  for (const _ of [1, 2]) await expect(knock('old')).rejects.toMatchObject({ statusCode: 401 });
+  expect(await knock('new')).toEqual({ caller: { id: 'a' } });
 });

@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
 import proto from '@temporalio/proto';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { Keyring } from '../../src/lib/keyring.js';
-import { readEvent } from '../../src/tasks/history.js';
+import { readEvents } from '../../src/tasks/history.js';
 import { hashId } from '../../src/tasks/ids.js';
 import { TaskLog } from '../../src/tasks/task-log.js';
 import { EncryptionCodec } from '../../src/temporal/codec.js';
@@ -55,16 +56,20 @@ test('they do not if two steps of the workflow change places', async () => {
 
 test.each(recorded.filter(({ kind }) => !['courier', 'admission'].includes(kind)))(
   'a gateway reads $file',
-  async ({ history, kind }) => {
+  async ({ file, history, kind }) => {
     const converter = new Client({ connection: Connection.lazy() }).options.loadedDataConverter;
     const log = new TaskLog();
     // Through the wire format, which gives numbers the types that they have from a server.
-    for (const raw of History.decode(History.encode(history).finish()).events) {
-      const event = await readEvent(raw, converter);
-      if (event) log.apply(event);
-    }
+    const served = History.decode(History.encode(history).finish());
+    for (const event of await readEvents(served, converter)) log.apply(event);
     expect(log.status.state).toBe(kind);
     expect([...log.replies.values()].every(({ verdict }) => verdict)).toBe(true);
+
+    // A waiting courier knows its place in these lists only as a number.
+    const lists = [log.trail.map(({ type }) => type), log.updates.map(({ state }) => state)];
+    await expect(lists.map((list) => `${list.join(' ')}\n`).join('')).toMatchFileSnapshot(
+      fileURLToPath(new URL(file.replace(/json$/, 'txt'), folder)),
+    );
   },
 );
 

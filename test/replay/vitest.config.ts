@@ -1,4 +1,5 @@
-import { defineConfig } from 'vitest/config';
-import project from '../../vitest.config.js';
+import base, { project } from '../../vitest.config.js';
 
-export default defineConfig({ test: { ...project.test, include: ['test/replay/record.ts'] } });
+const projects = [project({ name: 'record', include: ['test/replay/record.ts'] })];
+
+export default { test: { ...base.test, projects } };

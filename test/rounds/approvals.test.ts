@@ -264,3 +264,31 @@ describe('arguments from other tools and from people', () => {
     expect(results()).toMatchObject([waitForIt, { text: '10' }, { text: '20' }, waitForIt]);
   });
 });
+
+describe('a final tool', () => {
+  const sumUp = (text: string) => call('sum_up', { text });
+
+  test.each([
+    ['a rejection', [pay(10), sumUp('Paid.')], 'no'],
+    ['an answer', [sumUp('Guessed.'), question('Which?')], 'That one.'],
+  ])('does not end the task over %s that the model has not read', async (_what, calls, answer) => {
+    const { task, results } = await shop.play(calls);
+    expect(textOf(await shop.reply(task, answer))).toBe('Done.');
+    expect(results()).toContainEqual({
+      tool: 'sum_up',
+      isError: true,
+      text: expect.stringContaining('first read the results of the other calls'),
+    });
+  });
+
+  test('ends it beside a call that succeeds', async () => {
+    const { task } = await shop.play([pay(10), sumUp('Paid.')]);
+    expect((await shop.reply(task, 'yes')).artifacts[0].parts[0].data).toEqual({ text: 'Paid.' });
+  });
+
+  test('never gives a response that was cut', async () => {
+    const { task, results } = await shop.play([sumUp('x'.repeat(100_000))]);
+    expect(textOf(task)).toBe('Done.');
+    expect(results()[0].text).toContain('was cut');
+  });
+});

@@ -5,6 +5,9 @@ import { cleanUp } from './cleanup.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
 
+/** A process that lives for seconds spends more on optimising, and on growing its heap, than it gains. */
+export const NODE_FLAGS = ['--no-opt', '--min-semi-space-size=16'];
+
 export interface CommandOptions {
   cwd: string;
   /** `undefined` unsets a variable. */
@@ -18,7 +21,7 @@ export type Command = ReturnType<typeof startCommand>;
 /** Starts `holdpoint` as a user would. It inherits no key, and no Temporal setting but the program. */
 export function startCommand(args: string[], { cwd, env, cli = CLI }: CommandOptions) {
   const { PATH, HOME, TMPDIR, TEMPORAL_CLI, XDG_CACHE_HOME } = process.env;
-  const child = spawn(process.execPath, [cli, ...args], {
+  const child = spawn(process.execPath, [...NODE_FLAGS, cli, ...args], {
     cwd,
     env: { PATH, HOME, TMPDIR, TEMPORAL_CLI, XDG_CACHE_HOME, TEMPORAL_ADDRESS: '', ...env },
   });

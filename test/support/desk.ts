@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { NODE_FLAGS } from './command.js';
 
 const SERVER = join(import.meta.dirname, '../fixtures/mcp/server.mjs');
 
@@ -9,13 +10,13 @@ export type Protocol = 'current' | 'older';
 
 /** The manifest's `mcp` for the test server over stdio. */
 export function stdioDesk(protocol: Protocol, env = {}) {
-  return { command: process.execPath, args: [SERVER, protocol], env };
+  return { command: process.execPath, args: [...NODE_FLAGS, SERVER, protocol], env };
 }
 
 /** The test server over HTTP, working in `dir`. */
 export async function httpDesk(protocol: Protocol, dir: string) {
   async function start(port: string) {
-    const child = spawn(process.execPath, [SERVER, protocol, port], { cwd: dir });
+    const child = spawn(process.execPath, [...NODE_FLAGS, SERVER, protocol, port], { cwd: dir });
     const exited = once(child, 'exit');
     const [line] = await once(child.stdout, 'data');
     return { port: String(line).trim(), kill: () => child.kill('SIGKILL') && exited };

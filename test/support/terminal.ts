@@ -3,13 +3,13 @@ import { once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
 import { expect } from 'vitest';
 import { cleanUp } from './cleanup.js';
-import { CLI } from './command.js';
+import { CLI, NODE_FLAGS } from './command.js';
 
 export const [ENTER, DOWN, CTRL_C, CTRL_D, CTRL_U] = ['\r', '\x1b[B', '\x03', '\x04', '\x15'];
 
 /** Runs `holdpoint` on a real pseudo-terminal, which the `script` of util-linux provides. */
 export function onTerminal(args: string[], cwd: string) {
-  const words = [process.execPath, CLI, ...args].map(
+  const words = [process.execPath, ...NODE_FLAGS, CLI, ...args].map(
     (word) => `'${word.replaceAll("'", `'\\''`)}'`,
   );
   const line = `stty cols 200 rows 50; exec ${words.join(' ')}`;

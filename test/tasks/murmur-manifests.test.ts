@@ -27,7 +27,7 @@ inference:
 }
 
 test('one folder runs a Murmur manifest for each provider in turn, with message ids reused by hand', async () => {
-  const agent = await createAgent({ embedded: true });
+  const agent = await createAgent();
   const chat = agent.provider.script([
     ask('Where to?'),
     ({ results }) => ({ text: `To ${results[0].text}.` }),

@@ -37,9 +37,12 @@ test('sends, replies, cancels and reads work with no worker, and hold when one r
   });
 
   for (const task of [canceled, overruled]) {
-    expect(stateOf(await agent.cancel(task.id))).toBe('CANCELED');
+    const asked = Date.now();
+    const { status } = await agent.cancel(task.id);
+    expect(status.state).toBe('TASK_STATE_CANCELED');
+    expect(Date.parse(status.timestamp)).toBeGreaterThanOrEqual(asked);
     expect(await refusal(agent.reply(task, 'late', now))).toMatchObject({ code: -32004 });
-    expect(stateOf(await agent.get(task.id))).toBe('CANCELED');
+    expect((await agent.get(task.id)).status).toEqual(status);
   }
 
   await agent.start('worker');

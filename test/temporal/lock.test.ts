@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
+import { loadKeyring } from '../../src/lib/keyring.js';
 import { claimFolder, findRunning } from '../../src/temporal/embedded/lock.js';
 import { scratchFolder } from './support.js';
 
@@ -31,21 +32,34 @@ test('a second claim is refused and names the first, until that is released', as
   const claim = await claimFolder(stateDir);
   await expect(claimFolder(stateDir)).rejects.toThrow(`pid ${process.pid}, still starting`);
 
-  const info = { url: 'http://localhost:4100', temporalUi: 'http://localhost:4101' };
+  const info = { url: 'http://localhost:4100' };
   await claim.announce(info);
   expect(await findRunning(stateDir)).toEqual({ pid: process.pid, ...info });
   await expect(claimFolder(stateDir)).rejects.toThrow(`pid ${process.pid}, ${info.url}`);
 
   await claim.release();
   expect(await findRunning(stateDir)).toBeUndefined();
-  expect(readdirSync(stateDir)).toEqual(['.gitignore']);
+  expect(readdirSync(stateDir)).toEqual(['.gitignore', 'format']);
 });
 
-test('the folder is kept from other users and from git', async () => {
+test.each([claimFolder, loadKeyring])(
+  'the folder is kept from other users and from git: %o',
+  async (use) => {
+    const stateDir = newStateDir();
+    mkdirSync(stateDir, { mode: 0o755 });
+    await use(stateDir);
+    expect(statSync(stateDir).mode & 0o777).toBe(0o700);
+    expect(readFileSync(join(stateDir, '.gitignore'), 'utf8')).toBe('*\n');
+  },
+);
+
+test('a folder of a later release is left alone', async () => {
   const stateDir = newStateDir();
-  await claimFolder(stateDir);
-  expect(statSync(stateDir).mode & 0o777).toBe(0o700);
-  expect(readFileSync(join(stateDir, '.gitignore'), 'utf8')).toBe('*\n');
+  await (await claimFolder(stateDir)).release();
+  writeFileSync(join(stateDir, 'format'), '2\n');
+  await expect(claimFolder(stateDir)).rejects.toThrow(
+    'is in format 2, and this Holdpoint reads up to 1',
+  );
 });
 
 test('a file in the place of the folder gets a clear error', async () => {

@@ -95,3 +95,9 @@ test('an entry that fits under another allows nothing that the other does not', 
   });
   fc.assert(property, { seed: 6, numRuns: 5000 });
 });
+
+test('a section that was emptied is refused, since it would inherit the grant', async () => {
+  expect(String(await errorsOf(withOwn('capabilities: { network: }')))).toContain(
+    'network is empty',
+  );
+});

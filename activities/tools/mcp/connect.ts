@@ -6,7 +6,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { messageOf } from '../../../src/core/errors.js';
+import { messageOf, rootCause } from '../../../src/core/errors.js';
 import type { Logger } from '../../../src/lib/log.js';
 import type { McpArtifact } from '../../../src/manifest/config.js';
 import { WatchfulHttp } from './http.js';
@@ -104,10 +104,4 @@ function explain(error: unknown, transport: Transport): string {
     return `the program ended, or did not answer as an MCP server.${said}`;
   }
   return messageOf(rootCause(error));
-}
-
-/** `fetch` says only "fetch failed", and keeps the reason underneath. */
-export function rootCause(error: unknown): unknown {
-  if (error instanceof AggregateError) return rootCause(error.errors[0]);
-  return error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : error;
 }

@@ -11,9 +11,8 @@ import {
   SdkErrorCode,
   SdkHttpError,
 } from '@modelcontextprotocol/client';
-import { messageOf } from '../../../src/core/errors.js';
+import { messageOf, rootCause } from '../../../src/core/errors.js';
 import { LONGEST_TIMER_MS } from '../../user-code/contain.js';
-import { rootCause } from './connect.js';
 import { STREAM_LOST } from './http.js';
 import type { Lease, Pool } from './pool.js';
 

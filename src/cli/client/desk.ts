@@ -31,18 +31,13 @@ export interface Desk {
 
 /** Fails at once if the agent is not there. Once it has answered, a restart is ridden out. */
 export async function openDesk(options: ClientOptions): Promise<Desk> {
-  const { name, starting, ...where } = await locate(options);
+  const { starting, ...where } = await locate(options);
   const onRetry = (error: Error, attempt: number): void => {
     if (attempt === 1) remarkInPassing(`${printableLine(error.message)} Waiting for it…`);
   };
   const session = await connect({ ...where, onRetry, retryForMs: starting ? START_MS : 0 })
     .session()
     .catch(advise);
-  if (name && name !== session.agent.name) {
-    throw new UserError(
-      `This folder's agent is ${name}, but ${session.agent.name} serves at ${where.url}. Start this one on another port, or name the other with --url.`,
-    );
-  }
   const { url, manifest } = options;
   const flags = [...(url ? ['--url', url] : []), ...(manifest ? ['--manifest', manifest] : [])];
   return {

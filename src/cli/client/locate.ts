@@ -1,11 +1,17 @@
 /** Finds out where the agent is, and which token goes there. */
 
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { HoldpointError } from '../../client/errors.js';
 import type { ConnectOptions } from '../../client/link.js';
+import { UserError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { oneLine } from '../../core/text.js';
+import { stateFolderIn } from '../../lib/state-folder.js';
 import type { Config } from '../../manifest/config.js';
+import { readDotenv } from '../../manifest/dotenv.js';
+
+const CARD_MS = 5000;
 
 export interface Whereabouts {
   url?: string;
@@ -14,8 +20,6 @@ export interface Whereabouts {
 }
 
 export interface Location extends Pick<ConnectOptions, 'url' | 'token'> {
-  /** The name that the agent there must have, if it was found by its port alone. */
-  name?: string;
   /** It does not serve yet, and soon will. */
   starting?: boolean;
 }
@@ -31,7 +35,7 @@ export async function locate(given: Whereabouts): Promise<Location> {
   if (url !== undefined) return { url, token };
 
   const manifest = resolve(given.manifest ?? 'murmur.yaml');
-  const dotenv = await dotenvIn(dirname(manifest));
+  const dotenv = await readDotenv(dirname(manifest));
   if (dotenv.HOLDPOINT_URL) {
     return { url: dotenv.HOLDPOINT_URL, token: given.token ?? dotenv.HOLDPOINT_TOKEN };
   }
@@ -41,7 +45,7 @@ export async function locate(given: Whereabouts): Promise<Location> {
 
 async function underRun(dir: string, token: string | undefined): Promise<Location | undefined> {
   const { findRunning } = await import('../../temporal/embedded/lock.js');
-  const stateDir = join(dir, '.holdpoint');
+  const stateDir = stateFolderIn(dir);
   let running = await findRunning(stateDir);
   if (!running) return undefined;
   let operator: Promise<string | undefined> | undefined;
@@ -70,7 +74,24 @@ async function byPort(manifest: string, token: string | undefined): Promise<Loca
     throw unreachable(`No agent runs in ${dirname(manifest)}. ${fix}, or name one with --url.`);
   }
   const url = `http://127.0.0.1:${config.network.port}`;
-  return { url, name: config.name, token: token ?? (await operatorToken(config)) };
+  await refuseStranger(url, config.name);
+  return { url, token: token ?? (await operatorToken(config)) };
+}
+
+/** Another program may have the agent's port. It is asked for its public card, and gets no token. */
+async function refuseStranger(url: string, name: string): Promise<void> {
+  const signal = AbortSignal.timeout(CARD_MS);
+  const response = await fetch(`${url}/.well-known/agent-card.json`, { signal }).catch(() => {
+    throw unreachable(
+      `No agent answers at ${url}. Start it with \`holdpoint run\`, or name one with --url.`,
+    );
+  });
+  const card: unknown = await response.json().catch(() => undefined);
+  const other = isObject(card) && typeof card.name === 'string' ? card.name : 'another program';
+  if (other === name) return;
+  throw new UserError(
+    `This folder's agent is ${name}, but ${oneLine(other, 80)} serves at ${url}. Start this one on another port, or name the other with --url.`,
+  );
 }
 
 async function configOf(manifest: string): Promise<Config> {
@@ -80,11 +101,6 @@ async function configOf(manifest: string): Promise<Config> {
 
 async function operatorToken(config: Config): Promise<string | undefined> {
   return (await import('../../gateway/auth/credentials.js')).tokenOf(config, 'operator');
-}
-
-async function dotenvIn(dir: string): Promise<Record<string, string>> {
-  const text = await readFile(join(dir, '.env'), 'utf8').catch(() => '');
-  return text.includes('HOLDPOINT_') ? (await import('dotenv')).parse(text) : {};
 }
 
 function unreachable(message: string): HoldpointError {

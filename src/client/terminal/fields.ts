@@ -2,10 +2,6 @@
 
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 
-export function requiredIn(schema: JsonObject): Json[] {
-  return Array.isArray(schema.required) ? schema.required : [];
-}
-
 export function labelOf({ title, description }: JsonObject): string | undefined {
   return [title, description].filter((text) => typeof text === 'string').join(': ') || undefined;
 }

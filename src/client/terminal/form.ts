@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../../core/json.js';
-import { bareValue, fieldsOf } from '../../core/plain-text.js';
+import { bareValue, fieldsOf, requiredOf } from '../../core/plain-text.js';
 import { checkSchema } from '../../lib/json-schema.js';
-import { choicesOf, labelOf, requiredIn } from './fields.js';
+import { choicesOf, labelOf } from './fields.js';
 import { printableJson, printableLine } from './printable.js';
 import type { Choice, Prompter } from './prompter.js';
 
@@ -38,8 +38,8 @@ async function askField(
   { schema, secrets = [] }: Form,
   { name, field, initial }: Field,
 ): Promise<Json | undefined> {
-  const optional = !requiredIn(schema).includes(name);
-  const secret = secrets.includes(name) || field.writeOnly === true || field.format === 'password';
+  const optional = !requiredOf(schema).includes(name);
+  const secret = secrets.includes(name);
   const message = `${labelOf({ title: name, ...field })}${optional ? ' (optional)' : ''}`;
 
   const choices: Choice<Json | undefined>[] | undefined = secret ? undefined : choicesOf(field);

@@ -1,8 +1,8 @@
-import { fieldsOf, silenceText } from '../../core/plain-text.js';
+import { fieldsOf, requiredOf, silenceText } from '../../core/plain-text.js';
 import type { ApprovalRequest, Preview, Request } from '../../core/round.js';
 import { secretsOf } from '../../core/secrets.js';
 import { listed } from '../../core/text.js';
-import { labelOf, requiredIn } from './fields.js';
+import { labelOf } from './fields.js';
 import { printable, printableJson, printableLine } from './printable.js';
 import { bold, cyan, dim, duration, green, indent, localTime, red, yellow } from './style.js';
 
@@ -81,7 +81,7 @@ function choices(request: Request): Row[] {
   const lines = fieldsOf(request.schema).map(([name, field]) => {
     const facts = [
       Array.isArray(field.enum) ? field.enum.join(' | ') : [field.type ?? []].flat().join(' or '),
-      !requiredIn(request.schema).includes(name) && 'optional',
+      !requiredOf(request.schema).includes(name) && 'optional',
       secretsOf(request).includes(name) && 'secret',
       labelOf(field),
     ];

@@ -3,16 +3,12 @@
 import { VersionNotSupportedError } from '@a2a-js/sdk/errors';
 import type { FastifyBaseLogger } from 'fastify';
 import type { MethodName } from '../../core/a2a-methods.js';
-import { nestedDeeperThan } from '../../core/json.js';
-import { LIMITS } from '../../core/limits.js';
 import { listed } from '../../core/text.js';
-import { TaskError } from '../../tasks/errors.js';
 import { INPUT_EXTENSION } from '../../tasks/wire.js';
 import { type Authenticator, type Identity, requireScope } from '../auth/authenticator.js';
 import type { Departures } from '../departures.js';
+import { refuseUnsafeJson } from '../schemas.js';
 import type { CallContext, Method } from './methods.js';
-
-export const STREAM_METHODS: MethodName[] = ['SendStreamingMessage', 'SubscribeToTask'];
 
 export interface BindingDeps {
   methods: Record<MethodName, Method>;
@@ -32,11 +28,7 @@ export async function dispatch(
   { method, params, identity, ...context }: Call,
 ): Promise<object> {
   requireScope(identity, method);
-  if (nestedDeeperThan(LIMITS.jsonDepth, params)) {
-    throw new TaskError('invalid', `JSON may be nested ${LIMITS.jsonDepth} deep at most.`);
-  }
-  // A careless copy, in a tool or a library, would turn such a key into the copy's prototype.
-  if (hasProtoKey(params)) throw new TaskError('invalid', 'JSON may not have the key __proto__.');
+  refuseUnsafeJson(params);
   return methods[method](params ?? {}, { ...context, caller: identity.caller });
 }
 
@@ -62,9 +54,4 @@ export function activeExtensions(asked: unknown): Record<string, string> {
   return uris.some((uri) => uri.trim() === INPUT_EXTENSION)
     ? { 'a2a-extensions': INPUT_EXTENSION }
     : {};
-}
-
-function hasProtoKey(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return Object.hasOwn(value, '__proto__') || Object.values(value).some(hasProtoKey);
 }

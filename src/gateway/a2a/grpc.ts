@@ -13,14 +13,7 @@ import { LIMITS } from '../../core/limits.js';
 import { TaskError } from '../../tasks/errors.js';
 import { refuseForeign } from '../local-only.js';
 import { KEEP_ALIVE_MS } from '../sse.js';
-import {
-  activeExtensions,
-  type BindingDeps,
-  dispatch,
-  isStream,
-  readVersion,
-  STREAM_METHODS,
-} from './dispatch.js';
+import { activeExtensions, type BindingDeps, dispatch, isStream, readVersion } from './dispatch.js';
 import { type Failure, failureOf } from './errors.js';
 
 interface Codec {
@@ -105,7 +98,6 @@ async function serve(call: GrpcCall, rpc: Rpc, deps: BindingDeps): Promise<void>
     const version = readVersion(call.metadata.get('a2a-version')[0], ['1.0']) ?? '1.0';
     const params = readRequest(call.request, rpc);
     const { method } = rpc;
-    if (STREAM_METHODS.includes(method)) departures.countStream(signal);
     const result = await dispatch(methods, { method, params, identity, signal, host, version });
 
     call.sendMetadata(metadataOf(activeExtensions(call.metadata.get('a2a-extensions'))));

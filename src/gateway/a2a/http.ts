@@ -4,14 +4,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { isObject } from '../../core/json.js';
 import { authenticateWith, identityOf } from '../auth/hook.js';
 import { type ServerEvent, sendEvents } from '../sse.js';
-import {
-  activeExtensions,
-  type BindingDeps,
-  type Call,
-  dispatch,
-  isStream,
-  STREAM_METHODS,
-} from './dispatch.js';
+import { activeExtensions, type BindingDeps, type Call, dispatch, isStream } from './dispatch.js';
 import { type Failure, failureOf } from './errors.js';
 
 export const A2A_JSON = 'application/a2a+json';
@@ -44,7 +37,6 @@ export async function answer(
   const { request } = reply;
   const signal = departures.of(reply.raw);
   const identity = identityOf(request);
-  if (STREAM_METHODS.includes(call.method)) departures.countStream(signal);
   const result = await dispatch(methods, { ...call, identity, signal, host: request.host });
   reply.headers(activeExtensions(request.headers['a2a-extensions']));
   if (!isStream(result)) return reply.send(envelope.result(result));

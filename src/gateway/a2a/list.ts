@@ -1,8 +1,10 @@
 import { TaskState, taskStateFromJSON } from '@a2a-js/sdk';
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Caller } from '../../core/caller.js';
 import type { Task } from '../../core/task.js';
 import type { TaskService } from '../../tasks/service.js';
+import { HISTORIES_AT_ONCE } from '../../tasks/store.js';
 import { WIRE_STATES, type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
 import { parse } from '../schemas.js';
 import { historyLength, integer, optionalId, protoMessage } from './requests.js';
@@ -53,13 +55,13 @@ export async function listTasks(
     const { artifacts = [], ...bare } = wireTask(task);
     const shown = includeArtifacts ? { ...bare, artifacts } : bare;
     if (!historyLength) return shown;
-    const { log } = await tasks.getWithLog(task.taskId, caller);
+    const { log } = (await tasks.subscribe(task.taskId, caller)).follower;
     return { ...shown, history: wireHistory(log, historyLength) };
   }
 
   const page = await tasks.list({ ...request, state, statusSince: statusTimestampAfter }, caller);
   return {
-    tasks: await Promise.all(page.tasks.map(show)),
+    tasks: await pLimit(HISTORIES_AT_ONCE).map(page.tasks, show),
     nextPageToken: page.nextPageToken ?? '',
     pageSize,
     totalSize: page.total,

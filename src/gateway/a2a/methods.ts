@@ -6,6 +6,7 @@ import type { Config } from '../../manifest/config.js';
 import { type Receipt, untilRest } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
+import type { Departures } from '../departures.js';
 import { parse } from '../schemas.js';
 import { type AgentCard, agentCard } from './card.js';
 import { listTasks } from './list.js';
@@ -32,22 +33,34 @@ export interface CallContext {
 /** Takes and returns A2A's JSON, whatever the binding. A stream is an async iterable of it. */
 export type Method = (params: unknown, context: CallContext) => Promise<object>;
 
+interface MethodDeps {
+  tasks: TaskService;
+  config: Config;
+  departures: Departures;
+}
+
 type Stream = AsyncIterable<WireEvent>;
 
-export function createMethods(tasks: TaskService, config: Config): Record<MethodName, Method> {
+export function createMethods({
+  tasks,
+  config,
+  departures,
+}: MethodDeps): Record<MethodName, Method> {
   async function send(params: unknown, context: CallContext): Promise<{ task: WireTask }> {
     const request = parse(sendMessageRequest, params, 'params');
     const { returnImmediately, historyLength } = request.configuration ?? {};
     const hold = returnImmediately ? undefined : context.signal;
+    if (hold) departures.countStream(hold);
     const receipt = await deliver(request, context, hold);
     const rested = hold ? await untilRest(receipt, hold) : receipt;
-    return { task: await show(rested, context, historyLength) };
+    return { task: show(rested, historyLength) };
   }
 
   async function sendStreaming(params: unknown, context: CallContext): Promise<Stream> {
     const request = parse(sendMessageRequest, params, 'params');
+    departures.countStream(context.signal);
     const receipt = await deliver(request, context);
-    const task = await show(receipt, context, request.configuration?.historyLength);
+    const task = show(receipt, request.configuration?.historyLength);
     return wireStream(task, consequences(receipt, context.signal));
   }
 
@@ -60,7 +73,7 @@ export function createMethods(tasks: TaskService, config: Config): Record<Method
   }
 
   /** Starts a task, or replies to one. */
-  function deliver(
+  async function deliver(
     { message, configuration }: SendMessageRequest,
     context: CallContext,
     hold?: AbortSignal,
@@ -68,29 +81,21 @@ export function createMethods(tasks: TaskService, config: Config): Record<Method
     const { caller } = context;
     const { messageId, taskId, contextId, parts, metadata } = message;
     const push = readInlinePush(configuration?.taskPushNotificationConfig, context);
-    return taskId
-      ? tasks.reply({ messageId, taskId, contextId, answer: readAnswer(parts), push }, caller, {
-          hold,
-        })
-      : tasks.start({ messageId, contextId, metadata, parts: readParts(parts), push }, caller);
-  }
-
-  async function show(
-    { task, repeat, queued }: Receipt,
-    { caller }: CallContext,
-    historyLength?: number,
-  ): Promise<WireTask> {
-    const shown = wireTask(task, { ...(repeat && { repeat }), ...(queued && { reply: 'queued' }) });
-    if (!historyLength) return shown;
-    const { log } = await tasks.getWithLog(task.taskId, caller);
-    return { ...shown, history: wireHistory(log, historyLength) };
+    if (taskId) {
+      const reply = { messageId, taskId, contextId, answer: readAnswer(parts), push };
+      return tasks.reply(reply, caller, { hold });
+    }
+    const first = { messageId, contextId, metadata, parts: readParts(parts), push };
+    const receipt = await tasks.start(first, caller);
+    // A new task's log is empty until it is first read.
+    if (configuration?.historyLength) await tasks.subscribe(receipt.task.taskId, caller);
+    return receipt;
   }
 
   async function get(params: unknown, { caller }: CallContext): Promise<WireTask> {
     const { id, historyLength } = parse(taskRequest, params, 'params');
     if (!historyLength) return wireTask(await tasks.get(id, caller));
-    const { task, log } = await tasks.getWithLog(id, caller);
-    return { ...wireTask(task), history: wireHistory(log, historyLength) };
+    return show(await tasks.subscribe(id, caller), historyLength);
   }
 
   async function cancel(params: unknown, { caller }: CallContext): Promise<WireTask> {
@@ -98,6 +103,7 @@ export function createMethods(tasks: TaskService, config: Config): Record<Method
   }
 
   async function subscribe(params: unknown, { caller, signal }: CallContext): Promise<Stream> {
+    departures.countStream(signal);
     const receipt = await tasks.subscribe(parse(taskRequest, params, 'params').id, caller);
     const { status } = receipt.task;
     if (hasEnded(status)) {
@@ -121,4 +127,9 @@ export function createMethods(tasks: TaskService, config: Config): Record<Method
     GetExtendedAgentCard: extendedCard,
     ...createPushMethods(tasks.pushConfigs),
   };
+}
+
+function show({ task, repeat, queued, follower }: Receipt, historyLength?: number): WireTask {
+  const shown = wireTask(task, { ...(repeat && { repeat }), ...(queued && { reply: 'queued' }) });
+  return historyLength ? { ...shown, history: wireHistory(follower.log, historyLength) } : shown;
 }

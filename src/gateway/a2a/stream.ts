@@ -1,16 +1,15 @@
 /** A2A 1.0 as JSON: how a task's updates look to clients. */
 
-import type { TaskContext, TaskUpdate } from '../../core/task.js';
+import type { TaskUpdate } from '../../core/task.js';
 import {
   responseArtifact,
+  type TaskIds,
   type WireArtifact,
   type WireStatus,
   type WireTask,
   wireArtifact,
   wireStatus,
 } from '../../tasks/wire.js';
-
-type TaskIds = Pick<TaskContext, 'taskId' | 'contextId'>;
 
 export type WireEvent =
   | { task: WireTask }

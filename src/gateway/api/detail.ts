@@ -2,7 +2,7 @@ import { oversees, whyForbidden } from '../../core/access.js';
 import type { TaskDetail } from '../../core/api.js';
 import { type Caller, OPERATOR_ROLE } from '../../core/caller.js';
 import { textOfParts } from '../../core/task.js';
-import { type TaskRecord, trailOf } from '../../tasks/notes.js';
+import { type TaskRecord, trailOf } from '../../tasks/record.js';
 
 /** `runsUrl` is the namespace's list of workflows in the Temporal UI. */
 export function detailOf(record: TaskRecord, caller: Caller, runsUrl?: string): TaskDetail {

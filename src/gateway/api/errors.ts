@@ -1,6 +1,7 @@
-import type { FastifyBaseLogger } from 'fastify';
+import type { FastifyBaseLogger, FastifyReply, FastifyRequest } from 'fastify';
 import type { ApiError } from '../../core/api.js';
 import { messageOf } from '../../core/errors.js';
+import { formatBytes } from '../../core/limits.js';
 import { TaskError, type TaskErrorKind } from '../../tasks/errors.js';
 import { AccessError } from '../auth/errors.js';
 
@@ -33,14 +34,33 @@ export interface ApiFailure {
 
 /** An error that was not meant for the caller is logged, and its text kept from them. */
 export function toApiFailure(error: unknown, log: FastifyBaseLogger): ApiFailure {
+  const known = knownFailure(error);
+  if (!known) log.error({ err: error }, 'A request failed');
+  else if (known.status === 503) log.warn({ err: error }, 'A request could not be served');
+  return (
+    known ?? { status: 500, body: { error: { code: 'internal', message: 'Internal error.' } } }
+  );
+}
+
+/** The error handler of every route that is not A2A's. */
+export function sendFailure(
+  error: unknown,
+  request: FastifyRequest,
+  reply: FastifyReply,
+): FastifyReply {
+  const { status, headers = {}, body } = toApiFailure(error, request.log);
+  if (status === 413) {
+    body.error.message = `A request is limited to ${formatBytes(request.routeOptions.bodyLimit)}.`;
+  }
+  return reply.code(status).headers(headers).send(body);
+}
+
+function knownFailure(error: unknown): ApiFailure | undefined {
   const message = messageOf(error);
   if (error instanceof TaskError) {
     return { status: STATUS[error.kind], body: { error: { code: error.kind, message } } };
   }
   const { statusCode: status = 500, headers } = error as Partial<AccessError>;
-  if (status < 500 || error instanceof AccessError) {
-    return { status, headers, body: { error: { code: CODE[status] ?? 'invalid', message } } };
-  }
-  log.error({ err: error }, 'A request failed');
-  return { status: 500, body: { error: { code: 'internal', message: 'Internal error.' } } };
+  if (status >= 500 && !(error instanceof AccessError)) return undefined;
+  return { status, headers, body: { error: { code: CODE[status] ?? 'invalid', message } } };
 }

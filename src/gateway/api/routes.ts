@@ -1,19 +1,16 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Acknowledgement, ChangeEvent, Session, TaskEvent } from '../../core/api.js';
 import type { Caller } from '../../core/caller.js';
-import { nestedDeeperThan } from '../../core/json.js';
-import { LIMITS } from '../../core/limits.js';
 import type { Config } from '../../manifest/config.js';
-import { TaskError } from '../../tasks/errors.js';
 import type { Receipt } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { type Authenticator, requireScope } from '../auth/authenticator.js';
 import { authenticateWith, identityOf } from '../auth/hook.js';
 import type { Departures } from '../departures.js';
-import { parse } from '../schemas.js';
+import { parse, refuseUnsafeJson } from '../schemas.js';
 import { sendEvents } from '../sse.js';
 import { detailOf } from './detail.js';
-import { toApiFailure } from './errors.js';
+import { sendFailure, toApiFailure } from './errors.js';
 import * as requests from './requests.js';
 
 export interface ApiDeps {
@@ -31,13 +28,9 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
   app.addHook('onRequest', authenticateWith(authenticator));
   app.addHook('preValidation', async ({ body }, reply) => {
     reply.header('cache-control', 'no-store');
-    if (!nestedDeeperThan(LIMITS.jsonDepth, body)) return;
-    throw new TaskError('invalid', `JSON may be nested ${LIMITS.jsonDepth} deep at most.`);
+    refuseUnsafeJson(body);
   });
-  app.setErrorHandler((error, request, reply) => {
-    const { status, headers = {}, body } = toApiFailure(error, request.log);
-    return reply.code(status).headers(headers).send(body);
-  });
+  app.setErrorHandler(sendFailure);
 
   app.get('/session', async (request): Promise<Session> => {
     const { name, version, description } = config;

@@ -45,10 +45,11 @@ export async function readToken(
     );
   }
   // Marked capitals keep `ci` and `CI` apart on a disk that ignores letter case.
-  const file = join(stateDir, 'tokens', name.replace(/[A-Z]/g, '+$&'));
+  const path = join('tokens', name.replace(/[A-Z]/g, '+$&'));
   try {
-    return token ?? (await mintOnce(file));
+    return token ?? (await mintOnce(stateDir, path));
   } catch (error) {
+    if (error instanceof UserError) throw error;
     throw new UserError(
       `Cannot keep a token for ${name}: ${messageOf(error)}. Make ${stateDir} writable, or set network.authentication.credentials.${name}.token.`,
     );

@@ -54,9 +54,12 @@ export function throttled(authenticator: Authenticator, limits: RateLimits): Aut
       if (!authorization) return admit(await authenticator.authenticate(request));
 
       const digest = createHash('sha256').update(authorization).digest('base64');
-      if (!proven.get(digest)) failures.refuseIfFull(request.ip);
+      // A token that has expired is no guess.
+      const isGuess = !proven.get(digest);
+      if (isGuess) failures.refuseIfFull(request.ip);
       const identity = await authenticator.authenticate(request).catch((error: unknown) => {
-        if (error instanceof AccessError && error.statusCode === 401) failures.add(request.ip);
+        if (isGuess && error instanceof AccessError && error.statusCode === 401)
+          failures.add(request.ip);
         throw error;
       });
       proven.set(digest, true);

@@ -8,6 +8,9 @@ import type { Keyring } from '../../lib/keyring.js';
 import type { Config } from '../../manifest/config.js';
 import { AccessError } from '../auth/errors.js';
 
+/** A cookie of another format does not open, and its holder signs in again. */
+const COOKIE_FORMAT = 1;
+
 /** Browsers drop a longer cookie without a word. */
 const MAX_BYTES = 4096;
 
@@ -28,6 +31,7 @@ export class SealedCookie<T> {
   readonly #keyring: Keyring;
   readonly #terms: CookieTerms;
   readonly #name: string;
+  readonly #scope: string;
   readonly #alwaysSecure: boolean;
 
   constructor({ config, keyring }: { config: Config; keyring: Keyring }, terms: CookieTerms) {
@@ -36,6 +40,7 @@ export class SealedCookie<T> {
     // Agents on the ports of one host share its cookies.
     const agent = createHash('sha256').update(config.name).digest('hex').slice(0, 12);
     this.#name = `holdpoint-${terms.purpose}-${agent}`;
+    this.#scope = `${this.#name} ${COOKIE_FORMAT}`;
     this.#alwaysSecure = /^https:/i.test(config.network.publicUrl ?? '');
   }
 
@@ -43,7 +48,7 @@ export class SealedCookie<T> {
   read(headers: IncomingHttpHeaders): T | undefined {
     const sealed = parse(headers.cookie ?? '')[this.#formFor(headers).name];
     try {
-      const opened = this.#keyring.open(sealed ?? '', this.#name) as { value: T; until: number };
+      const opened = this.#keyring.open(sealed ?? '', this.#scope) as { value: T; until: number };
       return Date.now() < opened.until ? opened.value : undefined;
     } catch {
       return undefined;
@@ -53,7 +58,11 @@ export class SealedCookie<T> {
   write(reply: FastifyReply, value: T): void {
     const { lifetimeSecs } = this.#terms;
     const until = Date.now() + lifetimeSecs * 1000;
-    this.#set(reply, this.#keyring.seal({ value: value as Json, until }, this.#name), lifetimeSecs);
+    this.#set(
+      reply,
+      this.#keyring.seal({ value: value as Json, until }, this.#scope),
+      lifetimeSecs,
+    );
   }
 
   clear(reply: FastifyReply): void {

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import type { SignInOptions } from '../../core/sign-in.js';
-import { toApiFailure } from '../api/errors.js';
+import { sendFailure } from '../api/errors.js';
 import { parse } from '../schemas.js';
 import type { Sessions } from './sessions.js';
 
@@ -16,10 +16,7 @@ export async function tokenSignIn(
     reply.header('cache-control', 'no-store');
     sessions.refuseForged(headers);
   });
-  app.setErrorHandler((error, request, reply) => {
-    const { status, headers = {}, body } = toApiFailure(error, request.log);
-    return reply.code(status).headers(headers).send(body);
-  });
+  app.setErrorHandler(sendFailure);
 
   app.get('/inbox/sign-in', async () => options);
 

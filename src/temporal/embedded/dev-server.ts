@@ -26,6 +26,11 @@ export const TUNING = [
   ...['--sqlite-pragma', 'journal_mode=WAL'],
   ...dynamicConfig('history.transferProcessorMaxPollRPS', 1000),
   ...dynamicConfig('system.enableActivityEagerExecution', true),
+  // One worker serves the queue, so further partitions only pass tasks on.
+  ...dynamicConfig('matching.numTaskqueueReadPartitions', 1),
+  ...dynamicConfig('matching.numTaskqueueWritePartitions', 1),
+  // The dev server would read the attributes' definitions from its database 55 times a task.
+  ...dynamicConfig('system.forceSearchAttributesCacheRefreshOnRead', false),
 ];
 
 export interface Launch {

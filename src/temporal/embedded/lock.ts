@@ -10,12 +10,12 @@ import { mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../core/errors.js';
+import { readRecord, writeWhole } from '../../lib/files.js';
+import { makeStateFolder } from '../../lib/state-folder.js';
 import { describeOwner, isAlive, ownerSchema } from './owner.js';
-import { makeStateFolder, readRecord, writeRecord } from './state-folder.js';
 
 const holderSchema = ownerSchema.extend({
   url: z.string().optional(),
-  temporalUi: z.string().optional(),
   credentialsIn: z.string().optional(),
 });
 
@@ -23,7 +23,6 @@ export interface RunningAgent {
   pid: number;
   /** Absent while it is starting. */
   url?: string;
-  temporalUi?: string;
   /** Its manifest, if that has authentication. A client of any other agent need not read it. */
   credentialsIn?: string;
 }
@@ -44,13 +43,15 @@ export async function claimFolder(stateDir: string): Promise<Claim> {
   const draft = join(stateDir, `draft-${randomUUID()}`);
   await mkdir(draft);
   try {
-    writeRecord(stateDir, join(draft, name), self);
+    writeWhole(join(draft, name), JSON.stringify(self));
     await take(lock, draft, stateDir);
   } finally {
     await rm(draft, { recursive: true, force: true });
   }
   return {
-    announce: async (info) => writeRecord(stateDir, join(lock, name), { ...self, ...info }),
+    // A draft inside the lock would pass for a dead holder's file.
+    announce: async (info) =>
+      writeWhole(join(lock, name), JSON.stringify({ ...self, ...info }), stateDir),
     release: () => vacate(lock, [name]),
   };
 }
@@ -86,8 +87,8 @@ async function inspect(
     .map((name) => readRecord(join(lock, name), holderSchema))
     .find((record) => record && isAlive(record, stateDir));
   if (!live) return { names };
-  const { pid, url, temporalUi, credentialsIn } = live;
-  return { names, holder: { pid, url, temporalUi, credentialsIn } };
+  const { pid, url, credentialsIn } = live;
+  return { names, holder: { pid, url, credentialsIn } };
 }
 
 async function vacate(lock: string, names: string[]): Promise<void> {

@@ -2,14 +2,15 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../core/errors.js';
+import { readRecord, writeWhole } from '../../lib/files.js';
 import type { Logger } from '../../lib/log.js';
+import { makeStateFolder } from '../../lib/state-folder.js';
 import type { TemporalTarget } from '../connection.js';
 import { type Child, killGroup } from './child.js';
 import { type Launch, launchDevServer } from './dev-server.js';
 import { describeOwner, isAlive, type Owner, ownerSchema } from './owner.js';
 import { LOOPBACK, reservePorts } from './ports.js';
 import { findProgram } from './program.js';
-import { makeStateFolder, readRecord, writeRecord } from './state-folder.js';
 
 const DEFAULT_RETENTION_DAYS = 90;
 const MAX_RETENTION_DAYS = 36_500;
@@ -56,14 +57,10 @@ export async function startEmbedded(options: EmbeddedOptions): Promise<EmbeddedS
     target,
     retentionDays,
     signal: stopping.signal,
-    onSpawn: (pid) =>
-      writeRecord(stateDir, recordFile, {
-        ...describeOwner(pid, stateDir),
-        address,
-        uiUrl,
-        port: ports.grpc,
-        program,
-      }),
+    onSpawn(pid) {
+      const record = { ...describeOwner(pid, stateDir), address, uiUrl, port: ports.grpc, program };
+      writeWhole(recordFile, `${JSON.stringify(record, null, 2)}\n`);
+    },
   };
 
   const first = await launchDevServer({

@@ -200,6 +200,26 @@ describe('a secret', () => {
     expect((await after.run(ready)).result).toEqual(error('no longer is one'));
   });
 
+  test('is found in a form however deep it is referred to', async () => {
+    const ref = (name: string) => ({ $ref: `#/$defs/${name}` });
+    const schema = {
+      properties: {
+        cards: { items: ref('Card') },
+        word: { format: 'password' },
+        tree: ref('Tree'),
+      },
+      $defs: {
+        Card: { anyOf: [ref('Pin')] },
+        Pin: { writeOnly: true },
+        Tree: { items: ref('Tree') },
+      },
+    };
+    const requests = JSON.stringify({ details: { kind: 'form', prompt: '?', schema } });
+    const bench = await withModule(tool(`run: () => inputRequired({ requests: ${requests} })`));
+    const paused = await bench.run(await bench.prepare('pay', { amount: 1 }));
+    expect(paused.requests[0].secrets).toEqual(['cards', 'word']);
+  });
+
   test('is kept out of requests, state and later results, as are those of a form in mid-run', async () => {
     const bench = await withModule(
       tool(`${ask}, parameters: z.object({ pin: z.string().toUpperCase() }),

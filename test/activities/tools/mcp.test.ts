@@ -245,7 +245,7 @@ describe('start-up', () => {
     const touchy = `
       process.stdin.on('data', (chunk) => String(chunk).includes('server/discover') && process.exit(1)).pause();
       process.argv[2] = 'older';
-      import(${JSON.stringify(args[0])}).then(() => process.stdin.resume());`;
+      import(${JSON.stringify(args.at(-2))}).then(() => process.stdin.resume());`;
     const bench = await workbench(folder(), { mcp: { command, args: ['-e', touchy] } });
     expect((await bench.call('quote', { id: 'a' })).result).toEqual({ output: { price: 5 } });
   });

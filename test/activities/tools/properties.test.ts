@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { modelNames, TOOL_NAME } from '../../../activities/tools/names.js';
 import { cut } from '../../../activities/tools/result.js';
-import { MASK, Secrets } from '../../../activities/tools/secrets.js';
+import { Secrets } from '../../../activities/tools/secrets.js';
+import { MASK } from '../../../src/core/secrets.js';
 import { Keyring } from '../../../src/lib/keyring.js';
 
 const seeded = { seed: 3, numRuns: 300 };

@@ -44,6 +44,14 @@ test.each([
   ['a typo for approval', tool('aproval: true'), /tool "pay".*unknown key "aproval".*approval/],
   ['a typo in approval', tool('approval: { role: ["a"] }'), /approval: unknown key "role"/],
   ['a typo in ask', tool('ask: { amount: { prompt: "?", secrte: true } }'), /unknown key "secrte"/],
+  [
+    'a secret that ask does not call one',
+    tool(
+      'ask: { pin: { prompt: "?" } }, parameters: { properties: { pin: { format: "password" } } }',
+    ),
+    /marks "pin" as a secret, so "ask" must say secret: true/,
+  ],
+  ['a description past the limit', tool('description: "x".repeat(2 ** 20)'), /limit of 1 MiB/],
   ['a quorum of none', tool('approval: { quorum: 0 }'), /approval\.quorum/],
   ['a name that providers refuse', tool('name: "pay now"'), /name: providers take/],
   [

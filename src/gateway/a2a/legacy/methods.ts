@@ -2,10 +2,11 @@
 
 import { z } from 'zod';
 import type { MethodName } from '../../../core/a2a-methods.js';
+import type { PushConfig } from '../../../tasks/push.js';
 import type { WireTask } from '../../../tasks/wire.js';
 import { jsonObject, parse } from '../../schemas.js';
 import { legacyCard } from './card.js';
-import { legacyEvents, legacyPushConfig, legacyTask, type WirePushConfig } from './wire.js';
+import { legacyEvents, legacyPushConfig, legacyTask } from './wire.js';
 
 export interface LegacyMethod {
   method: MethodName;
@@ -70,7 +71,7 @@ const allConfigs = z.object({ id: z.string() }).transform(({ id }) => ({ taskId:
 const unchanged = z.unknown();
 
 const sentTask = ({ task }: { task: WireTask }): object => legacyTask(task);
-const configList = ({ configs }: { configs: WirePushConfig[] }): object[] =>
+const configList = ({ configs }: { configs: PushConfig[] }): object[] =>
   configs.map(legacyPushConfig);
 
 export const LEGACY_METHODS = new Map<string, LegacyMethod>(

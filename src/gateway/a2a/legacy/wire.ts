@@ -1,6 +1,7 @@
 /** A2A 0.3 as JSON: how the results of 1.0 look to older clients. */
 
 import { isObject } from '../../../core/json.js';
+import type { PushConfig } from '../../../tasks/push.js';
 import {
   WIRE_STATES,
   type WireArtifact,
@@ -13,14 +14,6 @@ import type { WireEvent } from '../stream.js';
 
 const STATES = new Map(Object.entries(WIRE_STATES).map(([state, wire]) => [wire, state]));
 const BUSY: WireStatus['state'][] = [WIRE_STATES.submitted, WIRE_STATES.working];
-
-export interface WirePushConfig {
-  taskId: string;
-  id: string;
-  url: string;
-  token?: string;
-  authentication?: { scheme: string; credentials?: string };
-}
 
 export function legacyTask({ status, artifacts, history, ...task }: WireTask): object {
   return {
@@ -51,7 +44,7 @@ export function legacyEvents(): (event: WireEvent) => object {
   };
 }
 
-export function legacyPushConfig({ taskId, authentication, ...config }: WirePushConfig): object {
+export function legacyPushConfig({ taskId, authentication, ...config }: PushConfig): object {
   return {
     taskId,
     pushNotificationConfig: {

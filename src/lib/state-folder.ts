@@ -1,0 +1,42 @@
+/** `.holdpoint/`, beside the manifest. */
+
+import { chmodSync, existsSync, mkdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, UserError } from '../core/errors.js';
+import { writeWhole } from './files.js';
+
+/** The version of all that the folder holds, which its file `format` states. */
+const STATE_FORMAT = 1;
+
+export function stateFolderIn(dir: string): string {
+  return join(dir, '.holdpoint');
+}
+
+/** Comes before any write. It holds keys and every task's text, so other users and git are kept out. */
+export function makeStateFolder(stateDir: string): void {
+  const formatFile = join(stateDir, 'format');
+  if (existsSync(formatFile)) refuseNewer(stateDir, Number(readFileSync(formatFile, 'utf8')));
+  else create(stateDir, formatFile);
+}
+
+function create(stateDir: string, formatFile: string): void {
+  try {
+    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+    // A volume that is mounted here may be another user's.
+    if (statSync(stateDir).uid === process.getuid?.()) chmodSync(stateDir, 0o700);
+    writeWhole(join(stateDir, '.gitignore'), '*\n');
+    writeWhole(formatFile, `${STATE_FORMAT}\n`);
+  } catch (error) {
+    throw new UserError(
+      `Cannot write to ${stateDir}, where the agent's state is kept: ${messageOf(error)}. Make it a folder that this user can write to.`,
+    );
+  }
+}
+
+function refuseNewer(stateDir: string, format: number): void {
+  if (format > STATE_FORMAT) {
+    throw new UserError(
+      `${stateDir} is in format ${format}, and this Holdpoint reads up to ${STATE_FORMAT}. Upgrade it.`,
+    );
+  }
+}
