@@ -8,11 +8,11 @@ import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { TUNING } from '../src/temporal/embedded/dev-server.js';
 import { reservePorts } from '../src/temporal/embedded/ports.js';
 import { launch, scratchFolder } from './processes.js';
+import { METRICS_LINE, type Server } from './server.js';
 
 export type Recipe = 'usual' | 'floor';
 
-export interface Baseline {
-  client: Client;
+export interface Baseline extends Server {
   /** Returns the id of its workflow. */
   cycle(): Promise<string>;
   stop(): Promise<void>;
@@ -62,7 +62,7 @@ export async function startBaseline(
       ...flags,
       ...(recipe === 'floor' ? TUNING : []),
     ],
-    { ready: /Server:/, cwd: dir },
+    { ready: METRICS_LINE, cwd: dir },
   );
   const worker = await launch([process.execPath, pathOf('baseline/worker.mjs'), address, bundle], {
     ready: /^ready/,
@@ -71,6 +71,7 @@ export async function startBaseline(
 
   return {
     client,
+    metricsUrl: server.ready[1] as string,
     async cycle() {
       const handle = await client.workflow.start('cycle', {
         workflowId: randomUUID(),

@@ -1,6 +1,5 @@
-import type { Client } from '@temporalio/client';
 import { bundleBaseline, startBaseline } from './baseline.js';
-import { Caller, embeddedClient, type Setting, startCommand, writeAgent } from './holdpoint.js';
+import { Caller, embeddedServer, type Setting, startCommand, writeAgent } from './holdpoint.js';
 import {
   atLeast,
   atMost,
@@ -11,57 +10,63 @@ import {
   type Row,
   timed,
 } from './measure.js';
+import { callsOf, type History, historyOf } from './server.js';
 
-const WARM_UP = 64;
-const LONE_CYCLES = 75;
-const BURSTS = 5;
+const ROUNDS = 5;
+const WARM_UP = 32;
 const BURST = 96;
 const AT_ONCE = 32;
+/** In a row, since the stock server's rate limits let a cycle through quicker after a rest. */
+const LONE_CYCLES = 15;
 
-/** One cycle alone, cycles a second, and the history that a cycle and a long task leave. */
+const NAMES = ['holdpoint', 'floor', 'usual'] as const;
+
+/** Cycles a second, one cycle alone, and what a cycle and a long task ask of the server. */
 export async function cycles(setting: Setting): Promise<Row[]> {
   const options = { program: setting.program, bundle: await bundleBaseline() };
   const dir = writeAgent(setting);
-  const holdpoint = new Caller(await startCommand('run', { ...setting, dir }), setting);
+  const caller = new Caller(await startCommand('run', { ...setting, dir }), setting);
+  const holdpoint = { ...embeddedServer(dir), cycle: () => caller.cycle() };
   const floor = await startBaseline('floor', options);
   const usual = await startBaseline('usual', options);
-  const each = (measure: (cycle: () => Promise<string>) => Promise<number>) => ({
-    holdpoint: () => measure(() => holdpoint.cycle()),
+  const subjects = { holdpoint, floor, usual };
+  const each = (measure: (cycle: () => Promise<string>) => Promise<number | number[]>) => ({
+    holdpoint: () => measure(holdpoint.cycle),
     floor: () => measure(floor.cycle),
     usual: () => measure(usual.cycle),
   });
 
-  await inTurn(
-    1,
-    each((cycle) => timed(() => inParallel(WARM_UP, 8, cycle))),
-  );
-  const lone = await inTurn(LONE_CYCLES, each(timed));
-  const rate = await inTurn(
-    BURSTS,
-    each(async (cycle) => (1000 * BURST) / (await timed(() => inParallel(BURST, AT_ONCE, cycle)))),
-  );
+  console.error('Bursts of cycles');
+  for (const { cycle } of Object.values(subjects)) await inParallel(WARM_UP, 8, cycle);
+  const rate = await inTurn(ROUNDS, each(burst));
+  console.error('Lone cycles');
+  const lone = await inTurn(ROUNDS, each(oneByOne));
 
-  const client = embeddedClient(dir);
-  const ours = await historyOf(client, await holdpoint.cycle());
-  const paused = await historyOf(client, await holdpoint.pause());
-  const bare = await historyOf(floor.client, await floor.cycle());
-  const short = await historyOf(client, await holdpoint.converse(10));
-  const long = await historyOf(client, await holdpoint.converse(100));
-  await Promise.all([client.connection.close(), floor.stop(), usual.stop()]);
+  console.error('Histories and calls');
+  const costs: Row[] = [];
+  for (const [name, subject] of Object.entries(subjects)) {
+    const history = size(await historyOf(subject, await subject.cycle()));
+    const calls = (await callsOf(subject, () => oneByOne(subject.cycle))) / LONE_CYCLES;
+    costs.push({
+      what: `A cycle's cost: ${name}`,
+      measured: `${history}, ${calls.toFixed(0)} calls`,
+    });
+  }
+  const paused = await historyOf(holdpoint, await caller.pause());
+  const short = await historyOf(holdpoint, await caller.converse(10));
+  const long = await historyOf(holdpoint, await caller.converse(100));
+  await Promise.all([holdpoint.client.connection.close(), floor.stop(), usual.stop()]);
 
-  const names = ['holdpoint', 'floor', 'usual'] as const;
-  const size = ({ events, bytes }: History): string => `${events} events, ${bytes} bytes`;
   return [
-    ...names.map((name) => ({ what: `One cycle: ${name}`, measured: milliseconds(lone[name]) })),
+    ...NAMES.map((name) => ({ what: `One cycle: ${name}`, measured: milliseconds(lone[name]) })),
     atMost('One cycle: holdpoint / floor', median(lone.holdpoint) / median(lone.floor), 1.5),
     atMost('One cycle: holdpoint / usual', median(lone.holdpoint) / median(lone.usual), 0.5),
-    ...names.map((name) => ({
+    ...NAMES.map((name) => ({
       what: `Cycles a second: ${name}`,
       measured: median(rate[name]).toFixed(1),
     })),
     atLeast('Cycles a second: holdpoint / floor', median(rate.holdpoint) / median(rate.floor), 0.6),
-    { what: 'History of a cycle: holdpoint', measured: size(ours) },
-    { what: 'History of a cycle: floor', measured: size(bare) },
+    ...costs,
     { what: 'History of a waiting task', measured: size(paused) },
     { what: 'History of 10 turns', measured: size(short) },
     { what: 'History of 100 turns', measured: size(long) },
@@ -69,12 +74,17 @@ export async function cycles(setting: Setting): Promise<Row[]> {
   ];
 }
 
-interface History {
-  events: number;
-  bytes: number;
+/** Gives cycles a second. */
+async function burst(cycle: () => Promise<string>): Promise<number> {
+  return (1000 * BURST) / (await timed(() => inParallel(BURST, AT_ONCE, cycle)));
 }
 
-async function historyOf(client: Client, workflowId: string): Promise<History> {
-  const { historyLength, historySize = 0 } = await client.workflow.getHandle(workflowId).describe();
-  return { events: historyLength, bytes: historySize };
+async function oneByOne(cycle: () => Promise<string>): Promise<number[]> {
+  const times: number[] = [];
+  while (times.length < LONE_CYCLES) times.push(await timed(cycle));
+  return times;
+}
+
+function size({ events, bytes }: History): string {
+  return `${events} events, ${bytes} bytes`;
 }

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { ask, type Provider } from '../test/support/provider/index.js';
 import { launch, type Running, scratchFolder } from './processes.js';
+import { METRICS_LINE, type Server } from './server.js';
 
 const CLI = fileURLToPath(new URL('../dist/src/cli/main.js', import.meta.url));
 
@@ -52,9 +53,13 @@ export function startCommand(
   });
 }
 
-export function embeddedClient(dir: string): Client {
-  const { address } = JSON.parse(readFileSync(join(dir, '.holdpoint/temporal.json'), 'utf8'));
-  return new Client({ connection: Connection.lazy({ address }) });
+export function embeddedServer(dir: string): Server {
+  const read = (file: string): string => readFileSync(join(dir, '.holdpoint', file), 'utf8');
+  const { address } = JSON.parse(read('temporal.json'));
+  return {
+    client: new Client({ connection: Connection.lazy({ address }) }),
+    metricsUrl: METRICS_LINE.exec(read('temporal.log'))?.[1] as string,
+  };
 }
 
 /** Talks to a gateway over HTTP, and throws unless each call leaves its task as it should. */

@@ -35,5 +35,5 @@ try {
 
 function format({ what, measured, target, met }: Row): string {
   const verdict = target ? `${met ? 'met' : 'MISSED'}: ${target}` : '';
-  return `${what.padEnd(38)}${measured.padEnd(28)}${verdict}`.trimEnd();
+  return `${what.padEnd(38)}${measured.padEnd(24)}${verdict}`.trimEnd();
 }

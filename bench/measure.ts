@@ -27,7 +27,7 @@ export async function inParallel(
 /** Takes the subjects in turn, so that whatever else the machine does falls on all alike. */
 export async function inTurn<Name extends string>(
   rounds: number,
-  subjects: Record<Name, () => Promise<number>>,
+  subjects: Record<Name, () => Promise<number | number[]>>,
 ): Promise<Record<Name, number[]>> {
   const names = Object.keys(subjects) as Name[];
   const samples = Object.fromEntries(names.map((name) => [name, [] as number[]])) as Record<
@@ -35,7 +35,7 @@ export async function inTurn<Name extends string>(
     number[]
   >;
   for (let round = 0; round < rounds; round++) {
-    for (const name of names) samples[name].push(await subjects[name]());
+    for (const name of names) samples[name].push(...[await subjects[name]()].flat());
   }
   return samples;
 }

@@ -13,6 +13,7 @@ export async function startUp(setting: Setting): Promise<Row[]> {
     holdpoint: () => timeStart(() => startCommand('run', { ...setting, dir })),
     bare: () => timeStart(() => startBaseline('floor', bare)),
   };
+  console.error('Starts');
   await inTurn(1, starts);
   const warm = await inTurn(STARTS, starts);
   return [

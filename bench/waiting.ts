@@ -9,6 +9,7 @@ import { residentMegabytes, scratchFolder, stopAll } from './processes.js';
 
 const [FEW, SOME, MANY] = [100, 1000, 10_000];
 const SAMPLES = 30;
+const INBOX_PAGE = 25;
 const SETTLE_MS = 3000;
 
 /** What waiting tasks cost, with the worker and the gateway apart so that each has its own memory. */
@@ -22,7 +23,8 @@ export async function waiting(setting: Setting): Promise<Row[]> {
       address: server.target.connectionOptions.address,
     };
     const worker = await startCommand('worker', place);
-    const caller = new Caller(await startCommand('gateway', place), setting);
+    const gateway = await startCommand('gateway', place);
+    const caller = new Caller(gateway, setting);
     const paused: string[] = [];
     async function growTo(count: number): Promise<void> {
       console.error(`Pausing tasks, up to ${count}`);
@@ -37,6 +39,7 @@ export async function waiting(setting: Setting): Promise<Row[]> {
     const someMemory = residentMegabytes(worker.pid);
     await growTo(MANY);
     const manyMemory = residentMegabytes(worker.pid);
+    const gatewayMemory = residentMegabytes(gateway.pid);
     const disk = statSync(join(stateDir, 'temporal.db')).size / MANY;
     const many = await latencies(caller, paused);
 
@@ -44,6 +47,7 @@ export async function waiting(setting: Setting): Promise<Row[]> {
       { what: `Worker's MB at ${SOME} waiting`, measured: someMemory.toFixed(2) },
       atMost(`Worker's MB at ${MANY} waiting`, manyMemory, 350),
       atMost(`Worker's MB: ${MANY} / ${SOME}`, manyMemory / someMemory, 1.2),
+      { what: `Gateway's MB at ${MANY} waiting`, measured: gatewayMemory.toFixed(2) },
       { what: 'Database for each waiting task', measured: `${(disk / 1000).toFixed(1)} kB` },
       ...(['inbox', 'GetTask', 'reply'] as const).flatMap((name) => [
         { what: `${name} at ${FEW} waiting`, measured: milliseconds(few[name]) },
@@ -63,9 +67,12 @@ function latencies(
   paused: string[],
 ): Promise<Record<'inbox' | 'GetTask' | 'reply', number[]>> {
   async function firstPage(): Promise<void> {
-    const response = await fetch(`${caller.url}/api/tasks?state=input-required`);
+    const response = await fetch(
+      `${caller.url}/api/tasks?state=input-required&pageSize=${INBOX_PAGE}`,
+    );
     const { tasks } = (await response.json()) as { tasks?: unknown[] };
-    if (tasks?.length !== 50) throw new Error(`The inbox's first page has ${tasks?.length} tasks.`);
+    if (tasks?.length !== INBOX_PAGE)
+      throw new Error(`The inbox's first page has ${tasks?.length} tasks.`);
   }
   return inTurn(SAMPLES, {
     inbox: () => timed(firstPage),
