@@ -1,7 +1,7 @@
 import { isNode, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../src/core/errors.js';
-import { readText } from '../../src/lib/files.js';
+import { readTextFile } from '../../src/lib/files.js';
 
 const text = z.string('expected text. Put it in quotes.');
 const call = z.strictObject({
@@ -41,7 +41,7 @@ export type Script = z.infer<typeof script>;
 
 /** Reads a YAML or JSON script, and reports every mistake in it with its line. */
 export async function readScript(file: string): Promise<Script> {
-  const source = await readText(file).catch((error: unknown) => {
+  const source = await readTextFile(file).catch((error: unknown) => {
     throw new UserError(`The driver's script ${file} cannot be read: ${messageOf(error)}`);
   });
   const lineCounter = new LineCounter();

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import { readRecord, writeWhole } from '../lib/files.js';
+import { readJsonFile, writeWhole } from '../lib/files.js';
 import { makeStateFolder } from '../lib/state-folder.js';
 import { sha256Of } from './archive.js';
 import { Pin } from './lock.js';
@@ -54,7 +54,7 @@ export class Store {
 
   /** What was installed from a whole release, so that asking for it again needs no network. */
   readRelease(release: string): Pin[] | undefined {
-    return readRecord(join(this.#dir, `${sha256Of(release)}.json`), z.array(Pin));
+    return readJsonFile(join(this.#dir, `${sha256Of(release)}.json`), z.array(Pin));
   }
 
   addRelease(release: string, pins: Pin[]): void {

@@ -12,7 +12,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { z } from 'zod';
 import { messageOf, UserError } from '../core/errors.js';
-import { readRecord } from '../lib/files.js';
+import { readJsonFile } from '../lib/files.js';
 import { makeStateFolder } from '../lib/state-folder.js';
 
 export const TRANSPILER = '@bytecodealliance/jco-transpile';
@@ -82,5 +82,5 @@ function versionOf(name: string, require: NodeJS.Require): string | undefined {
     .paths(name)
     ?.map((folder) => join(folder, name, 'package.json'))
     .find(existsSync);
-  return file && readRecord(file, z.object({ version: z.string() }))?.version;
+  return file && readJsonFile(file, z.object({ version: z.string() }))?.version;
 }

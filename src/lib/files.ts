@@ -13,8 +13,11 @@ const READ_FAILURES: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8.',
 };
 
-/** A file that a person wrote, without a BOM and with plain line ends. A failure's message ends the caller's sentence. */
-export async function readText(path: string): Promise<string> {
+/**
+ * A file that a person wrote, without a BOM and with plain line ends. A failure's message ends the
+ * caller's sentence.
+ */
+export async function readTextFile(path: string): Promise<string> {
   try {
     if ((await stat(path)).size > LIMITS.manifestBytes) {
       throw new Error(`it is over the limit of ${formatBytes(LIMITS.manifestBytes)}. Shorten it.`);
@@ -27,7 +30,7 @@ export async function readText(path: string): Promise<string> {
 }
 
 /** A file that a program wrote. Undefined if it is missing, or not of the schema. */
-export function readRecord<T>(file: string, schema: z.ZodType<T>): T | undefined {
+export function readJsonFile<T>(file: string, schema: z.ZodType<T>): T | undefined {
   try {
     return schema.parse(JSON.parse(readFileSync(file, 'utf8')));
   } catch {

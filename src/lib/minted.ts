@@ -4,7 +4,7 @@ import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { makeStateFolder } from './state-folder.js';
 
-/** The random secret kept at `path` in the state folder, made on first use. Processes that race get the same one. */
+/** The random secret at `path` in the state folder. Processes that race to make it get the same one. */
 export async function mintOnce(stateDir: string, path: string): Promise<string> {
   const file = join(stateDir, path);
   if (!existsSync(file)) {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { messageOf, UserError } from '../core/errors.js';
 import { canonical } from '../core/json.js';
-import { readText } from '../lib/files.js';
+import { readTextFile } from '../lib/files.js';
 import { checkCapabilities, dropUnenforced } from './capabilities.js';
 import type { Config } from './config.js';
 import { readDotenv } from './dotenv.js';
@@ -37,7 +37,7 @@ export async function loadManifest(
       `There is no manifest at ${path}. Run this in the agent's folder, or name its manifest with --manifest.`,
     );
   }
-  const source = await readText(path).catch((error) => {
+  const source = await readTextFile(path).catch((error) => {
     throw new UserError(`Cannot read the manifest ${path}: ${messageOf(error)}`);
   });
   for (const [name, value] of Object.entries(await readDotenv(dir))) process.env[name] ??= value;
@@ -69,7 +69,7 @@ async function readNamed(field: Field, dir: string, report: Report): Promise<str
   if (!field.text || field.text === UNSET) return undefined;
   const path = resolve(dir, field.text.trim());
   try {
-    return await readText(path);
+    return await readTextFile(path);
   } catch (error) {
     report.refuse(field, `names ${path}, but ${messageOf(error)}`);
     return undefined;

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OPERATOR } from '../core/caller.js';
-import { all, statusTimeIn, tasksQuery } from './query.js';
+import { all, sidesOf, statusTimeIn, tasksQuery } from './query.js';
 import type { TaskStore } from './store.js';
 
 const POLL_MS = 1000;
@@ -10,7 +10,7 @@ const POLL_MS = 1000;
 const OVERLAP_MS = 2000;
 
 /**
- * Says when lists may have changed, at the cost of one count a second however many listen. It says
+ * Says when lists may have changed, at the cost of two counts a second however many listen. It says
  * nothing of which task, so it needs no check of who may see what.
  */
 export class Changes {
@@ -45,10 +45,12 @@ export class Changes {
     for (let since = Date.now(); this.#listeners > 0; ) {
       await sleep(POLL_MS);
       const now = Date.now();
-      const query = all(tasksQuery(agent, OPERATOR), statusTimeIn(since - OVERLAP_MS));
-      const changed = await visibility.count(query).catch(() => undefined);
-      if (changed !== undefined) since = now;
-      if (changed) this.#emitter.emit('changed');
+      const counting = sidesOf().map((side) =>
+        visibility.count(all(tasksQuery(agent, OPERATOR), statusTimeIn(side, since - OVERLAP_MS))),
+      );
+      const counts = await Promise.all(counting).catch(() => undefined);
+      if (counts) since = now;
+      if (counts?.some((count) => count > 0)) this.#emitter.emit('changed');
     }
     this.#polling = false;
   }

@@ -11,7 +11,7 @@ const LINGER_POLLS = 3;
 /** Resolves once a task has ended since this call, and for a few seconds none has been live. */
 export async function untilWorkIsDone({ agent, visibility }: TaskStore): Promise<void> {
   const live = tasksQuery(agent, OPERATOR, { state: 'live' });
-  const ended = all(tasksQuery(agent, OPERATOR, { state: 'ended' }), statusTimeIn(Date.now()));
+  const ended = all(tasksQuery(agent, OPERATOR), statusTimeIn('ended', Date.now()));
   const isDone = async (): Promise<boolean> =>
     (await visibility.count(ended)) > 0 && (await visibility.count(live)) === 0;
 

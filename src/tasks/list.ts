@@ -3,7 +3,7 @@ import type { Caller } from '../core/caller.js';
 import { ATTRIBUTES } from '../core/protocol.js';
 import { hasEnded, type Status, type TaskPage } from '../core/task.js';
 import { badPageToken } from './errors.js';
-import { all, statusTimeIn, type TaskFilter, tasksQuery } from './query.js';
+import { all, type Side, sidesOf, statusTimeIn, type TaskFilter, tasksQuery } from './query.js';
 import type { TaskStore } from './store.js';
 
 export interface ListRequest extends TaskFilter {
@@ -21,6 +21,12 @@ interface Place {
 
 type Row = Place & { info: WorkflowExecutionInfo };
 
+interface Wanted {
+  count: number;
+  after?: Place;
+  since?: number;
+}
+
 /** A page token is a place, so tasks that move while a client pages never shift the others. */
 export async function listTasks(
   store: TaskStore,
@@ -30,10 +36,15 @@ export async function listTasks(
   const { pageSize, pageToken, statusSince, state } = request;
   const query = tasksQuery(store.agent, caller, request);
   const after = pageToken ? readToken(pageToken) : undefined;
-  const [rows, total] = await Promise.all([
-    newest(store, query, { count: pageSize + 1, after, since: statusSince }),
-    store.visibility.count(all(query, statusTimeIn(statusSince))),
+  const sides = sidesOf(state);
+  const wanted = { count: pageSize + 1, after, since: statusSince };
+  const counted =
+    statusSince === undefined ? [''] : sides.map((side) => statusTimeIn(side, statusSince));
+  const [found, counts] = await Promise.all([
+    newestOfEach(store, query, sides, wanted),
+    Promise.all(counted.map((window) => store.visibility.count(all(query, window)))),
   ]);
+  const rows = inOrder(found);
   const page = rows.slice(0, pageSize);
   const last = rows.length > pageSize && page.at(-1);
 
@@ -44,11 +55,23 @@ export async function listTasks(
   });
   return {
     tasks: (await Promise.all(tasks)).flat(),
-    total,
+    total: counts.reduce((sum, count) => sum + count),
     ...(last && {
       nextPageToken: Buffer.from(`${last.time} ${last.taskId}`).toString('base64url'),
     }),
   };
+}
+
+/** Live tasks come first, so that one which ends meanwhile is seen on one side or both. */
+async function newestOfEach(
+  store: TaskStore,
+  query: string,
+  sides: Side[],
+  wanted: Wanted,
+): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const side of sides) rows.push(...(await newest(store, query, side, wanted)));
+  return rows;
 }
 
 /**
@@ -58,23 +81,28 @@ export async function listTasks(
 async function newest(
   { visibility }: TaskStore,
   query: string,
-  { count, after, since }: { count: number; after?: Place; since?: number },
+  side: Side,
+  { count, after, since }: Wanted,
 ): Promise<Row[]> {
   let best: Row[] = [];
   let floor = since;
   let pageToken: string | undefined;
   for (;;) {
-    const window = statusTimeIn(floor, after && after.time + 1);
+    const window = statusTimeIn(side, floor, after && after.time + 1);
     const batch = await visibility.list(all(query, window), 2 * count, pageToken);
     const rows = batch.rows.map(rowOf).filter((row) => !after || order(after, row) < 0);
-    const distinct = new Map([...best, ...rows].map((row) => [row.taskId, row]));
-    best = [...distinct.values()].sort(order).slice(0, count);
+    best = inOrder([...best, ...rows]).slice(0, count);
     if (!batch.nextPageToken) return best;
 
     const raised = best[count - 1]?.time ?? floor;
     pageToken = raised === floor ? batch.nextPageToken : undefined;
     floor = raised;
   }
+}
+
+/** Of two rows of one task, the later stands. */
+function inOrder(rows: Row[]): Row[] {
+  return [...new Map(rows.map((row) => [row.taskId, row])).values()].sort(order);
 }
 
 function isIn(state: TaskFilter['state'], status: Status): boolean {

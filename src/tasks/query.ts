@@ -54,15 +54,27 @@ export function tasksQuery(agentName: string, caller: Caller, filter: TaskFilter
   );
 }
 
+/**
+ * Live and ended tasks keep their status times in different fields. They are asked for apart, since
+ * for a query with an OR the database reads every row.
+ */
+export type Side = 'live' | 'ended';
+
+export function sidesOf(filter?: TaskFilter['state']): Side[] {
+  if (!filter) return ['live', 'ended'];
+  return [STATES[filter].startsWith(LIVE) ? 'live' : 'ended'];
+}
+
 /** Status times from `from` up to but not including `to`, in milliseconds. */
-export function statusTimeIn(from: number | undefined, to?: number): string | undefined {
-  if (from === undefined && to === undefined) return undefined;
-  const within = (name: string): string =>
-    all(
-      from !== undefined && `${name} >= ${time(from)}`,
-      to !== undefined && `${name} < ${time(to)}`,
-    );
-  return `((${LIVE} AND ${within(statusTime.name)}) OR (${ENDED} AND ${within('CloseTime')}))`;
+export function statusTimeIn(side: Side, from?: number, to?: number): string {
+  const name = side === 'live' ? statusTime.name : 'CloseTime';
+  // In the index of close times live tasks come last, and only an upper bound skips them.
+  const end = side === 'live' ? to : (to ?? Infinity);
+  return all(
+    STATES[side],
+    from !== undefined && `${name} >= ${time(from)}`,
+    end !== undefined && `${name} < ${time(end)}`,
+  );
 }
 
 /** Tasks that were live at some moment of the span. */

@@ -1,8 +1,13 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { executionInfoFromRaw } from '@temporalio/client/lib/helpers';
+import { LRUCache } from 'lru-cache';
 import { badPageToken } from './errors.js';
 import { hashId } from './ids.js';
 import { promptly } from './temporal-call.js';
+
+/** Counting reads every row that it counts, so from here on a count is reused for a few seconds. */
+const LARGE_COUNT = 1000;
+const LARGE_COUNT_MS = 5000;
 
 export interface Rows {
   rows: WorkflowExecutionInfo[];
@@ -14,6 +19,7 @@ export interface Rows {
 export class Visibility {
   readonly #client: Client;
   readonly #inFlight = new Map<string, Promise<unknown>>();
+  readonly #largeCounts = new LRUCache<string, number>({ max: 1000, ttl: LARGE_COUNT_MS });
 
   constructor(client: Client) {
     this.#client = client;
@@ -39,11 +45,14 @@ export class Visibility {
     });
   }
 
-  count(query: string): Promise<number> {
-    return this.#shared(
-      `count ${query}`,
-      async () => (await this.#client.workflow.count(query)).count,
+  async count(query: string): Promise<number> {
+    const known = this.#largeCounts.get(query);
+    if (known) return known;
+    const { count } = await this.#shared(`count ${query}`, () =>
+      this.#client.workflow.count(query),
     );
+    if (count >= LARGE_COUNT) this.#largeCounts.set(query, count);
+    return count;
   }
 
   #shared<T>(key: string, call: () => Promise<T>): Promise<T> {

@@ -21,7 +21,7 @@ const START_MS = 60_000;
 const NAMESPACE_CACHE_MS = 250;
 const DAY_SECS = 24 * 60 * 60;
 
-/** Together these more than halve the time of a question and its answer. */
+/** These shorten a question and its answer, and give up no durability. */
 export const TUNING = [
   ...['--sqlite-pragma', 'journal_mode=WAL'],
   ...dynamicConfig('history.transferProcessorMaxPollRPS', 1000),

@@ -10,7 +10,7 @@ import { mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../core/errors.js';
-import { readRecord, writeWhole } from '../../lib/files.js';
+import { readJsonFile, writeWhole } from '../../lib/files.js';
 import { makeStateFolder } from '../../lib/state-folder.js';
 import { describeOwner, isAlive, ownerSchema } from './owner.js';
 
@@ -84,7 +84,7 @@ async function inspect(
 ): Promise<{ holder?: RunningAgent; names: string[] }> {
   const names = await readdir(lock).catch(() => []);
   const live = names
-    .map((name) => readRecord(join(lock, name), holderSchema))
+    .map((name) => readJsonFile(join(lock, name), holderSchema))
     .find((record) => record && isAlive(record, stateDir));
   if (!live) return { names };
   const { pid, url, credentialsIn } = live;

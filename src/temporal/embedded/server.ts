@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../core/errors.js';
-import { readRecord, writeWhole } from '../../lib/files.js';
+import { readJsonFile, writeWhole } from '../../lib/files.js';
 import type { Logger } from '../../lib/log.js';
 import { makeStateFolder } from '../../lib/state-folder.js';
 import type { TemporalTarget } from '../connection.js';
@@ -42,10 +42,10 @@ export async function startEmbedded(options: EmbeddedOptions): Promise<EmbeddedS
   const retentionDays = readRetentionDays();
   makeStateFolder(stateDir);
   const recordFile = join(stateDir, 'temporal.json');
-  await endLeftover(readRecord(recordFile, ownerSchema), options);
+  await endLeftover(readJsonFile(recordFile, ownerSchema), options);
   const program = await findProgram(options);
 
-  const ports = await reservePorts(readRecord(recordFile, portSchema)?.port);
+  const ports = await reservePorts(readJsonFile(recordFile, portSchema)?.port);
   const address = `${LOOPBACK}:${ports.grpc}`;
   const uiUrl = `http://localhost:${ports.ui}`;
   const target = { namespace: 'default', connectionOptions: { address } };
