@@ -8,7 +8,7 @@ import { UserError } from '../core/errors.js';
  * under load most of a service's size would be garbage. The second flag reaches only the heap that is
  * yet to be made: that of the workflows' thread.
  */
-const TIGHT_HEAPS = ['--heap-growing-percent=25', '--max-semi-space-size=4'];
+const TIGHT_HEAPS = ['--heap-growing-percent=35', '--max-semi-space-size=8'];
 
 /** A command that runs until it is told to stop. */
 export interface Service {

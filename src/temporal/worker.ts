@@ -82,6 +82,8 @@ export async function startWorker(
         sinks: meterSinks(dependencies),
         // A waiting task is cheap only while it is not in memory.
         maxCachedWorkflows: 200,
+        // A step that finds no poll waiting costs the server a write.
+        maxConcurrentWorkflowTaskPolls: 40,
         // How long the tasks of a killed worker wait before another takes them.
         stickyQueueScheduleToStartTimeout: '1s',
         ...PATIENT_SANDBOX,
