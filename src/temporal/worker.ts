@@ -18,6 +18,9 @@ import type { TemporalTarget } from './connect.js';
  */
 export const PATIENT_SANDBOX = { isolateExecutionTimeout: '10 minutes' };
 
+/** The SDK warns so of the worker of a process's own queue, which is meant to run activities alone. */
+const NO_WORKFLOWS = 'No workflows registered';
+
 /** What a gateway gains by sharing a process with a worker. */
 export interface GatewayClients {
   /**
@@ -135,7 +138,10 @@ function installRuntime(log: Logger): void {
   const at =
     (level: 'trace' | 'debug' | 'info' | 'warn' | 'error') =>
     (message: string, { error, workflowId, ...meta }: Record<string, unknown> = {}): void =>
-      log[level]({ taskId: workflowId, ...meta, err: error }, message);
+      log[message.startsWith(NO_WORKFLOWS) ? 'debug' : level](
+        { taskId: workflowId, ...meta, err: error },
+        message,
+      );
   const levels = {
     trace: at('trace'),
     debug: at('debug'),
