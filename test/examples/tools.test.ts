@@ -58,7 +58,8 @@ test('publisher shows the draft, and publishes it only on a yes', async () => {
 });
 
 test('parcel-desk gates the pickup, and its server asks for a form', async () => {
-  const { play } = await startExample('parcel-desk');
+  const { agent, play } = await startExample('parcel-desk');
+  expect(agent.output()).not.toContain('"warn"');
   expect(textOf(await play('yes', '{"street": "4 Mill Lane", "slot": "morning"}'))).toBe(
     'We collect 3 kg from 4 Mill Lane tomorrow morning. That costs 10 EUR.',
   );
