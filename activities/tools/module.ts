@@ -120,15 +120,16 @@ function readTool(definition: unknown): Tool {
     Object.hasOwn(tool.needs ?? {}, field),
   );
   if (both.length > 0) throw new Error(`${quoted(both)} is under both "ask" and "needs"`);
+  const secrets = secretFields(tool);
   const exposed = Object.keys(tool.ask ?? {}).filter(
-    (field) => !tool.ask?.[field]?.secret && looksSecret(propertiesOf(schema)[field] ?? {}, schema),
+    (field) => !secrets.includes(field) && looksSecret(propertiesOf(schema)[field] ?? {}, schema),
   );
   if (exposed.length > 0) {
     throw new Error(
       `the schema marks ${quoted(exposed)} as a secret, so "ask" must say secret: true`,
     );
   }
-  if (secretFields(tool).length > 0 && parameters instanceof z.ZodPipe) {
+  if (secrets.length > 0 && parameters instanceof z.ZodPipe) {
     throw new Error(
       'a transform of the whole object could copy a secret into an argument that is shown; transform single fields, or do it in "run"',
     );

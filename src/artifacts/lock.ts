@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { UserError } from '../core/errors.js';
+import { tooNew } from '../core/format.js';
 import { writeWhole } from '../lib/files.js';
 import { PACKAGED_NAME, REPOSITORY, VERSION } from './names.js';
 import { readYamlFile } from './yaml-file.js';
@@ -35,9 +36,7 @@ export function readPins(dir: string): Pin[] {
   const file = join(dir, LOCK_FILE);
   const version = readYamlFile(file, Versioned, fix)?.lock_version ?? LOCK_VERSION;
   if (version > LOCK_VERSION) {
-    throw new UserError(
-      `${file} has lock_version ${version}, and this Holdpoint reads up to ${LOCK_VERSION}. Upgrade it.`,
-    );
+    throw new UserError(tooNew(`${file} has lock_version ${version}`, LOCK_VERSION));
   }
   return readYamlFile(file, Lock, fix)?.artifacts ?? [];
 }

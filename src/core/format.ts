@@ -7,5 +7,10 @@ export const TASK_FORMAT = 1;
 /** Why this release must leave a task alone, if it must. */
 export function whyUnreadable(format: number): string | undefined {
   if (format <= TASK_FORMAT) return undefined;
-  return `The task is stored in format ${format}, and this Holdpoint reads up to ${TASK_FORMAT}. Upgrade it.`;
+  return tooNew(`The task is stored in format ${format}`, TASK_FORMAT);
+}
+
+/** The refusal of anything that a later release stored. `found` says what, and its version. */
+export function tooNew(found: string, newest: number): string {
+  return `${found}, and this Holdpoint reads up to ${newest}. Upgrade it.`;
 }

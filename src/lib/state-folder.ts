@@ -3,6 +3,7 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UserError } from '../core/errors.js';
+import { tooNew } from '../core/format.js';
 import { writeWhole } from './files.js';
 
 /** The version of all that the folder holds, which its file `format` states. */
@@ -35,8 +36,6 @@ function create(stateDir: string, formatFile: string): void {
 
 function refuseNewer(stateDir: string, format: number): void {
   if (format > STATE_FORMAT) {
-    throw new UserError(
-      `${stateDir} is in format ${format}, and this Holdpoint reads up to ${STATE_FORMAT}. Upgrade it.`,
-    );
+    throw new UserError(tooNew(`${stateDir} is in format ${format}`, STATE_FORMAT));
   }
 }

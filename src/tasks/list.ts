@@ -40,11 +40,10 @@ export async function listTasks(
   const wanted = { count: pageSize + 1, after, since: statusSince };
   const counted =
     statusSince === undefined ? [''] : sides.map((side) => statusTimeIn(side, statusSince));
-  const [found, counts] = await Promise.all([
+  const [rows, counts] = await Promise.all([
     newestOfEach(store, query, sides, wanted),
     Promise.all(counted.map((window) => store.visibility.count(all(query, window)))),
   ]);
-  const rows = inOrder(found);
   const page = rows.slice(0, pageSize);
   const last = rows.length > pageSize && page.at(-1);
 
@@ -71,7 +70,7 @@ async function newestOfEach(
 ): Promise<Row[]> {
   const rows: Row[] = [];
   for (const side of sides) rows.push(...(await newest(store, query, side, wanted)));
-  return rows;
+  return inOrder(rows);
 }
 
 /**
