@@ -3,7 +3,7 @@
 import type { AuditEntry } from './audit.js';
 import type { Caller } from './caller.js';
 import type { JsonObject } from './json.js';
-import type { RoundResponse } from './round.js';
+import type { RoundRequest, RoundResponse } from './round.js';
 import type { Task, TaskState, TaskUpdate } from './task.js';
 import type { AssistantEntry, ToolEntry, Usage } from './transcript.js';
 
@@ -29,14 +29,35 @@ export interface AgentSummary {
   acceptsTasks: boolean;
 }
 
-/** `GET /api/tasks`, which gives a `TaskPage`. */
+export const TASK_ORDERS = ['newest', 'oldest', 'deadline'] as const;
+
+/** `GET /api/tasks`, which gives a `TaskPage`. A task is listed if it passes every filter. */
 export interface TaskQuery {
   agent?: string;
   state?: TaskState | 'live' | 'ended';
   assignee?: string;
   idPrefix?: string;
+  /** Words, each of which is part of the task's id or text, in any letter case and with any accents. */
+  q?: string;
+  /** A tool that the task called, or asked to call. */
+  tool?: string;
+  /** The id of whoever started it. */
+  caller?: string;
+  /** The kind of a request that is open. For a task that does not wait, of any that it made. */
+  kind?: RoundRequest['kind'];
+  /** Only tasks with an open request that the caller may answer, and has not approved already. */
+  answerable?: boolean;
+  /** When it started, as ISO times. Both are included. */
+  from?: string;
+  to?: string;
+  /**
+   * `newest`, the default, and `oldest` go by the time of a task's status. `deadline` puts the task that
+   * expires first at the top, and then those with no deadline, the oldest first.
+   */
+  sort?: (typeof TASK_ORDERS)[number];
   /** 50 by default, and at most 100. */
   pageSize?: number;
+  /** A page's `nextPageToken` or `previousPageToken`, with the same `sort`. */
   pageToken?: string;
 }
 
@@ -51,6 +72,18 @@ export interface TaskDetail extends Task {
   oversees: boolean;
   /** The run in the Temporal UI, if its address is known and the caller is an operator. */
   runUrl?: string;
+  /** Temporal has dropped the task. This is the record's copy, and nothing can be added to it. */
+  archived?: boolean;
+}
+
+/** `GET /api/tasks/:id/people`: the known people who can see the task, to assign it to. */
+export interface PeopleList {
+  people: Person[];
+}
+
+export interface Person extends Pick<Caller, 'id' | 'name' | 'email'> {
+  /** Whether they may answer one of the requests that are open. */
+  mayAnswer: boolean;
 }
 
 /** `GET /api/tasks/:id/transcript?from=N`. Of all the routes, only this one needs a worker. */
@@ -99,10 +132,116 @@ export interface ChangeEvent {
   type: 'changed';
 }
 
-/** `GET /api/audit?agent=NAME&from=TIME&to=TIME`. Pages go by task, not by time. */
+/** `GET /api/audit`, which gives an `AuditPage`. */
+export interface AuditQuery {
+  agent?: string;
+  /** ISO times. Both are included. */
+  from?: string;
+  to?: string;
+  /** Words, each of which is part of the entry's text or of its task's id. */
+  q?: string;
+  /** The id of whoever acted. */
+  actor?: string;
+  tool?: string;
+  type?: AuditEntry['type'];
+  /** `oldest` by default. */
+  sort?: 'newest' | 'oldest';
+  /** 200 by default, and at most 1,000. */
+  pageSize?: number;
+  pageToken?: string;
+}
+
+/** Entries in time order. A page may be short and still not be the last. */
 export interface AuditPage {
-  entries: (AuditEntry & { taskId: string; agent: string })[];
+  entries: AuditRow[];
   nextPageToken?: string;
+}
+
+/** `title` is the task's, and is empty once that has been erased. */
+export type AuditRow = AuditEntry & { taskId: string; agent: string; title?: string };
+
+/** `GET /api/insights`. The span is the last 30 days by default. */
+export interface InsightsQuery {
+  agent?: string;
+  from?: string;
+  to?: string;
+}
+
+/** Figures of the tasks that the caller may see. Each list has its largest row first. */
+export interface Insights {
+  from: string;
+  to: string;
+  /** The requests that were closed in the span. One with no tool counts under its kind alone. */
+  requests: RequestFigures[];
+  /** From a request's opening to each answer in the span. A role counts the requests that named it. */
+  timeToAnswer: {
+    byPerson: ({ person: string; name?: string } & Durations)[];
+    byRole: ({ role: string } & Durations)[];
+  };
+  /** What is open now, whatever the span, and for how long it has been. */
+  waiting: ({
+    agent: string;
+    kind: RoundRequest['kind'];
+    tool?: string;
+    roles: string[];
+  } & Durations)[];
+  /** Of the tasks that started in the span. */
+  usage: AgentUsage[];
+}
+
+export const REQUEST_OUTCOMES = [
+  'approved',
+  'edited',
+  'rejected',
+  'answered',
+  'expired',
+  'withdrawn',
+] as const;
+
+export type RequestOutcome = (typeof REQUEST_OUTCOMES)[number];
+
+/** `withdrawn` also counts a request whose task ended first. */
+export interface RequestFigures extends Record<RequestOutcome, number> {
+  agent: string;
+  kind: RoundRequest['kind'];
+  tool?: string;
+  total: number;
+  /** Of those that a person closed. */
+  medianSecs?: number;
+}
+
+export interface Durations {
+  count: number;
+  medianSecs: number;
+  p90Secs: number;
+  longestSecs: number;
+}
+
+export interface AgentUsage extends Required<Usage> {
+  agent: string;
+  tasks: number;
+  /** Of the tasks whose cost is known. Absent if none's is. */
+  costUsd?: number;
+  /** How many of the tasks used a model whose price is not known. */
+  unpriced: number;
+}
+
+/** `POST /api/erasures`, with one of the three ways to name tasks. For operators. */
+export interface NewErasure {
+  taskIds?: string[];
+  caller?: string;
+  contextId?: string;
+  /** Only says what would be erased. */
+  dryRun?: boolean;
+  idempotencyKey?: string;
+}
+
+export interface Erasure {
+  erased: string[];
+  /** Tasks of that caller or context that have not ended, and were left as they are. */
+  live: string[];
+  /** One call erases a limited number. Call again for the rest. */
+  remaining: number;
 }
 
 /** The body of every failure, and the last event of a stream that failed. */

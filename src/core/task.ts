@@ -73,10 +73,16 @@ export interface Task extends TaskContext {
 }
 
 export interface TaskPage {
-  /** Newest status first. A page may be short and still not be the last. */
+  /** A page may be short and still not be the last. */
   tasks: Task[];
   total: number;
+  /** A filtered list is counted only so far, and this one has more than `total`. */
+  totalIsCapped?: boolean;
   nextPageToken?: string;
+  /** Absent on the first page. */
+  previousPageToken?: string;
+  /** The record is still being filled, or is well behind Temporal, so tasks may be missing. */
+  catchingUp?: boolean;
 }
 
 /** One step of a live view. Without `append`, a piece replaces all the text before it. */
