@@ -5,12 +5,13 @@ import { LIMITS } from '../../src/core/limits.js';
 import type { Outcome, TaskContext } from '../../src/core/task.js';
 import { type Entry, textOf } from '../../src/core/transcript.js';
 import type { Rules } from '../rules.js';
-import { orElse, prepareCalls, runCall } from './activities.js';
+import { prepareCalls, runCall } from './activities.js';
 import { type CallBase, type DoneCall, refused, resultText } from './call.js';
 import { CallMemory } from './call-memory.js';
 import type { Conversation } from './conversation.js';
 import { pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
 import type { Hooks } from './hooks.js';
+import { takeModelTurn } from './model-turn.js';
 import type { Publisher } from './publisher.js';
 import type { Rounds } from './rounds.js';
 import type { WorkflowState } from './state.js';
@@ -47,12 +48,11 @@ export async function runAgent(run: Run): Promise<Outcome> {
 
 /** Model turns, until the model answers, a final tool does, or the task fails. */
 async function attempt(run: Run, memory: CallMemory): Promise<Outcome> {
-  const { rules, state, agent, conversation, hooks } = run;
+  const { rules, state, agent, conversation } = run;
   while (state.conversation.turns < agent.maxTurns) {
     stopNearHistoryLimit();
-    const turn = await orElse(conversation.nextTurn(), failed);
+    const turn = await takeModelTurn(run);
     if ('state' in turn) return turn;
-    await hooks.inferred(turn, state.conversation.turns);
 
     const proposed = memory.propose(turn, state.conversation.nextPosition);
     if (proposed.length === 0)

@@ -4,13 +4,28 @@ import {
   type ModelTurn,
   pageOf,
   type TranscriptTail,
+  type Usage,
 } from '../../src/core/transcript.js';
 import { callModel } from './activities.js';
-import type { ConversationState } from './state.js';
 
 /** New entries up to this size ride along with a model call, which saves the worker a query. */
 const INLINE_BYTES = 32 * 1024;
 const PAGE_BYTES = 1024 * 1024;
+
+export interface ConversationState {
+  entries: Entry[];
+  /** Counts every entry that was ever added. Idempotency keys come from it, so it never goes back. */
+  nextPosition: number;
+  /** How many of the entries a model call has been sent. */
+  sent: number;
+  turns: number;
+  usage: Required<Usage>;
+}
+
+export function emptyConversation(): ConversationState {
+  const usage = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0 };
+  return { entries: [], nextPosition: 0, sent: 0, turns: 0, usage };
+}
 
 /** The transcript of a task, and the model turns that extend it. */
 export class Conversation {

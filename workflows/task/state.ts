@@ -1,7 +1,7 @@
 import type { Caller } from '../../src/core/caller.js';
 import type { Json } from '../../src/core/json.js';
 import type { Status } from '../../src/core/task.js';
-import type { Entry, Usage } from '../../src/core/transcript.js';
+import { type ConversationState, emptyConversation } from './conversation.js';
 
 /**
  * All that a task knows between two model turns. It is plain JSON, so a run can hand it to the next.
@@ -14,16 +14,6 @@ export interface WorkflowState {
   published: PublishedState;
   /** How often a hook has reopened the task. */
   reopens: number;
-}
-
-export interface ConversationState {
-  entries: Entry[];
-  /** Counts every entry that was ever added. Idempotency keys come from it, so it never goes back. */
-  nextPosition: number;
-  /** How many of the entries a model call has been sent. */
-  sent: number;
-  turns: number;
-  usage: Required<Usage>;
 }
 
 export interface CallsState {
@@ -63,10 +53,9 @@ export interface PublishedState {
 }
 
 export function initialState(startedAt: Date): WorkflowState {
-  const usage = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0 };
   const status = { state: 'submitted', at: startedAt.toISOString() } as const;
   return {
-    conversation: { entries: [], nextPosition: 0, sent: 0, turns: 0, usage },
+    conversation: emptyConversation(),
     calls: { results: [], rejected: [], doubts: [] },
     rounds: { opened: 0, signals: 0, replyIds: [], people: [], escalations: {} },
     published: { status, changes: { count: 0, room: 0 }, answers: [] },
