@@ -74,6 +74,8 @@ export interface RateLimits {
 export interface Authentication {
   credentials: Credential[];
   oidc?: Oidc;
+  /** Their holders read everything, and can change nothing by them. */
+  auditorRoles?: string[];
 }
 
 export interface Credential {

@@ -36,6 +36,8 @@ export interface ServiceOptions {
     scheme?: 'bearer';
     credentials?: Record<string, CredentialOptions>;
     oidc?: Oidc;
+    /** Their holders read everything, and can change nothing by them. */
+    auditorRoles?: readonly string[];
   };
   notifications?: readonly NotificationOptions[];
   /** The address for agent cards and for links. */

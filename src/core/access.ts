@@ -38,9 +38,14 @@ export function viewersOf(round: Round): string[] {
   return roles.filter((role) => role !== REQUESTER_ROLE && role !== OPERATOR_ROLE).map(roleTag);
 }
 
+/** Operators and auditors read every task of the agents that they may reach. */
+export function seesAll(caller: Caller): boolean {
+  return caller.auditor === true || caller.roles.includes(OPERATOR_ROLE);
+}
+
 /** The tags that let a caller see a task, or `undefined` for a caller who sees them all. */
 export function tagsOf(caller: Caller): string[] | undefined {
-  if (caller.roles.includes(OPERATOR_ROLE)) return undefined;
+  if (seesAll(caller)) return undefined;
   return [userTag(caller.id), ...caller.roles.map(roleTag)];
 }
 
@@ -49,7 +54,7 @@ export function tagsOf(caller: Caller): string[] | undefined {
  * and does not get to read the tools' results or to assign it.
  */
 export function oversees(caller: Caller, task: TaskContext): boolean {
-  return caller.roles.includes(OPERATOR_ROLE) || caller.id !== task.caller.id;
+  return seesAll(caller) || caller.id !== task.caller.id;
 }
 
 export function maySee(caller: Caller, viewers: string[]): boolean {

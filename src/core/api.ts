@@ -70,6 +70,8 @@ export interface TaskDetail extends Task {
   forbidden: Record<string, string>;
   /** Whether the caller may read the transcript and assign the task. Starting it is not enough. */
   oversees: boolean;
+  /** The caller sees the task only as an auditor, and can change nothing about it. */
+  readOnly?: boolean;
   /** The run in the Temporal UI, if its address is known and the caller is an operator. */
   runUrl?: string;
   /** Temporal has dropped the task. This is the record's copy, and nothing can be added to it. */

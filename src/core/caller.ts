@@ -3,6 +3,8 @@ export interface Caller {
   /** A credential's name, `credential/user` for a delegate's user, or `oidc:subject`. */
   id: string;
   roles: string[];
+  /** They hold an auditor's role, which `roles` leaves out. It is set only for a read. */
+  auditor?: true;
   /** For a delegate's user: the name that the delegate gave. */
   user?: string;
   /** For a delegate's user: the credential that spoke for them. */

@@ -12,6 +12,7 @@ import type { TaskService } from '../tasks/service.js';
 import { type A2aAgents, serveA2a, serveGrpc } from './a2a/index.js';
 import { sendFailure } from './api/errors.js';
 import { operatorApi } from './api/routes.js';
+import { withAuditors } from './auth/auditors.js';
 import type { Authenticator } from './auth/authenticator.js';
 import { AccessError } from './auth/errors.js';
 import { type HostSignIn, inProcess, withHostSignIn } from './auth/host.js';
@@ -52,7 +53,8 @@ export function mountGateway(app: FastifyInstance, deps: GatewayDeps, host: Host
 export function buildPrivateApi(deps: GatewayDeps, secret: string): FastifyInstance {
   // Its one client is closing too, and keeps spare connections that would hold the close up.
   const app = newServer(deps, { forceCloseConnections: true });
-  const api = { ...deps, openCalls: prepare(app, deps), authenticator: inProcess(secret) };
+  const authenticator = withAuditors(inProcess(secret), deps.service.network);
+  const api = { ...deps, openCalls: prepare(app, deps), authenticator };
   for (const agent of deps.service.agents) {
     app.register(operatorApi, { ...api, prefix: `${pathOf(agent)}/api`, only: agent });
   }
@@ -81,7 +83,9 @@ function addRoutes(
 ): A2aAgents {
   const { service, tokens, client, uiUrl } = deps;
   const openCalls = prepare(app, deps);
-  const authenticator = withHostSignIn(tokens, host, service.network);
+  const knowing = (callers: Authenticator): Authenticator =>
+    withAuditors(withHostSignIn(callers, host, service.network), service.network);
+  const authenticator = knowing(tokens);
   if (!authenticator.required) {
     app.addHook('onRequest', async (request) => {
       const { headers } = request;
@@ -95,7 +99,7 @@ function addRoutes(
   const api = {
     ...deps,
     openCalls,
-    authenticator: withHostSignIn(sessions, host, service.network),
+    authenticator: knowing(sessions),
     runsUrl: uiUrl && `${uiUrl}/namespaces/${client.options.namespace}/workflows`,
   };
   app.register(operatorApi, { ...api, prefix: '/api' });

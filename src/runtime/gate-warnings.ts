@@ -34,8 +34,12 @@ function whyNotAlone({ roles, quorum, excludeRequester }: Gate): string | undefi
 }
 
 function whyTooFew(gate: Gate, agent: string, authentication: Authentication): string | undefined {
-  const { roles, quorum, excludeRequester } = gate;
-  const { oidc } = authentication;
+  const { quorum, excludeRequester } = gate;
+  const { oidc, auditorRoles = [] } = authentication;
+  const roles = gate.roles.filter((role) => !auditorRoles.includes(role));
+  if (roles.length === 0) {
+    return `it needs the role ${listed(gate.roles, 'or')}, which auditor_roles says only reads. Name another role in the gate.`;
+  }
   const senders = credentialsOf(authentication).filter(
     ({ scopes, agents }) =>
       (scopes?.includes('SendMessage') ?? true) && (agents?.includes(agent) ?? true),

@@ -1,6 +1,7 @@
 import { QueryNotRegisteredError } from '@temporalio/client';
+import { seesAll } from '../core/access.js';
 import type { TranscriptEntry, TranscriptPage } from '../core/api.js';
-import { type Caller, OPERATOR_ROLE } from '../core/caller.js';
+import type { Caller } from '../core/caller.js';
 import { TASK_QUERY } from '../core/protocol.js';
 import { textOfParts, type WholeTask } from '../core/task.js';
 import type { Entry } from '../core/transcript.js';
@@ -27,7 +28,7 @@ export async function readTranscript(
   });
   const { transcript, transcriptLength: length, turns, usage, threaded } = whole;
   // Whoever sees this task by a role has no right to the caller's other tasks.
-  const hidesThread = threaded && !caller.roles.includes(OPERATOR_ROLE);
+  const hidesThread = threaded && !seesAll(caller);
   const shown = transcript.map((entry, at) =>
     hidesThread && from + at === FIRST_MESSAGE && entry.role === 'user'
       ? { ...entry, parts: entry.parts.slice(1) }

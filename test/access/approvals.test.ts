@@ -12,6 +12,8 @@ const roles = {
   'approver-b': ['finance'],
   'approver-c': ['finance'],
   shop: ['finance'],
+  auditor: ['audit'],
+  controller: ['audit', 'finance'],
 };
 const credentials = Object.fromEntries(
   Object.entries(roles).map(([name, roles]) => [
@@ -22,6 +24,7 @@ const credentials = Object.fromEntries(
 const gates = {
   plain: true,
   finance: { roles: ['finance'] },
+  audited: { roles: ['audit'] },
   own: { roles: ['requester'] },
   others: { roles: ['finance'], exclude_requester: true },
   quorum: { roles: ['finance'], quorum: 2 },
@@ -29,7 +32,9 @@ const gates = {
 const identityProvider = await startIdentityProvider();
 const agent = await createAgent({
   manifest: {
-    network: { authentication: { credentials, oidc: identityProvider.oidc } },
+    network: {
+      authentication: { credentials, oidc: identityProvider.oidc, auditor_roles: ['audit'] },
+    },
     artifacts: Object.entries(gates).map(([name, approval]) => ({
       name,
       source: './pay.mjs',
@@ -199,5 +204,74 @@ describe('a quorum', () => {
       /approver-a \(edit\)/,
     );
     expect([stateOf(await caller.get(task.id)), await paid(task)]).toEqual(['INPUT_REQUIRED', []]);
+  });
+});
+
+describe('an auditor', () => {
+  const api = (token, path, body?, method = body ? 'POST' : 'GET') =>
+    fetch(`${agent.url}${path}`, {
+      method,
+      headers: {
+        ...bearer(token),
+        'a2a-version': '1.0',
+        ...(body && { 'content-type': 'application/json' }),
+      },
+      body: JSON.stringify(body),
+    });
+
+  /** The status of each kind of write, through the API, JSON-RPC and REST. */
+  async function writesBy(token, task, key) {
+    const who = agent.with(bearer(token));
+    const path = `/api/tasks/${task.id}`;
+    const reply = { roundId: 'rnd_1', responses: { [key]: APPROVE }, idempotencyKey: 'k' };
+    const push = { taskId: task.id, id: 'p', url: 'http://127.0.0.1:9/' };
+    const outcomes = await Promise.all([
+      api(token, `${path}/replies`, reply),
+      api(token, `${path}/assignee`, { assignee: 'on-call' }),
+      api(token, `${path}/cancel`, {}),
+      api(token, `/tasks/${task.id}:cancel`, {}),
+      refusal(who.reply(task, 'yes')),
+      refusal(who.cancel(task.id)),
+      refusal(who.rpc('CreateTaskPushNotificationConfig', push)),
+      refusal(who.rpc('DeleteTaskPushNotificationConfig', { taskId: task.id, id: 'p' })),
+    ]);
+    return new Set(outcomes.map(({ status }) => status));
+  }
+
+  test('reads every task, and changes none, not even one that asks for their role', async () => {
+    const task = await caller.send(paying('audited'));
+    const signedIn = await identityProvider.sign({ sub: 'u9', groups: ['audit'] });
+    for (const token of ['auditor-token', signedIn]) {
+      const who = agent.with(bearer(token));
+      expect(stateOf(await who.get(task.id))).toBe('INPUT_REQUIRED');
+      await expect
+        .poll(async () => (await who.rpc('ListTasks', { contextId: task.contextId })).totalSize)
+        .toBe(1);
+      expect(await (await api(token, `/api/tasks/${task.id}`)).json()).toMatchObject({
+        oversees: true,
+        readOnly: true,
+        forbidden: { audited: expect.any(String) },
+      });
+      expect((await api(token, `/api/tasks/${task.id}/transcript`)).status).toBe(200);
+      expect(await writesBy(token, task, 'audited')).toEqual(new Set([403]));
+      expect((await refusal(who.send('Pay.'))).message).toContain('only reads');
+    }
+    expect(stateOf(await caller.get(task.id))).toBe('INPUT_REQUIRED');
+    expect(agent.output()).toContain('No one can approve audited');
+  });
+
+  test('keeps the rights of their other roles, and gains none', async () => {
+    const controller = as('controller');
+    const detail = async ({ id }) => (await api('controller-token', `/api/tasks/${id}`)).json();
+    const foreign = await caller.send(paying('audited'));
+    expect((await detail(foreign)).readOnly).toBe(true);
+    expect(await writesBy('controller-token', foreign, 'audited')).toEqual(new Set([403]));
+
+    const own = await controller.send(paying('audited'));
+    expect(await refusal(controller.reply(own, 'yes'))).toMatchObject({ status: 403 });
+
+    const theirs = await caller.send(paying('finance'));
+    expect((await detail(theirs)).readOnly).toBeUndefined();
+    expect(textOf(await controller.reply(theirs, 'yes'))).toBe('paid 100');
   });
 });

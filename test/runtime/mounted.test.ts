@@ -49,7 +49,7 @@ const payer = newAgent();
 const holdpoint = await create({
   agents: [payer],
   temporal: connection,
-  authentication: { credentials: { robot: {} } },
+  authentication: { credentials: { robot: {} }, auditorRoles: ['audit'] },
   notifications: [
     { webhook: { url: hook.url, secret: `whsec_${btoa('a made-up secret for tests')}` } },
   ],
@@ -62,6 +62,7 @@ const USERS = {
     name: 'Controller',
     email: 'controller@example.com',
   },
+  auditor: { id: 9, roles: ['audit'] },
   broken: { roles: ['finance'] },
 };
 const app = fastify({ bodyLimit: 50 << 20 });
@@ -235,4 +236,16 @@ test.each([
   await expect(create({ agents: [payer], temporal: connection, ...options })).rejects.toThrow(
     message,
   );
+});
+
+test("a host's auditor reads a task and cannot cancel it, in the app and in the host's code", async () => {
+  const task = await waitingTask();
+  expect((await request(`/api/tasks/${task.id}`, 'auditor')).status).toBe(200);
+  expect((await request(`/api/tasks/${task.id}/cancel`, 'auditor', { body: {} })).status).toBe(403);
+  const inCode = holdpoint
+    .agent(payer.name)
+    .as(9, { roles: ['audit'] })
+    .task(task.id);
+  expect((await inCode.get()).readOnly).toBe(true);
+  await expect(inCode.cancel()).rejects.toThrow('only reads');
 });

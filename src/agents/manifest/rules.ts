@@ -1,7 +1,7 @@
 /** What ties one key to another. These read the manifest as written, so they hold up beside other mistakes. */
 
 import { distance } from 'fastest-levenshtein';
-import { REQUESTER_ROLE, TEMPORAL_ACTOR } from '../../core/caller.js';
+import { OPERATOR_ROLE, REQUESTER_ROLE, TEMPORAL_ACTOR } from '../../core/caller.js';
 import { isObject } from '../../core/json.js';
 import { BUILT_INS, builtInNamed, fullName, PACKAGED_NAME } from './built-ins.js';
 import { checkDriver } from './driver-rules.js';
@@ -47,6 +47,12 @@ export function checkAccess(authentication: Field, notifications: Field, report:
   for (const credential of authentication.find('credentials.*'))
     checkCredential(credential, report);
   refuseRepeats(authentication.find('credentials.*.token'), String, report);
+  for (const role of ['auditor_roles.*', 'auditorRoles.*'].flatMap((at) =>
+    authentication.find(at),
+  )) {
+    if (![OPERATOR_ROLE, REQUESTER_ROLE].includes(role.text?.trim() ?? '')) continue;
+    report.refuse(role, 'is a built-in role that decides. Name one of your own, such as auditor.');
+  }
   for (const notification of notifications.children) {
     requireOne(notification, 'webhook', 'slack', report);
   }

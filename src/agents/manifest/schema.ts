@@ -55,6 +55,7 @@ const authentication = section({
   scheme: oneOf('bearer').default('bearer').describe('How callers present a token.'),
   credentials: mapOf(credential.nullable()).default({}).describe('Callers, by name.'),
   oidc: oidc.optional().describe('Accepts the tokens of an OpenID Connect provider.'),
+  auditor_roles: list(text).optional().describe('Roles that read everything and change nothing.'),
 });
 
 const access = {

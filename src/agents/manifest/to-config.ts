@@ -81,6 +81,7 @@ export function toNetwork(network: Manifest['network']): Network {
         ...credential,
         ...(credential && 'token' in credential && !credential.token && { tokenUnset: true }),
       })),
+      auditorRoles: authentication.auditor_roles,
       oidc: oidc && {
         issuer: oidc.issuer,
         audience: oidc.audience,

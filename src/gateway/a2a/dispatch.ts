@@ -5,6 +5,7 @@ import type { FastifyBaseLogger } from 'fastify';
 import type { MethodName } from '../../core/a2a-methods.js';
 import { listed } from '../../core/text.js';
 import { INPUT_EXTENSION } from '../../tasks/wire.js';
+import { explainToAuditor, identityFor } from '../auth/auditors.js';
 import {
   type Authenticator,
   type Identity,
@@ -36,6 +37,15 @@ export interface Call extends Omit<CallContext, 'caller'> {
   identity: Identity;
 }
 
+const READS: MethodName[] = [
+  'GetTask',
+  'ListTasks',
+  'SubscribeToTask',
+  'GetTaskPushNotificationConfig',
+  'ListTaskPushNotificationConfigs',
+  'GetExtendedAgentCard',
+];
+
 export async function dispatch(
   { agent, methods }: BindingDeps,
   { method, params, identity, ...context }: Call,
@@ -43,7 +53,12 @@ export async function dispatch(
   requireAgent(identity, agent);
   requireScope(identity, method);
   refuseUnsafeJson(params);
-  return methods[method](params ?? {}, { ...context, caller: identity.caller });
+  const counted = identityFor(READS.includes(method) ? 'read' : 'write', identity);
+  try {
+    return await methods[method](params ?? {}, { ...context, caller: counted.caller });
+  } catch (error) {
+    throw explainToAuditor(error, counted);
+  }
 }
 
 export function isStream(result: object): result is AsyncIterable<object> {

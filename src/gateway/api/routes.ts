@@ -17,9 +17,11 @@ import { TaskError } from '../../tasks/errors.js';
 import { type TaskHistory, trailOf } from '../../tasks/history/task-history.js';
 import type { Receipt } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
+import { explainToAuditor, identityFor } from '../auth/auditors.js';
 import {
   type Authenticator,
   authenticateWith,
+  identityIfAny,
   identityOf,
   mayReach,
   requireAgent,
@@ -45,12 +47,19 @@ export interface ApiDeps {
 export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<void> {
   const { service, only, authenticator, openCalls, runsUrl } = deps;
 
-  app.addHook('onRequest', authenticateWith(authenticator));
+  app.addHook(
+    'onRequest',
+    authenticateWith(authenticator, (identity, { method }) =>
+      identityFor(method === 'GET' || method === 'HEAD' ? 'read' : 'write', identity),
+    ),
+  );
   app.addHook('preValidation', async ({ body }, reply) => {
     reply.header('cache-control', 'no-store');
     refuseUnsafeJson(body);
   });
-  app.setErrorHandler(sendFailure);
+  app.setErrorHandler((error, request, reply) =>
+    sendFailure(explainToAuditor(error, identityIfAny(request)), request, reply),
+  );
 
   /** The agents that the caller may reach here, or of those the one that is `named`. */
   function agentsFor(request: FastifyRequest, named = only?.name): Config[] {
@@ -107,7 +116,11 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
 
   app.get('/tasks/:id', async (request) => {
     const caller = callerOf(request, 'GetTask');
-    return detailOf(await tasksFor(request).history(taskIdOf(request), caller), caller, runsUrl);
+    const tasks = tasksFor(request);
+    const detail = detailOf(await tasks.history(taskIdOf(request), caller), caller, runsUrl);
+    return (await onlyAudits(tasks, detail.taskId, caller))
+      ? { ...detail, readOnly: true }
+      : detail;
   });
 
   app.get('/tasks/:id/transcript', async (request) => {
@@ -186,6 +199,17 @@ function callerOf(request: FastifyRequest, method: string): Caller {
   const identity = identityOf(request);
   requireScope(identity, method);
   return identity.caller;
+}
+
+/** Whether the caller would not see the task, were they no auditor. */
+async function onlyAudits(tasks: TaskService, taskId: string, caller: Caller): Promise<boolean> {
+  const { auditor, ...writer } = caller;
+  if (!auditor) return false;
+  if (writer.roles.length === 0) return true;
+  return tasks.get(taskId, writer).then(
+    () => false,
+    () => true,
+  );
 }
 
 function taskIdOf({ params }: FastifyRequest): string {

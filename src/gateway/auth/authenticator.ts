@@ -15,6 +15,8 @@ export interface Identity {
   scopes?: string[];
   /** The agents that the caller may reach. Absent: all. */
   agents?: string[];
+  /** The caller holds one of `auditor_roles`: see auditors.ts. */
+  auditor?: true;
 }
 
 /** Finds out who is calling, the same way for every binding. */
@@ -98,13 +100,22 @@ export function digestOf(token: string): Buffer {
 
 const identities = new WeakMap<FastifyRequest, Identity>();
 
-/** An `onRequest` hook, so that a stranger is turned away before the body is read. */
+/**
+ * An `onRequest` hook, so that a stranger is turned away before the body is read. `narrow` says what
+ * of an identity counts for the request.
+ */
 export function authenticateWith(
   authenticator: Authenticator,
+  narrow = (identity: Identity, _: FastifyRequest): Identity => identity,
 ): (request: FastifyRequest) => Promise<void> {
   return async (request) => {
-    identities.set(request, await authenticator.authenticate(request));
+    identities.set(request, narrow(await authenticator.authenticate(request), request));
   };
+}
+
+/** For an error handler, which also gets the requests that were turned away. */
+export function identityIfAny(request: FastifyRequest): Identity | undefined {
+  return identities.get(request);
 }
 
 /** Throws on a route that lacks the hook, so that a forgotten one lets no one in. */
