@@ -33,7 +33,7 @@ export async function createActivities(
   const { config, client, keyring, log, metrics, stopping } = dependencies;
   const { inference, lifecycle } = config;
   const courier = createCourierActivities(dependencies);
-  const model = await createModelActivities({ inference, client, log });
+  const model = await createModelActivities({ config, client, log });
   const hooks = await loadHooks({ config, log });
   const tools = await loadTools({
     config,
@@ -59,10 +59,11 @@ export async function createActivities(
     queueDepth: queueDepthOf(lifecycle),
     hooks: hooks.names,
     notifies: config.notifications.length > 0,
+    budget: config.budget,
   };
   const activities: Activities = {
     loadAgent: async () => setup,
-    callModel: (tail) => metrics.timeModelCall(() => model.callModel(tail)),
+    callModel: (request) => metrics.timeModelCall(() => model.callModel(request)),
     prepareCalls,
     runCall,
     runTool: runCall,

@@ -9,8 +9,9 @@ import type {
 import type { Cursor, Delivery, Progress, Survey } from '../src/core/courier.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
 import type { WaitPolicy } from '../src/core/round.js';
+import type { Budget } from '../src/core/spending.js';
 import type { TaskContext } from '../src/core/task.js';
-import type { ModelTurn, SystemEntry, TranscriptTail } from '../src/core/transcript.js';
+import type { Compaction, ModelRequest, ModelTurn, SystemEntry } from '../src/core/transcript.js';
 
 /** The part of the configuration that a task keeps from its start. It holds no credential. */
 export interface AgentSetup {
@@ -25,6 +26,7 @@ export interface AgentSetup {
   hooks: HookName[];
   /** The manifest has `notifications`. */
   notifies: boolean;
+  budget?: Budget;
 }
 
 export interface SetupActivities {
@@ -34,9 +36,9 @@ export interface SetupActivities {
 export interface ModelActivities {
   /**
    * Fails with an `ApplicationFailure` whose message is fit to be the task's status, and which is
-   * retryable only if trying again can help.
+   * retryable only if trying again can help. Its details say what was spent.
    */
-  callModel(tail: TranscriptTail): Promise<ModelTurn>;
+  callModel(request: ModelRequest): Promise<ModelTurn | Compaction>;
 }
 
 export interface RunRequest {

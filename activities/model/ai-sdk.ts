@@ -39,6 +39,7 @@ export async function connectAiSdk(driver: AiSdkDriver, log: Logger): Promise<Co
   return {
     api: isAnthropic ? 'anthropic' : isResponses ? 'openai-responses' : 'ai-sdk',
     hints: HINTS,
+    listing: { model: String(model.modelId), provider },
     mayRound: true,
     providerOptions: providerOptionsOf(driver, isResponses),
     callIds: isAnthropic || isBedrock ? /^[\w-]{1,64}$/ : isResponses ? /^.{1,64}$/ : undefined,

@@ -1,4 +1,5 @@
 import type { ProviderDriver } from '../../src/agents/config.js';
+import type { JsonObject } from '../../src/core/json.js';
 import { type Connection, fatal, type Hints } from './model.js';
 import { NAME_MARK } from './prompt.js';
 import { mendStream } from './stream.js';
@@ -15,11 +16,15 @@ const HINTS: Hints = {
 
 /** The model of a built-in driver. */
 export async function connect(driver: ProviderDriver): Promise<Connection> {
-  return { api: driver.api, hints: HINTS, ...(await loadModel(driver)) };
+  const { api, model, endpoint } = driver;
+  const listing = { model, endpoint, provider: api.replace(/-.*/, '') };
+  return { api, hints: HINTS, listing, ...(await loadModel(driver)) };
 }
 
 /** Loads the one provider package that the driver needs. */
-async function loadModel(driver: ProviderDriver): Promise<Omit<Connection, 'api' | 'hints'>> {
+async function loadModel(
+  driver: ProviderDriver,
+): Promise<Omit<Connection, 'api' | 'hints' | 'listing'>> {
   const { api, model } = driver;
   const { origin, hostname, pathname } = new URL(driver.endpoint);
   const endpoint = origin + pathname.replace(/(?<!\/)\/+$/, '');
@@ -72,7 +77,7 @@ function fetchFor(driver: ProviderDriver): typeof fetch {
     if (!apiKey) for (const name of ['authorization', 'x-api-key']) headers.delete(name);
     for (const [name, value] of Object.entries(driver.headers ?? {})) headers.set(name, value);
     const own = String(init?.body).replaceAll(NAME_MARK, '');
-    const body = providerOptions ? JSON.stringify({ ...JSON.parse(own), ...providerOptions }) : own;
+    const body = providerOptions ? withOptions(JSON.parse(own), providerOptions) : own;
     // A redirect would carry `x-api-key` to another host.
     const response = await fetch(url + search, { ...init, headers, body, redirect: 'manual' });
     if (!response.ok) return response;
@@ -81,4 +86,10 @@ function fetchFor(driver: ProviderDriver): typeof fetch {
     }
     return mendStream(response, api);
   };
+}
+
+/** A request for a summary or an explanation has no tools, and providers then refuse options about them. */
+function withOptions(body: JsonObject, options: JsonObject): string {
+  const { tool_choice: _, parallel_tool_calls: __, ...others } = options;
+  return JSON.stringify({ ...body, ...(body.tools ? options : others) });
 }

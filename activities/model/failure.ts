@@ -13,7 +13,7 @@ import { activityInfo } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { messageOf, rootCause } from '../../src/core/errors.js';
 import { isObject } from '../../src/core/json.js';
-import { fatal, type Hints, transient } from './model.js';
+import { CONTEXT_LIMIT, fatal, type Hints, transient } from './model.js';
 import { withoutSecrets } from './secrets.js';
 
 const MAX_MESSAGE_LENGTH = 600;
@@ -88,7 +88,7 @@ export function failureOf(error: unknown, hints: Hints, secrets: string[]): Appl
   }
 
   const fault = reported ? readBody(reported) : faultOf(error);
-  if (overflowsContext(fault)) return fatal('context-limit');
+  if (overflowsContext(fault)) return fatal(CONTEXT_LIMIT);
   const message = clean(describe(fault, hints));
   return canPass(fault) ? transient(message, retryAfter(error, fault)) : fatal(message);
 }

@@ -1,71 +1,141 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import type { Inference } from '../../src/agents/config.js';
+import { ApplicationFailure } from '@temporalio/common';
+import type { Config, Driver } from '../../src/agents/config.js';
 import { type ModelProgress, ProgressWriter } from '../../src/core/model-progress.js';
-import type { Usage } from '../../src/core/transcript.js';
+import { tokensOf } from '../../src/core/spending.js';
+import type { Compaction, Entry, ModelTurn } from '../../src/core/transcript.js';
 import type { Logger } from '../../src/lib/log.js';
 import { currentHeartbeat } from '../../src/temporal/heartbeats.js';
 import type { ModelActivities } from '../types.js';
-import { openProvider } from './provider.js';
-import { openScript } from './scripted.js';
+import { type Compactor, isDue, summarise } from './compaction.js';
+import { amended, isOverflow, type Model, type ModelCall } from './model.js';
+import { openProvider, type ProviderSettings } from './provider.js';
+import { alwaysSaying, openScript } from './scripted.js';
+import { Meter, priceBy, requirePrice } from './spending.js';
 import { createTranscriptReader } from './transcripts.js';
 
 /** The first text waits this long for its heartbeat, so a reply that comes at once costs none. */
 const FIRST_TEXT_MS = 250;
 const FURTHER_TEXT_MS = 1000;
 
+const DEFAULT_THRESHOLD = 0.8;
+
 interface Dependencies {
-  inference: Inference;
+  config: Pick<Config, 'inference' | 'budget'>;
   client: Client;
   log: Logger;
 }
 
+interface Models {
+  agent: Model;
+  /** Absent if compaction is off. */
+  compactor?: Compactor;
+}
+
 export async function createModelActivities(dependencies: Dependencies): Promise<ModelActivities> {
-  const { inference, client, log } = dependencies;
-  const { driver, maxTokens } = inference;
-  const model =
-    driver.api === 'scripted'
-      ? await openScript(driver.script)
-      : await openProvider(driver, maxTokens, log);
-  const readTranscript = createTranscriptReader(client);
-
+  const models = await openModels(dependencies);
+  const readContext = createTranscriptReader(dependencies.client);
   return {
-    async callModel(tail) {
-      const heartbeat = currentHeartbeat();
-      const { signal } = heartbeat;
-      const { attempt, heartbeatDetails } = activityInfo();
-      const { spent } = (heartbeatDetails ?? {}) as Partial<ModelProgress>;
-      const progress = new ProgressWriter(attempt, spent);
-      heartbeat.details = () => progress.next();
-      let pending: NodeJS.Timeout | undefined;
-      let delay = FIRST_TEXT_MS;
-
-      function onText(text: string): void {
-        progress.append(text);
-        pending ??= setTimeout(() => {
-          pending = undefined;
-          delay = FURTHER_TEXT_MS;
-          void heartbeat.send();
-        }, delay);
-      }
-
-      let restarted: Promise<unknown> | undefined;
-      function onRestart(spentByNow: Usage): void {
-        progress.restart(spentByNow);
-        restarted = heartbeat.send();
-      }
-
-      try {
-        signal.throwIfAborted();
-        return await model(await readTranscript(tail), { signal, onText, onRestart, spent });
-      } catch (error) {
-        signal.throwIfAborted();
-        throw error;
-      } finally {
-        clearTimeout(pending);
-        // The next attempt learns what was spent only if that is stored before this one fails.
-        await restarted;
-      }
-    },
+    callModel: (request) =>
+      metered(async (call) => {
+        const context = await readContext(request);
+        return request.compact ? compact(context, models, call) : nextStep(context, models, call);
+      }),
   };
+}
+
+async function openModels({ config: { inference, budget }, log }: Dependencies): Promise<Models> {
+  const { driver, maxTokens, price, contextTokens, compaction = {} } = inference;
+  const needsPrice = budget?.usd !== undefined;
+  const openForProse = async (of: Driver, settings: ProviderSettings): Promise<Model> =>
+    of.api === 'scripted'
+      ? alwaysSaying('The scripted driver only plays its turns, so it has written nothing here.')
+      : openProvider(of, { ...settings, mayExceed: true, needsPrice }, log);
+
+  if (needsPrice && driver.api === 'scripted') {
+    requirePrice(price && priceBy(price), 'the scripted driver');
+  }
+  const agent = await (driver.api === 'scripted'
+    ? openScript(driver.script, price)
+    : openProvider(driver, { maxTokens, price, needsPrice }, log));
+  if (!compaction) return { agent };
+
+  const { threshold = DEFAULT_THRESHOLD, systemPrompt } = compaction;
+  const model = await (compaction.driver
+    ? openForProse(compaction.driver, { price: compaction.price })
+    : openForProse(driver, { maxTokens, price: compaction.price ?? price }));
+  return { agent, compactor: { model, systemPrompt, threshold, contextTokens } };
+}
+
+/** The model's next turn, or a summary if the conversation is too long for one. */
+async function nextStep(
+  context: Entry[],
+  models: Models,
+  call: ModelCall,
+): Promise<ModelTurn | Compaction> {
+  if (models.compactor && isDue(context, models.compactor)) {
+    const compaction = await compact(context, models, call);
+    if (compaction.summary) return compaction;
+  }
+  try {
+    return await models.agent(context, call);
+  } catch (error) {
+    if (!isOverflow(error)) throw error;
+    call.onRestart();
+    const compaction = await compact(context, models, call);
+    if (compaction.summary) return compaction;
+    throw error;
+  }
+}
+
+async function compact(
+  context: Entry[],
+  { compactor }: Models,
+  call: ModelCall,
+): Promise<Compaction> {
+  const summary = compactor && (await summarise(context, compactor, call));
+  return { summary, usage: call.meter.total };
+}
+
+/** Runs the model calls of an activity. Its heartbeats carry their text, and what they have cost. */
+async function metered<T>(work: (call: ModelCall) => Promise<T>): Promise<T> {
+  const heartbeat = currentHeartbeat();
+  const { signal } = heartbeat;
+  const { attempt, heartbeatDetails } = activityInfo();
+  const meter = new Meter((heartbeatDetails as Partial<ModelProgress> | undefined)?.spent);
+  const before = tokensOf(meter.total);
+  const progress = new ProgressWriter(attempt);
+  heartbeat.details = (): ModelProgress => ({ ...progress.next(), spent: meter.total });
+  let pending: NodeJS.Timeout | undefined;
+  let delay = FIRST_TEXT_MS;
+  let restarted: Promise<unknown> | undefined;
+
+  function onText(text: string): void {
+    progress.append(text);
+    pending ??= setTimeout(() => {
+      pending = undefined;
+      delay = FURTHER_TEXT_MS;
+      void heartbeat.send();
+    }, delay);
+  }
+
+  function onRestart(): void {
+    progress.restart();
+    restarted = heartbeat.send();
+  }
+
+  try {
+    signal.throwIfAborted();
+    return await work({ signal, onText, onRestart, meter });
+  } catch (error) {
+    signal.throwIfAborted();
+    const usage = meter.total;
+    // The next attempt learns what was spent only if that is stored before this one fails.
+    if (tokensOf(usage) > before) await heartbeat.send();
+    throw error instanceof ApplicationFailure ? amended(error, { details: [{ usage }] }) : error;
+  } finally {
+    clearTimeout(pending);
+    await restarted;
+  }
 }

@@ -1,7 +1,8 @@
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import { ApplicationFailure, type ApplicationFailureOptions } from '@temporalio/common';
 import type { ProviderDriver } from '../../src/agents/config.js';
-import type { Entry, ModelTurn, Usage } from '../../src/core/transcript.js';
+import type { Entry, ModelTurn } from '../../src/core/transcript.js';
+import type { Listing, Meter } from './spending.js';
 
 /** Gives the next turn of a conversation, or fails with `fatal` or `transient`. */
 export type Model = (transcript: Entry[], call: ModelCall) => Promise<ModelTurn>;
@@ -10,11 +11,14 @@ export interface ModelCall {
   signal: AbortSignal;
   /** Takes each new piece of the reply's text. */
   onText(text: string): void;
-  /** The reply so far is set aside, and the model is asked again. `spent` is the turn's cost by now. */
-  onRestart(spent: Usage): void;
-  /** The last `spent` of an earlier attempt at this turn. */
-  spent?: Usage;
+  /** The reply so far is set aside, and the model is asked again. */
+  onRestart(): void;
+  /** Counts every request, those that fail too. */
+  meter: Meter;
 }
+
+/** The message with which a model fails when its provider says that the request is too long. */
+export const CONTEXT_LIMIT = 'context-limit';
 
 /** Whose rules a prompt follows. `ai-sdk` stands for a user's model that has none of the others'. */
 export type Api = ProviderDriver['api'] | 'ai-sdk';
@@ -22,6 +26,8 @@ export type Api = ProviderDriver['api'] | 'ai-sdk';
 /** A provider's model, and what must be known of it to call it well. */
 export interface Connection {
   model: Pick<LanguageModelV3, 'doStream'>;
+  /** What its list price is looked up by. */
+  listing: Listing;
   api: Api;
   hints: Hints;
   providerOptions?: SharedV3ProviderOptions;
@@ -42,6 +48,23 @@ export function fatal(message: string): ApplicationFailure {
 /** Temporal tries again: after `nextRetryDelay` ms, or else by its back-off. */
 export function transient(message: string, nextRetryDelay?: number): ApplicationFailure {
   return failure({ message, nextRetryDelay });
+}
+
+export function isOverflow(error: unknown): boolean {
+  return error instanceof ApplicationFailure && error.message === CONTEXT_LIMIT;
+}
+
+/** The same failure, with another message or with details. */
+export function amended(
+  { message, nonRetryable, nextRetryDelay }: ApplicationFailure,
+  changes: Pick<ApplicationFailureOptions, 'message' | 'details'>,
+): ApplicationFailure {
+  return failure({
+    message,
+    nonRetryable: nonRetryable ?? false,
+    nextRetryDelay: nextRetryDelay ?? undefined,
+    ...changes,
+  });
 }
 
 /** The fault is not in this code, so a stack would only bury the message in logs and history. */

@@ -8,6 +8,7 @@ import type {
 import type { Part } from '../../src/core/task.js';
 import type { AssistantPart, Entry, ToolEntry } from '../../src/core/transcript.js';
 import { type Api, fatal } from './model.js';
+import { type Sendable, withSummaryFolded } from './retell.js';
 
 /** Stands for a reply with nothing in it, which providers refuse to be sent. */
 const NO_REPLY = '(no reply)';
@@ -28,7 +29,7 @@ export function promptOf(
   api: Api,
   callIds?: RegExp,
 ): LanguageModelV3Message[] {
-  const messages = transcript
+  const messages = withSummaryFolded(transcript)
     .flatMap((entry) =>
       entry.role === 'assistant' && entry.nudge ? [...entriesOfNudge(entry.nudge), entry] : entry,
     )
@@ -38,7 +39,7 @@ export function promptOf(
 }
 
 /** The empty reply is kept, since some servers take no user's message right after a tool's. */
-export function entriesOfNudge(text: string): Entry[] {
+export function entriesOfNudge(text: string): Sendable[] {
   return [
     { role: 'assistant', content: [] },
     { role: 'user', parts: [{ text }] },
@@ -57,7 +58,7 @@ export function toolsOf(transcript: Entry[], api: Api): LanguageModelV3FunctionT
   }));
 }
 
-function messagesOf(entry: Entry, api: Api, callIds?: RegExp): LanguageModelV3Message[] {
+function messagesOf(entry: Sendable, api: Api, callIds?: RegExp): LanguageModelV3Message[] {
   switch (entry.role) {
     case 'system':
       return entry.prompt?.trim() ? [{ role: 'system', content: sendable(entry.prompt) }] : [];

@@ -1,7 +1,7 @@
 import type { SharedV3Warning } from '@ai-sdk/provider';
 import type { ApplicationFailure } from '@temporalio/common';
-import type { AiSdkDriver, ProviderDriver } from '../../src/agents/config.js';
-import type { Entry, ModelTurn, Usage } from '../../src/core/transcript.js';
+import type { AiSdkDriver, Price, ProviderDriver } from '../../src/agents/config.js';
+import type { Entry, ModelTurn } from '../../src/core/transcript.js';
 import type { Logger } from '../../src/lib/log.js';
 import { connectAiSdk } from './ai-sdk.js';
 import { connect } from './connect.js';
@@ -10,7 +10,8 @@ import { type Connection, fatal, type Hints, type Model, type ModelCall } from '
 import { entriesOfNudge, promptOf, toolsOf } from './prompt.js';
 import { type Reply, readReply } from './reply.js';
 import { secretsOf, watchForSecrets } from './secrets.js';
-import { addUsage, isCutOff, turnOf } from './turn.js';
+import { countOf, type Pricer, pricerFor, requirePrice, spendOn } from './spending.js';
+import { isCutOff, turnOf } from './turn.js';
 
 /** With no limit in the manifest, the first suits every model, and the others leave room to reason. */
 const DEFAULT_MAX_TOKENS = [8192, 32_000, 64_000];
@@ -22,20 +23,34 @@ const NUDGE =
 /** Sends one request, and reads its whole reply. */
 type Ask = (transcript: Entry[], maxTokens: number, call: ModelCall) => Promise<Reply>;
 
+export interface ProviderSettings {
+  maxTokens?: number;
+  /** A reply that is cut off at `maxTokens` is asked for again with more. */
+  mayExceed?: boolean;
+  price?: Price;
+  /** It is refused unless its price is known. */
+  needsPrice?: boolean;
+}
+
 /**
  * A model behind a provider's HTTP API. Temporal owns the retries, so a request is never repeated
  * here as it was. Node's `fetch` ends one that has been silent for five minutes.
  */
 export async function openProvider(
   driver: ProviderDriver | AiSdkDriver,
-  maxTokens: number | undefined,
+  { maxTokens, mayExceed, price, needsPrice }: ProviderSettings,
   log: Logger,
 ): Promise<Model> {
   const connection = await (driver.api === 'ai-sdk' ? connectAiSdk(driver, log) : connect(driver));
-  const ask = askerFor(connection, log);
+  const pricer = (): Promise<Pricer> => pricerFor(connection.listing, price);
+  if (needsPrice) requirePrice(await pricer(), connection.listing.model);
+  const ask = askerFor(connection, pricer, log);
   const overrides = MAX_TOKENS_FIELDS.map((field) => driver.providerOptions?.[field]);
   const chosen = [...overrides, maxTokens].find((limit) => typeof limit === 'number');
-  const limits = chosen === undefined ? DEFAULT_MAX_TOKENS : [chosen];
+  const limits =
+    chosen === undefined
+      ? DEFAULT_MAX_TOKENS
+      : [chosen, ...DEFAULT_MAX_TOKENS.filter((limit) => mayExceed && limit > chosen)];
   return async (transcript, call) => {
     const watch = watchForSecrets();
     try {
@@ -58,7 +73,6 @@ async function nextTurn(
   let limit = untried.shift() as number;
   let cutOffAt: number | undefined;
   let nudge: string | undefined;
-  let usage: Usage = call.spent ?? { inputTokens: 0, outputTokens: 0 };
 
   for (;;) {
     const asked = nudge ? [...transcript, ...entriesOfNudge(nudge)] : transcript;
@@ -66,7 +80,6 @@ async function nextTurn(
       const refusal = whyBadRequest(error);
       throw cutOffAt && refusal ? cutOff(cutOffAt, hints, refusal) : error;
     });
-    usage = addUsage(usage, reply);
     if (isCutOff(reply)) {
       if (untried.length === 0) throw cutOff(limit, hints);
       cutOffAt = limit;
@@ -75,14 +88,18 @@ async function nextTurn(
       const { entry, malformed } = turnOf(reply, transcript, connection);
       const silent = entry.content.length === 0;
       // Once a call has its result the work may be done, and a failure would invite a second payment.
-      if (!silent || (nudge && transcript.some(({ role }) => role === 'tool'))) {
-        return { entry: { ...entry, nudge }, usage, malformed };
+      if (
+        !silent ||
+        (nudge && transcript.some(({ role }) => role === 'tool' || role === 'summary'))
+      ) {
+        const tokens = countOf(reply);
+        return { entry: { ...entry, nudge, tokens }, usage: call.meter.total, malformed };
       }
       if (nudge) throw fatal('The model gave an empty reply, also when it was asked to go on.');
       nudge = NUDGE;
       cutOffAt = undefined;
     }
-    call.onRestart(usage);
+    call.onRestart();
   }
 }
 
@@ -93,7 +110,8 @@ function cutOff(limit: number, hints: Hints, refusal?: string): ApplicationFailu
   return fatal(`The model's reply was cut off at max_tokens (${limit}). ${advice}`);
 }
 
-function askerFor({ model, api, providerOptions, callIds }: Connection, log: Logger): Ask {
+function askerFor(connection: Connection, pricer: () => Promise<Pricer>, log: Logger): Ask {
+  const { model, api, providerOptions, callIds } = connection;
   const warned = new Set<string>();
 
   function warnOnce(warning: SharedV3Warning): void {
@@ -104,7 +122,10 @@ function askerFor({ model, api, providerOptions, callIds }: Connection, log: Log
     warned.add(change);
   }
 
-  return async (transcript, maxOutputTokens, { signal, onText }) => {
+  return async (transcript, maxOutputTokens, { signal, onText, meter }) => {
+    const reply: Reply = { parts: [], warnings: [], streamedBytes: 0 };
+    const price = await pricer();
+    meter.begin(() => spendOn(transcript, reply, price));
     const hangUp = new AbortController();
     try {
       const { stream } = await model.doStream({
@@ -114,12 +135,14 @@ function askerFor({ model, api, providerOptions, callIds }: Connection, log: Log
         providerOptions,
         abortSignal: AbortSignal.any([signal, hangUp.signal]),
       });
-      const reply = await readReply(stream, onText);
+      await readReply(stream, reply, onText);
       reply.warnings.forEach(warnOnce);
       return reply;
     } catch (error) {
       hangUp.abort();
       throw error;
+    } finally {
+      meter.end();
     }
   };
 }

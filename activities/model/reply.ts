@@ -13,17 +13,20 @@ export interface Reply {
   /** Absent if the stream broke off. */
   finish?: StreamPart<'finish'>;
   warnings: SharedV3Warning[];
+  /** How much text, reasoning and arguments came, also of calls that were never completed. */
+  streamedBytes: number;
 }
 
-/** Throws an error that arrives in the stream as it came: it may be any value. */
+/** Fills `reply` as the stream comes. Throws an error that arrives in it as it came: it may be any value. */
 export async function readReply(
   stream: ReadableStream<LanguageModelV3StreamPart>,
+  reply: Reply,
   onText: (text: string) => void,
-): Promise<Reply> {
-  const reply: Reply = { parts: [], warnings: [] };
+): Promise<void> {
   const open = new Map<string, Block>();
 
   for await (const part of stream) {
+    if ('delta' in part) reply.streamedBytes += Buffer.byteLength(part.delta);
     switch (part.type) {
       case 'text-start':
       case 'text-delta':
@@ -60,7 +63,6 @@ export async function readReply(
         throw part.error;
     }
   }
-  return reply;
 }
 
 /** What a provider attaches to a part, such as a signature, is what it wants back with it. */

@@ -27,8 +27,15 @@ const branch = z
   .strictObject({ when: text.optional(), ...reply })
   .refine(speaks, 'a branch needs text or calls');
 
+const count = z.int().min(0).default(0);
+const tokens = z.strictObject({ input: count, output: count });
+
 const turn = z
-  .strictObject({ ...reply, branches: z.array(branch).min(1).optional() })
+  .strictObject({
+    ...reply,
+    branches: z.array(branch).min(1).optional(),
+    tokens: tokens.optional(),
+  })
   .refine(
     (turn) => speaks(turn) !== Boolean(turn.branches),
     'a turn needs text or calls, or else branches',

@@ -1,23 +1,44 @@
+import type { Price } from '../../src/agents/config.js';
 import { isObject, type Json } from '../../src/core/json.js';
 import type { AssistantPart, Entry } from '../../src/core/transcript.js';
 import { fatal, type Model } from './model.js';
 import { readScript, type Script } from './script.js';
+import { priceBy } from './spending.js';
 
 const PLACEHOLDER = /\{\{\s*(input|result|results\.([\w-]+))\s*\}\}/g;
 
 /** A model that plays turns from a file. It keeps no state: the transcript says which is next. */
-export async function openScript(file: string): Promise<Model> {
+export async function openScript(file: string, price?: Price): Promise<Model> {
   const script = await readScript(file);
-  return async (transcript) => ({
-    entry: { role: 'assistant', content: play(script, transcript) },
-    usage: { inputTokens: 0, outputTokens: 0 },
+  const pricer = price ? priceBy(price) : () => undefined;
+  return async (transcript, { meter }) => {
+    const { content, input = 0, output = 0 } = play(script, transcript);
+    const costUsd = pricer({ input, output, cacheRead: 0, cacheWrite: 0 });
+    meter.add({ inputTokens: input, outputTokens: output, costUsd });
+    return { entry: { role: 'assistant', content }, usage: meter.total };
+  };
+}
+
+/** Stands in for the scripted driver where a model is asked for prose, such as a summary. */
+export function alwaysSaying(text: string): Model {
+  return async (_, { meter }) => ({
+    entry: { role: 'assistant', content: [{ type: 'text', text }] },
+    usage: meter.total,
   });
 }
 
-function play(script: Script, transcript: Entry[]): AssistantPart[] {
+function play(
+  script: Script,
+  transcript: Entry[],
+): { content: AssistantPart[]; input?: number; output?: number } {
   const input = inputOf(transcript);
-  const results = transcript.filter((entry) => entry.role === 'tool');
-  const number = transcript.filter((entry) => entry.role === 'assistant').length + 1;
+  const summary = transcript.find((entry) => entry.role === 'summary');
+  const results = [
+    ...(summary?.latest ?? []).map(({ tool, result }) => ({ toolName: tool, text: result })),
+    ...transcript.filter((entry) => entry.role === 'tool'),
+  ];
+  const played = transcript.filter((entry) => entry.role === 'assistant').length;
+  const number = (summary?.turns ?? 0) + played + 1;
 
   const turns = script.scenarios.find(({ when }) => contains(input, when))?.turns ?? script.turns;
   if (!turns) throw fatal('No scenario of the script matches the message.');
@@ -40,7 +61,8 @@ function play(script: Script, transcript: Entry[]): AssistantPart[] {
     const toolCallId = `call_${number}_${index + 1}`;
     return { type: 'tool-call', toolCallId, toolName: tool, input: mapStrings(args, fill) };
   });
-  return reply.text ? [{ type: 'text', text: fill(reply.text) }, ...calls] : calls;
+  const said: AssistantPart[] = reply.text ? [{ type: 'text', text: fill(reply.text) }] : [];
+  return { content: [...said, ...calls], ...turn.tokens };
 }
 
 /** The text of the task's first message. */

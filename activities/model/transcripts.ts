@@ -11,11 +11,11 @@ const CACHE = { max: 1000, maxSize: 32 * 1024 * 1024 };
 const PAGE_TIMEOUT_MS = 30_000;
 
 /**
- * Rebuilds the transcript of the workflow that the current activity serves. Only what the workflow
- * gave is cached, never a model's reply, which is lost if its attempt is.
+ * Rebuilds what the model is sent, for the workflow that the current activity serves. Only what the
+ * workflow gave is cached, never a model's reply, which is lost if its attempt is.
  */
 export function createTranscriptReader(client: Client): (tail: TranscriptTail) => Promise<Entry[]> {
-  const cache = new LRUCache<string, { entries: Entry[]; bytes: number }>({
+  const cache = new LRUCache<string, { compactions: number; entries: Entry[]; bytes: number }>({
     ...CACHE,
     sizeCalculation: ({ bytes }) => bytes,
   });
@@ -23,17 +23,19 @@ export function createTranscriptReader(client: Client): (tail: TranscriptTail) =
   return async (tail) => {
     const execution = activityInfo().workflowExecution;
     if (!execution) throw new Error('A model is called only by a task workflow.');
-    const known = cache.get(execution.runId) ?? { entries: [], bytes: 0 };
+    const { compactions = 0 } = tail;
+    const cached = cache.get(execution.runId);
+    const known = cached?.compactions === compactions ? cached : { entries: [], bytes: 0 };
 
     const tailStart = tail.length - tail.entries.length;
-    let entries = known.entries;
+    let entries: Entry[] = known.entries;
     while (entries.length < tailStart) {
-      entries = entries.concat(await readPage(client, execution, entries.length));
+      entries = entries.concat(await readPage(client, execution, [entries.length, compactions]));
     }
     entries = entries.concat(tail.entries.slice(entries.length - tailStart));
 
     const bytes = known.bytes + jsonBytes(entries.slice(known.entries.length));
-    cache.set(execution.runId, { entries, bytes });
+    cache.set(execution.runId, { compactions, entries, bytes });
     // An attempt that was given up may run on while the workflow moves ahead.
     return entries.slice(0, tail.length);
   };
@@ -42,13 +44,15 @@ export function createTranscriptReader(client: Client): (tail: TranscriptTail) =
 async function readPage(
   client: Client,
   { workflowId, runId }: { workflowId: string; runId: string },
-  from: number,
+  args: [from: number, compactions: number],
 ): Promise<Entry[]> {
   try {
     const page = await client.withDeadline(Date.now() + PAGE_TIMEOUT_MS, () =>
-      client.workflow.getHandle(workflowId, runId).query<Entry[], [number]>(TRANSCRIPT_QUERY, from),
+      client.workflow
+        .getHandle(workflowId, runId)
+        .query<Entry[], typeof args>(TRANSCRIPT_QUERY, ...args),
     );
-    if (page.length === 0) throw new Error(`it ends at entry ${from}`);
+    if (page.length === 0) throw new Error(`it ends at entry ${args[0]}`);
     return page;
   } catch (error) {
     throw transient(`The task's transcript could not be read: ${messageOf(error)}`);

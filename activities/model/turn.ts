@@ -9,9 +9,9 @@ import {
 } from '../../src/core/json.js';
 import { formatBytes, LIMITS } from '../../src/core/limits.js';
 import { inexactNumberIn, mayBeRounded, whyInexact } from '../../src/core/numbers.js';
-import type { AssistantPart, Entry, ModelTurn, Usage } from '../../src/core/transcript.js';
+import type { AssistantPart, Entry, ModelTurn } from '../../src/core/transcript.js';
 import { garbled, UnreadableReply } from './failure.js';
-import { type Connection, fatal, transient } from './model.js';
+import { CONTEXT_LIMIT, type Connection, fatal, transient } from './model.js';
 import type { Reply } from './reply.js';
 
 /** What compatible servers say in place of `stop`. */
@@ -24,16 +24,6 @@ const MALFORMED = /^(malformed_|unexpected_tool_call)/i;
 export function isCutOff({ finish }: Reply): boolean {
   const { unified, raw } = finish?.finishReason ?? {};
   return unified === 'length' && raw !== 'model_context_window_exceeded';
-}
-
-export function addUsage(before: Usage, { finish }: Reply): Usage {
-  const { inputTokens, outputTokens } = finish?.usage ?? {};
-  const cached = (before.cachedInputTokens ?? 0) + (inputTokens?.cacheRead ?? 0);
-  return {
-    inputTokens: before.inputTokens + (inputTokens?.total ?? 0),
-    outputTokens: before.outputTokens + (outputTokens?.total ?? 0),
-    ...(cached > 0 && { cachedInputTokens: cached }),
-  };
 }
 
 /**
@@ -83,7 +73,7 @@ export function turnOf(
 
 function requireFinished(reply: Reply): void {
   const { unified, raw = '' } = reply.finish?.finishReason ?? {};
-  if (raw === 'model_context_window_exceeded') throw fatal('context-limit');
+  if (raw === 'model_context_window_exceeded') throw fatal(CONTEXT_LIMIT);
   if (unified === 'content-filter') throw fatal(describeRefusal(reply));
   const finished = unified === 'tool-calls' || unified === 'stop' || OTHER_STOPS.includes(raw);
   if (finished && raw !== 'pause_turn') return;

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../core/json.js';
 import type { Decision, OnTimeout, RoundRequest } from '../core/round.js';
+import type { Budget } from '../core/spending.js';
 import type { Logger } from '../lib/log.js';
 
 /** Agents that share an address, an inbox, credentials, receivers and keys. */
@@ -40,6 +41,7 @@ export interface Config {
   tools: ToolArtifact[];
   hooks: HookArtifact[];
   lifecycle: Lifecycle;
+  budget?: Budget;
   notifications: Notification[];
 }
 
@@ -110,6 +112,28 @@ export interface Inference {
   /** Absent: the driver chooses, and raises its choice for a reply that is cut off. */
   maxTokens?: number;
   maxTurns: number;
+  /** Absent: the model's list price, if that is known. */
+  price?: Price;
+  /** `context.max_tokens`. Absent: a conversation is compacted only once the provider refuses it. */
+  contextTokens?: number;
+  compaction?: false | CompactionSettings;
+}
+
+/** USD for a million tokens. Reading from the cache and writing to it cost `input` by default. */
+export interface Price {
+  input: number;
+  output: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+}
+
+export interface CompactionSettings {
+  /** The share of `contextTokens` past which a conversation is compacted. */
+  threshold?: number;
+  /** Absent: the agent's own model writes the summaries. */
+  driver?: Driver;
+  price?: Price;
+  systemPrompt?: string;
 }
 
 export type Driver = ProviderDriver | ScriptedDriver | AiSdkDriver;

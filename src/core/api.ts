@@ -98,7 +98,11 @@ export interface TranscriptPage {
   usage: Usage;
 }
 
-export type TranscriptEntry = { role: 'user'; text: string } | AssistantEntry | ToolEntry;
+export type TranscriptEntry =
+  | { role: 'user'; text: string }
+  /** With `summary`, it is no turn: from there on, the model was sent it in place of the earlier turns. */
+  | (AssistantEntry & { summary?: true })
+  | ToolEntry;
 
 /** `POST /api/tasks` */
 export interface NewTask {

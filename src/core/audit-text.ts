@@ -38,6 +38,8 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
       return `${who} ${entry.assignee ? `assigned the task to ${nameOf(entry.assignee)}` : 'unassigned the task'}.`;
     case 'task.reopened':
       return `A hook reopened the task with ${quote(entry.feedback)}.`;
+    case 'context.compacted':
+      return `A summary replaced the conversation up to turn ${entry.turns} in what the model is sent.`;
     case 'input.requested':
       return describeRequest(entry.request);
     case 'input.escalated':
@@ -69,6 +71,7 @@ function describeRequest(request: RoundRequest): string {
     case 'question':
       return `The agent asked ${prompt}.`;
     case 'approval':
+      if (request.reason === 'budget') return `The task stopped at its budget: ${prompt}.`;
       return `The agent asked for approval of ${request.tool}: ${prompt}.`;
     case 'form':
       return `The agent asked for a form to be filled in: ${prompt}.`;

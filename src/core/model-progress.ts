@@ -4,7 +4,7 @@
  * would cost the square of its length, so most heartbeats of a long reply hold only its latest part.
  */
 
-import type { Usage } from './transcript.js';
+import type { Spend } from './spending.js';
 
 /** The whole text is sent while all such sends stay within this allowance, and multiple of its length. */
 const ALLOWANCE = 64 * 1024;
@@ -22,8 +22,8 @@ export interface ModelProgress {
   text: string;
   /** What has been written from the offset `from` on. */
   tail?: { from: number; text: string };
-  /** What the replies that were set aside have cost, for the next attempt to count too. */
-  spent?: Usage;
+  /** What the turn has cost so far, for the next attempt to count too. */
+  spent?: Spend;
 }
 
 export class ProgressWriter {
@@ -32,17 +32,17 @@ export class ProgressWriter {
   /** The text's length at each of the latest heartbeats. */
   #lengths: number[] = [];
 
-  constructor(attempt: number, spent?: Usage) {
-    this.#progress = { attempt, text: '', spent };
+  constructor(attempt: number) {
+    this.#progress = { attempt, text: '' };
   }
 
   append(text: string): void {
     this.#progress.text += text;
   }
 
-  restart(spent: Usage): void {
+  restart(): void {
     const { attempt, restarts = 0 } = this.#progress;
-    this.#progress = { attempt, restarts: restarts + 1, text: '', spent };
+    this.#progress = { attempt, restarts: restarts + 1, text: '' };
     this.#sentWhole = 0;
     this.#lengths = [];
   }

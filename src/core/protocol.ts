@@ -42,7 +42,10 @@ export const CALLER_IDENTITY = 'holdpoint-caller:';
 
 /** `(from?: number) => WholeTask` */
 export const TASK_QUERY = 'task';
-/** `(from: number) => Entry[]`: a page of the transcript, never empty while entries remain. */
+/**
+ * `(from: number, compactions?: number) => Entry[]`: a page of the transcript, never empty while entries
+ * remain. With `compactions`, a page of what the model is sent after that many.
+ */
 export const TRANSCRIPT_QUERY = 'transcript';
 
 export const MODEL_ACTIVITY = 'callModel';

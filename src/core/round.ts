@@ -45,8 +45,11 @@ export interface ApprovalRequest extends RequestBase {
   preview?: Preview;
   onApprove?: string;
   onReject?: string;
-  /** Set when the call was cut off in mid-run, and the question is whether to run it again. */
-  reason?: 'outcome-unknown';
+  /**
+   * `outcome-unknown`: the call was cut off in mid-run, and the question is whether to run it again.
+   * `budget`: there is no call. The task has spent its budget, and `args` is what a yes would add.
+   */
+  reason?: 'outcome-unknown' | 'budget';
   /** Why a call that was approved or edited needs a further approval, in words for the approver. */
   askedAgain?: string;
   roles: string[];

@@ -58,6 +58,8 @@ export type Fact =
   | { type: 'call.finished'; tool: string; approval: Settlement; outcome: CallFate }
   | { type: 'hook.failed'; hook: HookName; artifact?: string; message: string }
   | ({ type: 'task.assigned' } & Assignment)
+  /** A summary now stands for the first `turns` turns. `tokens` is the conversation's size before. */
+  | { type: 'context.compacted'; turns: number; tokens: number }
   | { type: 'task.reopened'; feedback: string };
 
 export type CallFate = 'succeeded' | 'failed' | 'unknown' | 'not-run';

@@ -69,7 +69,16 @@ export interface Task extends TaskContext {
   assignee?: string;
   /** For people to read, if the assignee took the task themselves. */
   assigneeName?: string;
+  /** The tokens of all its model calls so far. */
+  usage?: TaskUsage;
+  /** What `usage` cost. Absent if a price is not known. */
+  costUsd?: number;
   status: Status;
+}
+
+export interface TaskUsage extends Required<Usage> {
+  /** The provider did not report some of them, so they and their cost are estimates. */
+  estimated?: true;
 }
 
 export interface TaskPage {

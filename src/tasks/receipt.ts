@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import { spendFields } from '../core/spending.js';
 import {
   hasEnded,
   isAtRest,
@@ -31,7 +32,12 @@ export function receiptAt(
   index = follower.log.updates.length - 1,
 ): Receipt {
   const status = follower.log.updates[index] ?? task.status;
-  return { task: { ...task, status }, follower, next: index + 1 };
+  const { costUsd: _, ...rest } = task;
+  return {
+    task: { ...rest, ...spendFields(follower.log.spent), status },
+    follower,
+    next: index + 1,
+  };
 }
 
 /** A receipt with the task as it stands. */
@@ -41,7 +47,8 @@ export function latestReceipt(task: Task, follower: Follower): Receipt {
   // The reason why the model is being tried again shows only there.
   const { state, at } = receipt.task.status;
   const stillWorks = state === 'working' && task.status.state === state && task.status.at === at;
-  return hasEnded(task.status) || stillWorks ? { ...receipt, task } : receipt;
+  if (!hasEnded(task.status) && !stillWorks) return receipt;
+  return { ...receipt, task: { ...receipt.task, status: task.status } };
 }
 
 /** Holds until the task next pauses or ends. If `signal` aborts first, gives it as it stands. */

@@ -57,7 +57,11 @@ function forPeople(entry: Entry): TranscriptEntry[] {
           content: entry.content.map(({ providerOptions: _, ...part }) => part),
         },
       ];
-    case 'tool':
-      return [entry];
+    case 'tool': {
+      const { fromPerson: _, ...result } = entry;
+      return [result];
+    }
+    case 'summary':
+      return [{ role: 'assistant', summary: true, content: [{ type: 'text', text: entry.text }] }];
   }
 }

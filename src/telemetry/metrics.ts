@@ -8,14 +8,14 @@ import {
 } from 'prom-client';
 import type { Closure } from '../core/sinks.js';
 import type { TaskState } from '../core/task.js';
-import type { ModelTurn } from '../core/transcript.js';
+import type { Usage } from '../core/transcript.js';
 
 const [MINUTE, HOUR, DAY] = [60, 3600, 86_400];
 
 /** What one agent's worker counts. */
 export interface AgentMetrics {
   requestClosed(closure: Closure): void;
-  timeModelCall(call: () => Promise<ModelTurn>): Promise<ModelTurn>;
+  timeModelCall<T extends { usage: Usage }>(call: () => Promise<T>): Promise<T>;
   deliveryFailed(channel: string): void;
 }
 
@@ -98,7 +98,10 @@ export class Metrics {
     });
   }
 
-  async #timeModelCall(agent: string, call: () => Promise<ModelTurn>): Promise<ModelTurn> {
+  async #timeModelCall<T extends { usage: Usage }>(
+    agent: string,
+    call: () => Promise<T>,
+  ): Promise<T> {
     const stop = this.#modelCalls.startTimer();
     const turn = await call().catch((error: unknown) => {
       stop({ outcome: 'failed', agent });

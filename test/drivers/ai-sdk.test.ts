@@ -8,6 +8,7 @@ import { pino } from 'pino';
 import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { openProvider } from '../../activities/model/provider.js';
+import { Meter } from '../../activities/model/spending.js';
 import { ask, startProvider, type Turn } from '../support/provider/index.js';
 
 // What differs for a model that the user brings. conversation.test.ts has what is the same.
@@ -41,7 +42,7 @@ function open(model, providerOptions?) {
     providerOptions,
     load: async () => model,
   };
-  return openProvider(driver, undefined, pino({ enabled: false }));
+  return openProvider(driver, {}, pino({ enabled: false }));
 }
 
 /** Plays the turns to their end, and answers each call with a failure. Each turn is stored as JSON. */
@@ -58,7 +59,11 @@ async function converse(model, turns, options = {}) {
   const call = { signal: signal ?? new AbortController().signal, onRestart() {} };
   const activity = new MockActivityEnvironment({ attempt }, { logger: pino({ enabled: false }) });
   for (const taken = []; ; ) {
-    const turn = await activity.run(next, transcript, { ...call, onText: (t) => streamed.push(t) });
+    const turn = await activity.run(next, transcript, {
+      ...call,
+      meter: new Meter(),
+      onText: (t) => streamed.push(t),
+    });
     taken.push(turn);
     transcript.push(JSON.parse(JSON.stringify(turn.entry)));
     const calls = turn.entry.content.filter(({ type }) => type === 'tool-call');

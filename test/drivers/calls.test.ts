@@ -46,11 +46,11 @@ test("the model's text so far rides in the heartbeat, and starts afresh on a ret
     return payload && defaultPayloadConverter.fromPayload(payload);
   };
 
-  await expect.poll(progress).toEqual({ attempt: 1, text: 'One, ' });
+  await expect.poll(progress).toMatchObject({ attempt: 1, text: 'One, ' });
   first.open();
-  await expect.poll(progress).toEqual({ attempt: 1, text: 'One, two' });
+  await expect.poll(progress).toMatchObject({ attempt: 1, text: 'One, two' });
   second.open();
-  await expect.poll(progress).toEqual({ attempt: 2, text: 'Again' });
+  await expect.poll(progress).toMatchObject({ attempt: 2, text: 'Again' });
   third.open();
   expect(textOf(await agent.reaches(task, 'COMPLETED'))).toBe('Again.');
 });

@@ -2,6 +2,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { pino } from 'pino';
 import { afterAll, afterEach, expect, test } from 'vitest';
 import { openProvider } from '../../activities/model/provider.js';
+import { Meter } from '../../activities/model/spending.js';
 import { startProvider } from '../support/provider/index.js';
 
 const provider = await startProvider({ keyless: true });
@@ -17,7 +18,7 @@ const MODELS = [
 /** The next turn of a conversation in which a call with each id has had its result. */
 async function turnAfter(ids: string[], [api, model]: string[], cue: string, later = []) {
   const driver = { api, model, endpoint: `${provider.url}/v1` };
-  const ask = await openProvider(driver, 4000, pino({ enabled: false }));
+  const ask = await openProvider(driver, { maxTokens: 4000 }, pino({ enabled: false }));
   const calls = ids.map((toolCallId) => ({ toolCallId, toolName: 't' }));
   const transcript = [
     { role: 'user', parts: [{ text: cue }] },
@@ -28,7 +29,12 @@ async function turnAfter(ids: string[], [api, model]: string[], cue: string, lat
     ...calls.map((call) => ({ role: 'tool', ...call, text: call.toolCallId })),
     ...later,
   ];
-  const call = { signal: new AbortController().signal, onText() {}, onRestart() {} };
+  const call = {
+    signal: new AbortController().signal,
+    onText() {},
+    onRestart() {},
+    meter: new Meter(),
+  };
   return new MockActivityEnvironment().run(() => ask(transcript, call));
 }
 

@@ -19,7 +19,7 @@ import type { HookCall, HookReport } from '../../src/core/hooks.js';
 import { jsonBytes } from '../../src/core/json.js';
 import { formatBytes, LIMITS } from '../../src/core/limits.js';
 import { markdownLine } from '../../src/core/text.js';
-import type { ModelTurn, TranscriptTail } from '../../src/core/transcript.js';
+import type { Compaction, ModelRequest, ModelTurn } from '../../src/core/transcript.js';
 import { heartbeatTimeout, local } from '../activity-options.js';
 import type { Rules } from '../rules.js';
 
@@ -29,13 +29,13 @@ const LOST_STARTS = 3;
 export const { loadAgent } = local('Fix the prompt and the tools');
 export const { prepareCalls } = local('Validate calls, and ask their gates');
 
-export function callModel(tail: TranscriptTail, turn: number): Promise<ModelTurn> {
+export function callModel(request: ModelRequest, turn: number): Promise<ModelTurn | Compaction> {
   return proxyActivities<Activities>({
     summary: `Model turn ${turn}`,
     startToCloseTimeout: '1 hour',
     heartbeatTimeout,
     retry: { initialInterval: '1s', maximumInterval: '1 minute', maximumAttempts: 20 },
-  }).callModel(tail);
+  }).callModel(request);
 }
 
 /** A call that is not idempotent begins at most once. If it is lost then, its outcome is unknown. */

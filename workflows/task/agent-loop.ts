@@ -52,6 +52,7 @@ async function attempt(run: Run, memory: CallMemory): Promise<Outcome> {
   while (state.conversation.turns < agent.maxTurns) {
     stopNearHistoryLimit();
     const turn = await takeModelTurn(run);
+    if (!turn) continue;
     if ('state' in turn) return turn;
 
     const proposed = memory.propose(turn, state.conversation.nextPosition);
@@ -119,7 +120,9 @@ function effectsOf({ task, rules, agent, conversation, rounds, hooks, publisher 
 function resultEntry(call: DoneCall): Entry {
   const { id: toolCallId, proposal, result } = call;
   const text = resultText(call);
-  return { role: 'tool', toolCallId, toolName: proposal.tool, text, isError: result.isError };
+  const { isError } = result;
+  const fromPerson = call.rejected || call.madeUp ? text.length : call.note?.length;
+  return { role: 'tool', toolCallId, toolName: proposal.tool, text, isError, fromPerson };
 }
 
 /** Part of a result is no response. The model reads that it was cut, and goes on. */

@@ -1,45 +1,67 @@
+import { OPENING, replaceableIn, summaryEntry } from '../../src/core/compaction.js';
 import { jsonBytes } from '../../src/core/json.js';
+import { addSpend, NOTHING_SPENT, type Spend, spendOf } from '../../src/core/spending.js';
 import {
   type Entry,
-  type ModelTurn,
   pageOf,
+  type Summary,
+  type SummaryEntry,
   type TranscriptTail,
-  type Usage,
 } from '../../src/core/transcript.js';
-import { callModel } from './activities.js';
 
 /** New entries up to this size ride along with a model call, which saves the worker a query. */
 const INLINE_BYTES = 32 * 1024;
 const PAGE_BYTES = 1024 * 1024;
 
+/** All that a new run needs of the conversation. It is only as large as what the model is sent. */
 export interface ConversationState {
-  entries: Entry[];
-  /** Counts every entry that was ever added. Idempotency keys come from it, so it never goes back. */
+  /** What the model is sent: the opening, the latest summary if there is one, and all since. */
+  context: Entry[];
+  /** The length of the whole transcript. Idempotency keys come from it, so it never goes back. */
   nextPosition: number;
-  /** How many of the entries a model call has been sent. */
+  /** How much of the context a model call has been sent. */
   sent: number;
+  compactions: number;
   turns: number;
-  usage: Required<Usage>;
+  spent: Spend;
+  /** What had been spent when the budget was last granted. */
+  spentBeforeGrant: Spend;
 }
 
 export function emptyConversation(): ConversationState {
-  const usage = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0 };
-  return { entries: [], nextPosition: 0, sent: 0, turns: 0, usage };
+  return {
+    context: [],
+    nextPosition: 0,
+    sent: 0,
+    compactions: 0,
+    turns: 0,
+    spent: NOTHING_SPENT,
+    spentBeforeGrant: NOTHING_SPENT,
+  };
 }
 
-/** The transcript of a task, and the model turns that extend it. */
+/** The transcript of a task, which only grows, and the part of it that the model is sent. */
 export class Conversation {
+  /** Where this run's own entries begin in the transcript. Those before are earlier runs'. */
+  readonly firstPosition: number;
   readonly #state: ConversationState;
+  readonly #entries: Entry[] = [];
   /** By position: results that wait for that of an earlier call of the turn. */
   readonly #held = new Map<number, Entry>();
 
   constructor(state: ConversationState) {
     this.#state = state;
+    this.firstPosition = state.nextPosition;
+  }
+
+  /** What a new run starts from. */
+  carried(): ConversationState {
+    return { ...this.#state, context: [...this.#state.context] };
   }
 
   add(entry: Entry): void {
-    this.#state.entries.push(entry);
-    this.#state.nextPosition++;
+    this.#state.context.push(entry);
+    this.#record(entry);
   }
 
   /** Results stand in the order of their calls, though a final call runs last. */
@@ -57,25 +79,57 @@ export class Conversation {
     this.#held.clear();
   }
 
-  page(from: number): Entry[] {
-    return pageOf(this.#state.entries, from, PAGE_BYTES);
+  /** The summary was written of the first `length` entries of the context. */
+  addSummary(summary: Summary, length: number): SummaryEntry {
+    const state = this.#state;
+    const replaced = replaceableIn(state.context.slice(0, length));
+    const entry = summaryEntry(replaced, summary);
+    state.context.splice(OPENING, replaced.length, entry);
+    state.sent = 0;
+    state.compactions++;
+    this.#record(entry);
+    return entry;
   }
 
-  async nextTurn(): Promise<ModelTurn> {
-    const turn = await callModel(this.#tail(), ++this.#state.turns);
-    this.add(turn.entry);
-    const { usage } = this.#state;
-    usage.inputTokens += turn.usage.inputTokens;
-    usage.outputTokens += turn.usage.outputTokens;
-    usage.cachedInputTokens += turn.usage.cachedInputTokens ?? 0;
-    return turn;
+  /**
+   * This run's part of the transcript, from the position `from` on. With `compactions`, a page of the
+   * context instead, unless that has been compacted again since.
+   */
+  page(from: number, compactions?: number): Entry[] {
+    const state = this.#state;
+    if (compactions !== undefined) {
+      return compactions === state.compactions ? pageOf(state.context, from, PAGE_BYTES) : [];
+    }
+    const index = from - this.firstPosition;
+    return index < 0 ? [] : pageOf(this.#entries, index, PAGE_BYTES);
   }
 
   /** Each entry is sent at most once, so history grows in step with the conversation. */
-  #tail(): TranscriptTail {
-    const { entries, sent } = this.#state;
-    const fresh = entries.slice(sent);
-    this.#state.sent = entries.length;
-    return { length: entries.length, entries: jsonBytes(fresh) <= INLINE_BYTES ? fresh : [] };
+  takeTail(): TranscriptTail {
+    const { context, sent, compactions } = this.#state;
+    const fresh = context.slice(sent);
+    this.#state.sent = context.length;
+    const entries = jsonBytes(fresh) <= INLINE_BYTES ? fresh : [];
+    return { length: context.length, entries, ...(compactions > 0 && { compactions }) };
+  }
+
+  /** Counts what an activity spends on a model, whether it succeeds or fails. */
+  async paying<T>(activity: Promise<T>): Promise<T> {
+    const count = (outcome: unknown): void => {
+      this.#state.spent = addSpend(this.#state.spent, spendOf(outcome) ?? NOTHING_SPENT);
+    };
+    try {
+      const result = await activity;
+      count(result);
+      return result;
+    } catch (error) {
+      count(error);
+      throw error;
+    }
+  }
+
+  #record(entry: Entry): void {
+    this.#entries.push(entry);
+    this.#state.nextPosition++;
   }
 }

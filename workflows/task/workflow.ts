@@ -19,6 +19,7 @@ import {
   TRANSCRIPT_QUERY,
 } from '../../src/core/protocol.js';
 import type { WorkerSinks } from '../../src/core/sinks.js';
+import { spendFields } from '../../src/core/spending.js';
 import type { Outcome, Part, TaskInput, TaskResponse, WholeTask } from '../../src/core/task.js';
 import type { Entry } from '../../src/core/transcript.js';
 import { awaitPlace } from '../admission/workflow.js';
@@ -39,7 +40,7 @@ const { activities } = proxySinks<WorkerSinks>();
 const replySignal = defineSignal<[unknown]>(REPLY_SIGNAL);
 const assignSignal = defineSignal<[Assignment]>(ASSIGN_SIGNAL);
 const taskQuery = defineQuery<WholeTask, [number?]>(TASK_QUERY);
-const transcriptQuery = defineQuery<Entry[], [number]>(TRANSCRIPT_QUERY);
+const transcriptQuery = defineQuery<Entry[], [number, number?]>(TRANSCRIPT_QUERY);
 
 /** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
 export async function task(input: TaskInput): Promise<TaskResponse> {
@@ -63,21 +64,25 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
   });
   setHandler(assignSignal, counted(onAssign));
   setHandler(noteSignal, counted(onNote));
-  setHandler(transcriptQuery, (from = 0) => conversation.page(from));
+  setHandler(transcriptQuery, (from = 0, compactions) => conversation.page(from, compactions));
   setHandler(taskQuery, (from = 0) => ({
     ...context,
     status: state.published.status,
     turns: state.conversation.turns,
-    usage: state.conversation.usage,
+    usage: spendFields(state.conversation.spent).usage,
     transcript: conversation.page(from),
     threaded: thread !== undefined,
-    transcriptLength: state.conversation.entries.length,
+    transcriptLength: state.conversation.nextPosition,
   }));
 
   const agent = await CancellationScope.nonCancellable(loadAgent);
   if (agent.notifies || push) courier.start();
   conversation.add(agent.system);
-  conversation.add({ role: 'user', parts: thread ? [{ text: thread }, ...parts] : parts });
+  conversation.add(
+    thread
+      ? { role: 'user', parts: [{ text: thread }, ...parts], threaded: true }
+      : { role: 'user', parts },
+  );
   const hooks = new Hooks(state, { task: context, agent, publisher, rules });
   const run = { task: context, rules, state, agent, conversation, rounds, hooks, publisher };
 

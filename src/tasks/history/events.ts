@@ -6,6 +6,7 @@ import { HISTORY_LIMIT } from '../../core/limits.js';
 import { isNote, type Note } from '../../core/notes.js';
 import { FAILURE_TYPES, MODEL_ACTIVITY, NOTE_SIGNAL, REPLY_SIGNAL } from '../../core/protocol.js';
 import type { Snapshot } from '../../core/snapshot.js';
+import { type Spend, spendOf } from '../../core/spending.js';
 import type { Outcome, Status, TaskInput } from '../../core/task.js';
 import {
   type Converter,
@@ -18,6 +19,9 @@ import { openIdentity } from '../cancel.js';
 
 export type History = temporal.api.history.v1.IHistory;
 export type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
+
+type ActivityEnd = temporal.api.history.v1.IActivityTaskCompletedEventAttributes &
+  temporal.api.history.v1.IActivityTaskFailedEventAttributes;
 
 export interface Execution {
   workflowId: string;
@@ -40,7 +44,7 @@ type Happening = { at: string } & (
   | { type: 'signaled'; payload: unknown }
   | { type: 'noted'; note: Note }
   | { type: 'model-called'; activityId: string }
-  | { type: 'activity-closed'; scheduledEventId: number }
+  | { type: 'activity-closed'; scheduledEventId: number; spent?: Spend }
   /** A requested cancel is an end too: nothing that follows it counts. */
   | { type: 'ended'; outcome: Outcome; identity?: string }
 );
@@ -131,8 +135,14 @@ async function readEvent(
     event.activityTaskCompletedEventAttributes ??
     event.activityTaskFailedEventAttributes ??
     event.activityTaskTimedOutEventAttributes;
-  if (closed)
-    return { at, type: 'activity-closed', scheduledEventId: Number(closed.scheduledEventId) };
+  if (closed) {
+    const { result, failure } = closed as ActivityEnd;
+    const outcome = await (failure
+      ? decodeOptionalFailureToOptionalError(converter, failure)
+      : first(result));
+    const scheduledEventId = Number(closed.scheduledEventId);
+    return { at, type: 'activity-closed', scheduledEventId, spent: spendOf(outcome) };
+  }
 
   const outcome = await readOutcome(event, converter);
   const stopped =

@@ -6,6 +6,7 @@ import { type BareReply, type Refusal, type Reply, readSignal } from '../../core
 import type { RoundRequest } from '../../core/round.js';
 import { hideSecrets } from '../../core/round.js';
 import { type Fact, type PublishedStatus, type Snapshot, statusIn } from '../../core/snapshot.js';
+import { addSpend, NOTHING_SPENT } from '../../core/spending.js';
 import { hasEnded, type Status, type TaskInput } from '../../core/task.js';
 import type { TaskEvent } from './events.js';
 
@@ -36,6 +37,8 @@ export class TaskLog {
   modelCall: { activityId: string; eventId: number } | undefined;
   /** How many activities have begun a model turn or come to an end. */
   steps = 0;
+  /** What the task's model calls have cost. */
+  spent = NOTHING_SPENT;
   #signals = 0;
   /** The latest status in the memo, which may have moved on after a cancel. */
   #memoStatus: PublishedStatus = { state: 'submitted', at: '' };
@@ -77,6 +80,7 @@ export class TaskLog {
         break;
       case 'activity-closed':
         this.steps++;
+        if (event.spent) this.spent = addSpend(this.spent, event.spent);
         if (this.modelCall?.eventId === event.scheduledEventId) this.modelCall = undefined;
         break;
       case 'ended': {
