@@ -13,7 +13,7 @@ export async function assignTask(
   { name, caller }: { name: string | undefined; caller: Caller },
 ): Promise<Receipt> {
   const assignee = name && (emailIn(name) ?? name);
-  const { task, execution } = found;
+  const { task } = found;
   const ended = new TaskError('closed', 'The task has ended, and cannot be assigned.');
   if (hasEnded(task.status)) throw ended;
 
@@ -21,7 +21,7 @@ export async function assignTask(
   const { trail } = follower.log;
   const known = trail.length;
   const assignment: Assignment = { assignee, ...actedBy(caller) };
-  if (!(await store.signal(execution, ASSIGN_SIGNAL, assignment))) throw ended;
+  if (!(await store.signal(task.taskId, ASSIGN_SIGNAL, assignment))) throw ended;
 
   const recorded = await follower.until(
     () =>

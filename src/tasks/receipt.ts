@@ -78,7 +78,7 @@ export async function* watch(
 ): AsyncGenerator<TaskUpdate, void, undefined> {
   const { log } = follower;
   const modelText = ModelText.of(client, follower);
-  const progress = (): number => (live ? log.steps + log.trail.length : 0);
+  const progress = (): number => (live ? log.steps + log.entries.length : 0);
   let { status } = task;
   let written = '';
   let told = progress();

@@ -76,7 +76,7 @@ export async function sendReply(
 
   // 3. Store it. A push config goes first, so that its receiver hears of all that the reply leads to.
   if (message.push) await pushConfigs.attach(task.taskId, message.push, caller);
-  if (reply) await store.signal(found.execution, REPLY_SIGNAL, reply);
+  if (reply) await store.signal(task.taskId, REPLY_SIGNAL, reply);
 
   // 4. Wait for the verdict.
   const holds = hold && settlesRound(replying, reply);

@@ -33,6 +33,8 @@ export const HISTORIES_AT_ONCE = 4;
 export interface FoundTask {
   task: Task;
   execution: Execution;
+  /** The tags of those who may see it. */
+  viewers: string[];
   historyLength: number;
   historyBytes: number;
 }
@@ -43,6 +45,7 @@ interface Caches {
   visibility: Visibility;
   /** By run. A closed workflow never changes. */
   endings: LRUCache<string, Status>;
+  listeners: Set<(taskId: string) => void>;
 }
 
 /** Finds the tasks of some agents in Temporal, and signals them. No read needs a worker, or wakes a task. */
@@ -55,7 +58,8 @@ export class TaskStore {
     this.client = client;
     this.agents = agents;
     this.#caches = caches ?? {
-      followers: new Followers(client),
+      followers: new Followers(client, (taskId) => this.changed(taskId)),
+      listeners: new Set(),
       visibility: new Visibility(client),
       endings: new LRUCache<string, Status>({ maxSize: 8 << 20, sizeCalculation: jsonBytes }),
     };
@@ -75,10 +79,20 @@ export class TaskStore {
     return new TaskStore(this.client, kept, this.#caches);
   }
 
-  async find(taskId: string, caller: Caller): Promise<FoundTask> {
+  /** Tells of each task that this process has written to, or has read something new of. */
+  onChange(listener: (taskId: string) => void): void {
+    this.#caches.listeners.add(listener);
+  }
+
+  changed(taskId: string): void {
+    for (const listener of this.#caches.listeners) listener(taskId);
+  }
+
+  /** The task in its latest run, or in the one that is named. */
+  async find(taskId: string, caller: Caller, runId?: string): Promise<FoundTask> {
     if (!/^tsk_\w+$/.test(taskId)) throw notFound(taskId);
     return callTemporal(this.client, async () => {
-      const info = await describe(this.client, taskId);
+      const info = await describe(this.client, taskId, runId);
       if (!info || !this.shows(info, caller)) throw notFound(taskId);
       const unreadable = whyUnreadable(snapshotOf(info).format);
       if (unreadable) throw new TaskError('unavailable', unreadable);
@@ -87,6 +101,7 @@ export class TaskStore {
       return {
         task,
         execution,
+        viewers: info.typedSearchAttributes.get(ATTRIBUTES.viewers) ?? [],
         historyLength: info.historyLength,
         historyBytes: info.historySize ?? 0,
       };
@@ -107,11 +122,12 @@ export class TaskStore {
     }).catch(orAbsent);
   }
 
-  /** Stores a signal, with or without a worker. False if the task's workflow has closed. */
-  async signal({ workflowId, runId }: Execution, name: string, payload: unknown): Promise<boolean> {
-    const workflow = this.client.workflow.getHandle(workflowId, runId);
+  /** Stores a signal in a workflow's latest run, with or without a worker. False if that has closed. */
+  async signal(workflowId: string, name: string, payload: unknown): Promise<boolean> {
+    const workflow = this.client.workflow.getHandle(workflowId);
     try {
       await callTemporal(this.client, () => workflow.signal(name, payload));
+      this.changed(workflowId.split('/')[0] as string);
       return true;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return false;
@@ -147,6 +163,7 @@ export class TaskStore {
 
   /** Goes by the execution's status, then a requested cancel, and only then the memo. */
   async #statusOf(info: WorkflowExecutionDescription, execution: Execution): Promise<Status> {
+    if (info.status.name === 'CONTINUED_AS_NEW') return statusIn(snapshotOf(info));
     if (info.closeTime) return this.#ending(execution);
     if (!isLive(info)) return readCancel(this.client, execution);
     const status = statusIn(snapshotOf(info));
@@ -176,9 +193,10 @@ export async function troubleOf(
 export async function describe(
   client: Client,
   workflowId: string,
+  runId?: string,
 ): Promise<WorkflowExecutionDescription | undefined> {
   try {
-    return await client.workflow.getHandle(workflowId).describe();
+    return await client.workflow.getHandle(workflowId, runId).describe();
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return undefined;
     throw error;

@@ -8,7 +8,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/types.js';
-import type { CourierInput, Cursor, Delivery } from '../../src/core/courier.js';
+import type { CourierInput, Cursor, Delivery, Progress } from '../../src/core/courier.js';
 import { TASK_FORMAT } from '../../src/core/format.js';
 import { NUDGE_SIGNAL } from '../../src/core/protocol.js';
 import { heartbeatTimeout, local } from '../activity-options.js';
@@ -24,9 +24,10 @@ export const wakeSignal = defineSignal(NUDGE_SIGNAL);
 
 /**
  * Tells a task's receivers what happens in it: each in order, and none waiting for another. It is
- * the task's child, and outlives it until all is delivered or given up.
+ * the task's child, and outlives it until all is delivered or given up. It gives its progress, for the
+ * courier of a comment that comes later.
  */
-export async function courier(input: CourierInput): Promise<void> {
+export async function courier(input: CourierInput): Promise<Progress> {
   holdIfTooNew(input.format);
   const { taskId } = input;
   let progress = input.progress ?? { places: {}, seen: 0 };
@@ -67,7 +68,8 @@ export async function courier(input: CourierInput): Promise<void> {
           .catch(() => delivery.place)
           .then((place) => returned.set(delivery.receiver, place));
       }
-      if (found.ended && underWay.size === 0) return;
+      const missedNews = signaled && input.format > 1;
+      if (found.ended && underWay.size === 0 && !missedNews) return;
 
       const woken = (): boolean => signaled || returned.size > 0;
       if (found.remindInMs === undefined) await condition(woken);
@@ -80,6 +82,7 @@ export async function courier(input: CourierInput): Promise<void> {
     takeReturns();
     await continueAsNew<typeof courier>({ format: TASK_FORMAT, taskId, progress });
   });
+  return progress;
 }
 
 /** Retries add nothing to history. The activity itself decides when to give up. */

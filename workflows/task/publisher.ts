@@ -70,6 +70,7 @@ export class Publisher {
     );
     upsertSearchAttributes([
       { key: ATTRIBUTES.assignee, value: assignee ? encodeName(assignee) : null },
+      { key: ATTRIBUTES.statusTime, value: new Date() },
     ]);
   }
 

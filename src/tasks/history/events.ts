@@ -2,6 +2,7 @@
 
 import type { Client } from '@temporalio/client';
 import proto, { type temporal } from '@temporalio/proto';
+import type { RunRequest } from '../../core/call.js';
 import { HISTORY_LIMIT } from '../../core/limits.js';
 import { isNote, type Note } from '../../core/notes.js';
 import { FAILURE_TYPES, MODEL_ACTIVITY, NOTE_SIGNAL, REPLY_SIGNAL } from '../../core/protocol.js';
@@ -16,6 +17,7 @@ import {
   requiredTsToDate,
 } from '../../temporal/sdk-internals.js';
 import { openIdentity } from '../cancel.js';
+import { type CallEnd, callEnd, type ScheduledCall, scheduledCall } from './calls.js';
 
 export type History = temporal.api.history.v1.IHistory;
 export type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
@@ -39,23 +41,39 @@ const TOO_LARGE = /exceeds limit|too ?large/i;
 export type TaskEvent = { eventId: number } & Happening;
 
 type Happening = { at: string } & (
-  | { type: 'started'; input: TaskInput }
+  | { type: 'started'; input: TaskInput; runId: string; firstRunId: string; previousRunId?: string }
   | { type: 'published'; snapshot: Partial<Snapshot> }
   | { type: 'signaled'; payload: unknown }
   | { type: 'noted'; note: Note }
   | { type: 'model-called'; activityId: string }
-  | { type: 'activity-closed'; scheduledEventId: number; spent?: Spend }
-  /** A requested cancel is an end too: nothing that follows it counts. */
-  | { type: 'ended'; outcome: Outcome; identity?: string }
+  | { type: 'call-scheduled'; call: ScheduledCall }
+  /** `end` is set for the activity of a call. */
+  | { type: 'activity-closed'; scheduledEventId: number; spent?: Spend; end?: CallEnd }
+  | { type: 'continued'; nextRunId: string }
+  /** A requested cancel is an end too, though it does not close the workflow: nothing that follows it counts. */
+  | { type: 'ended'; outcome: Outcome; closes: boolean; identity?: string }
 );
 
-/** Those events of a page of history that are part of the story. */
+/**
+ * The activities that ran calls, by the id of the event that scheduled each. `marksStart`: it stores a
+ * heartbeat before it calls its tool.
+ */
+export type CallActivities = Map<number, { marksStart: boolean }>;
+
+/** Those events of a page of history that are part of the story. `calls` goes from one page to the next. */
 export async function readEvents(
   history: History | null | undefined,
   converter: Converter,
+  calls: CallActivities = new Map(),
 ): Promise<TaskEvent[]> {
   const reading = (history?.events ?? []).map(async (raw) => {
-    const happening = await readEvent(raw, converter);
+    const { activityType, retryPolicy } = raw.activityTaskScheduledEventAttributes ?? {};
+    const name = activityType?.name;
+    if (name === 'runCall' || name === 'runTool') {
+      const marksStart = name === 'runTool' && retryPolicy?.maximumAttempts === 1;
+      calls.set(Number(raw.eventId), { marksStart });
+    }
+    const happening = await readEvent(raw, converter, calls);
     return happening ? { ...happening, eventId: Number(raw.eventId) } : [];
   });
   return (await Promise.all(reading)).flat();
@@ -91,6 +109,7 @@ export function closesWorkflow(event: HistoryEvent | undefined): boolean {
       event?.workflowExecutionFailedEventAttributes ??
       event?.workflowExecutionCanceledEventAttributes ??
       event?.workflowExecutionTerminatedEventAttributes ??
+      event?.workflowExecutionContinuedAsNewEventAttributes ??
       event?.workflowExecutionTimedOutEventAttributes,
   );
 }
@@ -98,13 +117,25 @@ export function closesWorkflow(event: HistoryEvent | undefined): boolean {
 async function readEvent(
   event: HistoryEvent,
   converter: Converter,
+  calls: CallActivities,
 ): Promise<Happening | undefined> {
   const at = requiredTsToDate(event.eventTime, 'eventTime').toISOString();
   const first = <T>(payloads?: temporal.api.common.v1.IPayloads | null): Promise<T> =>
     decodeFromPayloadsAtIndex<T>(converter, 0, payloads?.payloads);
 
   const started = event.workflowExecutionStartedEventAttributes;
-  if (started) return { at, type: 'started', input: await first(started.input) };
+  if (started) {
+    return {
+      at,
+      type: 'started',
+      input: await first(started.input),
+      runId: started.originalExecutionRunId ?? '',
+      firstRunId: started.firstExecutionRunId ?? '',
+      previousRunId: started.continuedExecutionRunId || undefined,
+    };
+  }
+  const nextRunId = event.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
+  if (nextRunId) return { at, type: 'continued', nextRunId };
 
   const memo = event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields;
   if (memo) {
@@ -131,9 +162,15 @@ async function readEvent(
     return { at, type: 'model-called', activityId };
   }
 
+  if (calls.has(Number(event.eventId))) {
+    const request = await first<RunRequest>(scheduled?.input);
+    return { at, type: 'call-scheduled', call: scheduledCall(request) };
+  }
+
   const closed =
     event.activityTaskCompletedEventAttributes ??
     event.activityTaskFailedEventAttributes ??
+    event.activityTaskCanceledEventAttributes ??
     event.activityTaskTimedOutEventAttributes;
   if (closed) {
     const { result, failure } = closed as ActivityEnd;
@@ -141,7 +178,9 @@ async function readEvent(
       ? decodeOptionalFailureToOptionalError(converter, failure)
       : first(result));
     const scheduledEventId = Number(closed.scheduledEventId);
-    return { at, type: 'activity-closed', scheduledEventId, spent: spendOf(outcome) };
+    const call = calls.get(scheduledEventId);
+    const end = call && callEnd(event, outcome, call.marksStart);
+    return { at, type: 'activity-closed', scheduledEventId, spent: spendOf(outcome), end };
   }
 
   const outcome = await readOutcome(event, converter);
@@ -153,6 +192,7 @@ async function readEvent(
       at,
       type: 'ended',
       outcome,
+      closes: closesWorkflow(event),
       identity: await openIdentity(stopped?.identity, converter),
     }
   );

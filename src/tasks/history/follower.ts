@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { isLongPollRefusal } from '../../temporal/connection.js';
 import { isPassingFault } from '../temporal-call.js';
-import { closesWorkflow, type Execution, type HistoryEvent, readEvents } from './events.js';
+import { type CallActivities, closesWorkflow, type Execution, type HistoryEvent, readEvents } from './events.js';
 import { TaskLog } from './log.js';
 
 /** The server answers an empty long poll after 20 seconds. */
@@ -33,7 +33,7 @@ interface Waiter {
 }
 
 /**
- * Follows one task's history for everyone in this process who waits on it. It polls only while
+ * Follows the history of one run of a task for everyone in this process who waits on it. It polls only while
  * someone does, and later goes on from where it stopped.
  */
 export class Follower {
@@ -42,6 +42,8 @@ export class Follower {
   readonly #client: Client;
   readonly #waiters = new Set<Waiter>();
   readonly #load: Load;
+  readonly #onNews: () => void;
+  readonly #calls: CallActivities = new Map();
   #lastEventId = 0;
   /** The id of the last event that the log was told of. */
   #lastLoggedId = 0;
@@ -53,7 +55,8 @@ export class Follower {
   #idle = new AbortController();
   #restMs = 0;
 
-  constructor(client: Client, execution: Execution, load: Load) {
+  constructor(client: Client, execution: Execution, load: Load, onNews: () => void) {
+    this.#onNews = onNews;
     this.#client = client;
     this.#load = load;
     this.execution = execution;
@@ -191,12 +194,14 @@ export class Follower {
     const taking = this.#logging.then(async () => {
       const fresh = events.filter(({ eventId }) => Number(eventId) > this.#lastLoggedId);
       const converter = this.#client.options.loadedDataConverter;
-      for (const event of await readEvents({ events: fresh }, converter)) {
+      const news = await readEvents({ events: fresh }, converter, this.#calls);
+      for (const event of news) {
         this.log.apply(event);
         this.#lastLoggedId = event.eventId;
       }
       this.#lastEventId = Math.max(this.#lastEventId, Number(events.at(-1)?.eventId ?? 0));
       this.#complete ||= complete;
+      if (news.length > 0) this.#onNews();
       this.wake();
     });
     this.#logging = taking.catch(() => {});
@@ -204,9 +209,10 @@ export class Follower {
   }
 }
 
-/** One follower for each task: a cache, which changes nothing if it is lost. */
+/** One follower for each run: a cache, which changes nothing if it is lost. */
 export class Followers {
   readonly #client: Client;
+  readonly #onNews: (taskId: string) => void;
   readonly #load: Load = { longPolls: 0, shortReaders: 0 };
   /** Keeps a follower findable for as long as anyone holds it. */
   readonly #held = new Map<string, WeakRef<Follower>>();
@@ -221,7 +227,9 @@ export class Followers {
     ttlAutopurge: true,
   });
 
-  constructor(client: Client) {
+  /** `onNews` is called whenever a follower has read more of a task. */
+  constructor(client: Client, onNews: (taskId: string) => void) {
+    this.#onNews = onNews;
     this.#client = client;
   }
 
@@ -230,7 +238,7 @@ export class Followers {
     const { runId } = execution;
     let follower = this.#held.get(runId)?.deref();
     if (!follower) {
-      follower = new Follower(this.#client, execution, this.#load);
+      follower = new Follower(this.#client, execution, this.#load, () => this.#onNews(execution.workflowId));
       this.#held.set(runId, new WeakRef(follower));
       this.#collected.register(follower, runId);
     }

@@ -8,6 +8,7 @@ import { hideSecrets } from '../../core/round.js';
 import { type Fact, type PublishedStatus, type Snapshot, statusIn } from '../../core/snapshot.js';
 import { addSpend, NOTHING_SPENT } from '../../core/spending.js';
 import { hasEnded, type Status, type TaskInput } from '../../core/task.js';
+import { UngatedCalls } from './calls.js';
 import type { TaskEvent } from './events.js';
 
 export interface LoggedReply {
@@ -22,14 +23,23 @@ export interface LoggedNote {
   update: number;
 }
 
-/** All that a task's history says, folded event by event. Reading it needs no worker. */
+/** All that the history of one run of a task says, folded event by event. Reading it needs no worker. */
 export class TaskLog {
   input: TaskInput | undefined;
+  firstRunId = '';
+  /** Set if the run continued from another. */
+  previousRunId: string | undefined;
+  /** Set once the run has continued as new. */
+  nextRunId: string | undefined;
+  /** Nothing more will be added to the run's history. */
+  closed = false;
   /** Every status that the task has had, in order. */
   readonly updates: Status[] = [];
   /** By id, in order of arrival. */
   readonly replies = new Map<string, LoggedReply>();
-  /** It only grows. `trailOf` adds the deliveries that were given up. */
+  /** The run's audit trail. It only grows. `trailOf` adds what was noted after the run had closed. */
+  readonly entries: AuditEntry[] = [];
+  /** The entries by which a courier counts its place: all but those of notes and of ungated calls. */
   readonly trail: AuditEntry[] = [];
   /** By id, in order of arrival. */
   readonly notes = new Map<string, LoggedNote>();
@@ -40,6 +50,7 @@ export class TaskLog {
   /** What the task's model calls have cost. */
   spent = NOTHING_SPENT;
   #signals = 0;
+  readonly #calls = new UngatedCalls((entry) => this.entries.push(entry));
   /** The latest status in the memo, which may have moved on after a cancel. */
   #memoStatus: PublishedStatus = { state: 'submitted', at: '' };
   /** Each request as it was last published, by round and key. */
@@ -58,10 +69,12 @@ export class TaskLog {
     switch (event.type) {
       case 'started':
         this.input = event.input;
+        this.firstRunId = event.firstRunId;
+        this.previousRunId = event.previousRunId;
         if (event.input.push)
           this.#noted({ id: 'first', type: 'push.set', config: event.input.push });
         this.updates.push({ state: 'submitted', at });
-        this.trail.push({ type: 'task.started', at, ...actedBy(event.input.caller) });
+        this.#record({ type: 'task.started', at, ...actedBy(event.input.caller) });
         break;
       case 'published':
         this.#published(event.snapshot);
@@ -77,19 +90,30 @@ export class TaskLog {
       case 'model-called':
         this.steps++;
         this.modelCall = event;
+        this.#calls.turnEnded(at);
+        break;
+      case 'call-scheduled':
+        this.#calls.scheduled(event.call, event);
         break;
       case 'activity-closed':
         this.steps++;
         if (event.spent) this.spent = addSpend(this.spent, event.spent);
         if (this.modelCall?.eventId === event.scheduledEventId) this.modelCall = undefined;
+        if (event.end) this.#calls.closed(event.scheduledEventId, event.end, at);
+        break;
+      case 'continued':
+        this.closed = true;
+        this.nextRunId = event.nextRunId;
         break;
       case 'ended': {
+        this.closed = event.closes;
+        if (event.closes) this.#calls.turnEnded(at);
         if (this.ended) break;
         const { outcome, identity } = event;
         const message = outcome.state === 'completed' ? undefined : outcome.message;
         this.modelCall = undefined;
         this.updates.push({ ...outcome, at });
-        this.trail.push({
+        this.#record({
           type: 'task.ended',
           at,
           ...stoppedBy(identity),
@@ -100,8 +124,15 @@ export class TaskLog {
     }
   }
 
+  #record(...entries: AuditEntry[]): void {
+    this.trail.push(...entries);
+    this.entries.push(...entries);
+  }
+
   #noted(note: Note): void {
-    if (!this.notes.has(note.id)) this.notes.set(note.id, { note, update: this.updates.length });
+    if (this.notes.has(note.id)) return;
+    this.notes.set(note.id, { note, update: this.updates.length });
+    this.entries.push(...entriesOf(note));
   }
 
   #published(update: Partial<Snapshot>): void {
@@ -114,7 +145,7 @@ export class TaskLog {
     if (reply) reply.verdict = { refusal: verdict.refusal, update: this.updates.length - 1 };
     if (reply && verdict.refusal) {
       const { message } = verdict.refusal;
-      this.trail.push({ type: 'input.refused', at, ...actedBy(actorOf(reply.signal)), message });
+      this.#record({ type: 'input.refused', at, ...actedBy(actorOf(reply.signal)), message });
     }
 
     const open = status?.state === 'input-required' ? status.round : undefined;
@@ -123,12 +154,12 @@ export class TaskLog {
       if ('keys' in fact) {
         const { keys, ...what } = fact;
         const requests = open?.requests.filter(({ key }) => keys.includes(key)) ?? [];
-        this.trail.push(
+        this.#record(
           ...requests.map((request) => ({ ...what, at, actor: RUNTIME_ACTOR, request })),
         );
       } else {
         const entry = this.#entryFor(fact, at, reply?.signal);
-        if (entry) this.trail.push(entry);
+        if (entry) this.#record(entry);
       }
     }
     for (const request of open?.requests ?? [])
@@ -152,6 +183,9 @@ export class TaskLog {
 
     const given =
       'text' in signal ? { action: 'respond' as const, text: signal.text } : signal.responses[key];
+    if (this.input?.format === 1 && request.kind === 'approval' && given?.action === 'approve') {
+      this.#calls.approved(request);
+    }
     return (
       given && {
         type: fact.type,
@@ -163,6 +197,19 @@ export class TaskLog {
       }
     );
   }
+}
+
+/** What a note adds to the trail. */
+export function entriesOf(note: Note): AuditEntry[] {
+  if (note.type === 'comment.added') return [note];
+  if (note.type !== 'delivery.abandoned') return [];
+  const { id: _, ...entry } = note;
+  return [{ ...entry, actor: RUNTIME_ACTOR }];
+}
+
+/** How many notes of a type the task has had. */
+export function countOf(notes: Map<string, LoggedNote>, type: Note['type']): number {
+  return [...notes.values()].filter(({ note }) => note.type === type).length;
 }
 
 function actorOf(signal: Reply | BareReply): Caller {

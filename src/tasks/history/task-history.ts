@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { type AuditEntry, RUNTIME_ACTOR } from '../../core/audit.js';
+import type { AuditEntry } from '../../core/audit.js';
 import { type Caller, OPERATOR } from '../../core/caller.js';
 import { TASK_FORMAT } from '../../core/format.js';
+import { jsonBytes } from '../../core/json.js';
 import type { LateNotesInput, Note } from '../../core/notes.js';
 import {
   LATE_NOTES_WORKFLOW,
@@ -10,40 +11,56 @@ import {
   NOTE_SIGNAL,
   taskQueueOf,
 } from '../../core/protocol.js';
-import { hasEnded, type Task } from '../../core/task.js';
 import { latestReceipt } from '../receipt.js';
-import type { TaskStore } from '../store.js';
+import type { FoundTask, TaskStore } from '../store.js';
 import { callTemporal, orAbsent, unavailable } from '../temporal-call.js';
 import { type Execution, readEvents } from './events.js';
-import type { LoggedNote, TaskLog } from './log.js';
+import { entriesOf, type LoggedNote, type TaskLog } from './log.js';
 
 /** A signal joins history when the workflow's current step ends, or after 10 s times out. */
 const SHOWS_WITHIN_MS = 12_000;
 
-/** All that Temporal holds of a task. */
-export interface TaskHistory {
-  task: Task;
-  execution: Execution;
+/** Late notes up to this size are copied into the next run that keeps them. */
+const COPIED_BYTES = 512 * 1024;
+
+/** All that Temporal holds of one run of a task. */
+export interface TaskHistory
+  extends Omit<FoundTask, 'historyBytes'>,
+    Pick<TaskLog, 'firstRunId' | 'previousRunId' | 'nextRunId' | 'closed'> {
+  /** 0 for the task's first run. */
+  runNumber: number;
   log: TaskLog;
   /** By id, in the order of writing. */
   notes: Map<string, LoggedNote>;
 }
 
+/** The task's latest run, or the one that is named. */
 export async function readHistory(
   store: TaskStore,
   taskId: string,
   caller: Caller,
+  runId?: string,
 ): Promise<TaskHistory> {
-  const found = await store.find(taskId, caller);
+  const found = await store.find(taskId, caller, runId);
   const follower = await store.follow(found);
   const { log, execution } = follower;
-  const { task } = latestReceipt(found.task, follower);
-  const late = hasEnded(task.status) ? await readLateNotes(store.client, execution) : [];
+  const late = log.closed && log.ended ? await readLateNotes(store.client, execution) : [];
   const notes = new Map(log.notes);
   for (const note of late) {
     if (!notes.has(note.id)) notes.set(note.id, { note, update: log.updates.length });
   }
-  return { task, execution, log, notes };
+  const { task } = latestReceipt(found.task, follower);
+  const { firstRunId, previousRunId, nextRunId, closed } = log;
+  const runNumber = 0;
+  return { ...found, task, log, notes, runNumber, firstRunId, previousRunId, nextRunId, closed };
+}
+
+/** One given run of a task, or `undefined` if Temporal has dropped it. */
+export function readRun(
+  store: TaskStore,
+  { workflowId, runId }: Execution,
+): Promise<TaskHistory | undefined> {
+  return readHistory(store, workflowId, OPERATOR, runId).catch(orAbsent);
 }
 
 /** The task's record, once every reader would find the note in it. */
@@ -61,19 +78,10 @@ export async function untilNoted(
   throw unavailable();
 }
 
-/** The task's audit trail, with the deliveries that were given up, also after its end. */
+/** The run's own audit trail, with what was noted after the task's end. It grows only at its end. */
 export function trailOf({ log, notes }: TaskHistory): AuditEntry[] {
-  const abandoned = [...notes.values()].flatMap(({ note }): AuditEntry[] => {
-    if (note.type !== 'delivery.abandoned') return [];
-    const { id: _, ...entry } = note;
-    return [{ ...entry, actor: RUNTIME_ACTOR }];
-  });
-  const trail: AuditEntry[] = [];
-  for (const entry of log.trail) {
-    while (abandoned[0] && abandoned[0].at < entry.at) trail.push(...abandoned.splice(0, 1));
-    trail.push(entry);
-  }
-  return [...trail, ...abandoned];
+  const late = [...notes.values()].filter(({ note }) => !log.notes.has(note.id));
+  return [...log.entries, ...late.flatMap(({ note }) => entriesOf(note))];
 }
 
 /**
@@ -82,31 +90,54 @@ export function trailOf({ log, notes }: TaskHistory): AuditEntry[] {
  */
 export async function writeNote(
   store: TaskStore,
-  { task, execution }: Pick<TaskHistory, 'task' | 'execution'>,
+  { task }: Pick<TaskHistory, 'task'>,
   note: Note,
 ): Promise<void> {
-  if (await store.signal(execution, NOTE_SIGNAL, note)) return;
+  const { taskId } = task;
+  if (await store.signal(taskId, NOTE_SIGNAL, note)) return;
   const { client } = store;
-  const earlier = await readLateNotes(client, execution);
+  const { execution } = await store.find(taskId, OPERATOR);
+  const workflowId = lateNotesIdOf(taskId, execution.runId);
+  const last = await readLateRun(client, workflowId);
+  const kept =
+    last && jsonBytes(last.notes) > COPIED_BYTES
+      ? { earlier: [], after: last.runId }
+      : { earlier: last?.notes ?? [], after: last?.after };
   await callTemporal(client, () =>
     client.workflow.signalWithStart(LATE_NOTES_WORKFLOW, {
-      workflowId: lateNotesIdOf(execution.workflowId, execution.runId),
+      workflowId,
       taskQueue: taskQueueOf(task.agent),
       staticSummary: 'Keeps what was noted after a task closed',
-      args: [{ format: TASK_FORMAT, earlier } satisfies LateNotesInput],
+      args: [{ format: TASK_FORMAT, ...kept } satisfies LateNotesInput],
       signal: NOTE_SIGNAL,
       signalArgs: [note],
     }),
   );
+  store.changed(taskId);
 }
 
 /** The notes that came after a task had closed. */
 async function readLateNotes(client: Client, execution: Execution): Promise<Note[]> {
-  const handle = client.workflow.getHandle(lateNotesIdOf(execution.workflowId, execution.runId));
+  const workflowId = lateNotesIdOf(execution.workflowId, execution.runId);
+  const notes: Note[] = [];
+  let run = await readLateRun(client, workflowId);
+  while (run) {
+    notes.unshift(...run.notes);
+    run = run.after ? await readLateRun(client, workflowId, run.after) : undefined;
+  }
+  return notes;
+}
+
+async function readLateRun(
+  client: Client,
+  workflowId: string,
+  runId?: string,
+): Promise<{ runId: string; notes: Note[]; after?: string } | undefined> {
+  const handle = client.workflow.getHandle(workflowId, runId);
   const history = await callTemporal(client, () => handle.fetchHistory()).catch(orAbsent);
-  const events = await readEvents(history, client.options.loadedDataConverter);
-  return events.flatMap((event) => {
-    if (event.type === 'started') return (event.input as unknown as LateNotesInput).earlier;
-    return event.type === 'noted' ? event.note : [];
-  });
+  const [start, ...events] = await readEvents(history, client.options.loadedDataConverter);
+  if (start?.type !== 'started') return undefined;
+  const { earlier, after } = start.input as unknown as LateNotesInput;
+  const own = events.flatMap((event) => (event.type === 'noted' ? event.note : []));
+  return { runId: start.runId, notes: [...earlier, ...own], after };
 }

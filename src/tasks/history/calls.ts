@@ -1,0 +1,118 @@
+/** The calls that needed no approval, as the events of their activities show them. */
+
+import type { temporal } from '@temporalio/proto';
+import type { RunOutcome, RunRequest } from '../../core/call.js';
+import { type AuditEntry, RUNTIME_ACTOR } from '../../core/audit.js';
+import { canonical, type JsonObject } from '../../core/json.js';
+import type { ApprovalRequest } from '../../core/round.js';
+import type { CallFate } from '../../core/snapshot.js';
+
+export interface ScheduledCall {
+  /** Its idempotency key. */
+  key: string;
+  tool: string;
+  args: JsonObject;
+  /** False may also be an approved call of format 1. */
+  approved: boolean;
+  resumed: boolean;
+}
+
+/** `paused`: the tool will be called again. `put-off`: it was not called, and may yet be. */
+export type CallEnd = CallFate | 'paused' | 'put-off';
+
+export function scheduledCall(request: RunRequest): ScheduledCall {
+  const { idempotencyKey: key, proposal, action, consent, resumption } = request;
+  const approved = consent !== undefined || proposal.gated === true;
+  return { key, tool: proposal.tool, args: action.args, approved, resumed: Boolean(resumption) };
+}
+
+/** What the event that closed a call's activity means, given the result or the failure in it. */
+export function callEnd(
+  event: temporal.api.history.v1.IHistoryEvent,
+  decoded: unknown,
+  marksStart: boolean,
+): CallEnd {
+  if (!event.activityTaskCompletedEventAttributes) {
+    const { activityTaskTimedOutEventAttributes: lost, activityTaskFailedEventAttributes: failed } = event;
+    const cutOff = lost ?? event.activityTaskCanceledEventAttributes;
+    const neverTaken = cutOff && Number(cutOff.startedEventId) === 0;
+    const unknownToWorker = failed?.failure?.applicationFailureInfo?.type === 'NotFoundError';
+    const lostAtOnce = marksStart && lost && !lost.failure?.timeoutFailureInfo?.lastHeartbeatDetails;
+    return neverTaken || unknownToWorker || lostAtOnce ? 'put-off' : 'unknown';
+  }
+  const outcome = decoded as RunOutcome;
+  switch (outcome.type) {
+    case 'result':
+      return outcome.result.isError ? 'failed' : 'succeeded';
+    case 'not-run':
+      return 'not-run';
+    case 'held-back':
+      return 'put-off';
+    case 'timed-out':
+    case 'unknown':
+      return 'unknown';
+    default:
+      return 'paused';
+  }
+}
+
+interface OpenCall {
+  key: string;
+  tool: string;
+  args: JsonObject;
+  /** What became of it, if nothing more is heard. */
+  outcome: CallFate;
+  /** An earlier activity of it has called the tool. */
+  begun: boolean;
+}
+
+/**
+ * A task runs one call at a time. A call may take several activities, as when its tool asks in mid-run,
+ * and gets one entry. Approved calls get none here, since the workflow reports them itself.
+ */
+export class UngatedCalls {
+  #open: OpenCall | undefined;
+  #eventId = 0;
+  /** The calls that were approved in this turn. Format 1 does not say so when it schedules one. */
+  readonly #approved = new Set<string>();
+  readonly #record: (entry: AuditEntry) => void;
+
+  constructor(record: (entry: AuditEntry) => void) {
+    this.#record = record;
+  }
+
+  approved({ tool, args }: ApprovalRequest): void {
+    this.#approved.add(canonical([tool, args]));
+  }
+
+  scheduled(call: ScheduledCall, { eventId, at }: { eventId: number; at: string }): void {
+    const { key, tool, args, resumed } = call;
+    const approved =
+      call.approved || (this.#approved.size > 0 && this.#approved.has(canonical([tool, args])));
+    if (this.#open?.key !== key) this.#close(at);
+    this.#open = approved ? undefined : { key, tool, args, outcome: 'unknown', begun: resumed };
+    this.#eventId = eventId;
+  }
+
+  closed(scheduledEventId: number, end: CallEnd, at: string): void {
+    const call = this.#open;
+    if (!call || scheduledEventId !== this.#eventId) return;
+    if (end === 'paused') call.outcome = 'failed';
+    else if (end === 'put-off' || end === 'not-run') call.outcome = call.begun ? 'failed' : 'not-run';
+    else call.outcome = end;
+    if (end !== 'paused' && end !== 'put-off') this.#close(at);
+  }
+
+  /** The turn is over, so a call that was to go on never will. */
+  turnEnded(at: string): void {
+    this.#close(at);
+    this.#approved.clear();
+  }
+
+  #close(at: string): void {
+    if (!this.#open) return;
+    const { tool, args, outcome } = this.#open;
+    this.#open = undefined;
+    this.#record({ type: 'call.ran', at, actor: RUNTIME_ACTOR, tool, args, outcome });
+  }
+}
