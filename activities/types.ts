@@ -1,11 +1,4 @@
-import type {
-  Action,
-  Consent,
-  Prepared,
-  Proposal,
-  Resumption,
-  RunOutcome,
-} from '../src/core/call.js';
+import type { Prepared, Proposal, RunOutcome, RunRequest } from '../src/core/call.js';
 import type { Cursor, Delivery, Progress, Survey } from '../src/core/courier.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
 import type { WaitPolicy } from '../src/core/round.js';
@@ -39,17 +32,6 @@ export interface ModelActivities {
    * retryable only if trying again can help. Its details say what was spent.
    */
   callModel(request: ModelRequest): Promise<ModelTurn | Compaction>;
-}
-
-export interface RunRequest {
-  task: TaskContext;
-  proposal: Proposal;
-  action: Action;
-  /** The same for every run and resumption of one call, and for no other call. */
-  idempotencyKey: string;
-  resumption?: Resumption;
-  /** Absent if no one has approved the call. */
-  consent?: Consent;
 }
 
 export interface ToolActivities {

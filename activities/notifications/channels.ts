@@ -1,10 +1,10 @@
 /** The receivers that the manifest names. Their URLs and secrets never leave the worker. */
 
 import type { Config, Notification } from '../../src/agents/config.js';
-import type { Progress } from '../../src/core/courier.js';
+import type { Cursor, Progress } from '../../src/core/courier.js';
 import type { TaskHistory } from '../../src/tasks/history/task-history.js';
 import { hashId } from '../../src/tasks/ids.js';
-import { type Event, eventsFrom, filtered, remindersOf } from './events.js';
+import { commentsIn, type Event, eventsFrom, filtered, remindersOf } from './events.js';
 import type { Format, Outgoing, Receiver } from './receiver.js';
 import { slackFormat } from './slack.js';
 import { webhookFormat } from './webhook.js';
@@ -55,22 +55,27 @@ export function loadChannels({
 export function channelReceivers(
   history: TaskHistory,
   channels: Channel[],
-  { places, seen }: Progress = { places: {}, seen: 0 },
+  { places, seen, seenComments = 0 }: Progress = { places: {}, seen: 0 },
 ): Receiver[] {
   // An entry whose URL a deploy has mended is a new channel. It takes over the old one's backlog.
   const leftBehind = Object.entries(places)
     .filter(([id]) => id.startsWith(PREFIX) && !channels.some((channel) => channel.id === id))
-    .map(([, { next }]) => next);
-  const start = Math.min(seen, ...leftBehind);
+    .map(([, place]) => place);
+  const start = {
+    next: Math.min(seen, ...leftBehind.map(({ next }) => next)),
+    comments: Math.min(seenComments, ...leftBehind.map(({ comments = 0 }) => comments)),
+  };
   return channels.map((channel) => receiverOf(channel, history, start));
 }
 
-function receiverOf(channel: Channel, history: TaskHistory, start: number): Receiver {
+function receiverOf(channel: Channel, history: TaskHistory, start: Cursor): Receiver {
   const { id, name, notification, remindEveryMs } = channel;
-  const end = history.log.trail.length;
+  const allComments = commentsIn(history);
+  const end = { next: history.log.trail.length, comments: allComments.length };
 
   function outgoingOf(event: Event, after: Outgoing['after']): Outgoing {
-    const id = hashId('msg', [history.execution.runId, channel.id, event.type, event.at, after]);
+    const which = 'commentId' in event ? event.commentId : after;
+    const id = hashId('msg', [history.execution.runId, channel.id, event.type, event.at, which]);
     const compose: Outgoing['compose'] = () => channel.compose(event, id, history);
     return { id, event: event.type, at: Date.parse(event.at), after, compose };
   }
@@ -87,11 +92,14 @@ function receiverOf(channel: Channel, history: TaskHistory, start: number): Rece
     name,
     start,
     end,
-    next({ next: from, remindedAt = 0 }, now) {
+    next({ next: from, comments = 0, remindedAt = 0 }, now) {
+      const comment = allComments[comments] && filtered(allComments[comments], notification);
       for (const { event, next } of eventsFrom(history.log, from)) {
+        if (comment && comment.at < event.at) break;
         const heard = filtered(event, notification);
         if (heard) return outgoingOf(heard, { next });
       }
+      if (comment) return outgoingOf(comment, { next: from, comments: comments + 1 });
       // Only a receiver with no backlog is reminded, and only once for all that it has missed.
       const { event, due } = reminders(now) ?? {};
       if (!event || !due || Date.parse(event.at) <= remindedAt) return undefined;

@@ -22,7 +22,11 @@ export type Event = { at: string } & (
   | { type: 'input.requested' | 'input.reminded' | 'input.expired'; round: Round }
   | { type: 'input.escalated'; round: Round; roles: string[] }
   | { type: 'input.answered'; round: Round; by: Attribution; response: RoundResponse }
+  | { type: 'comment.added'; by: Attribution; commentId: string; text: string }
 );
+
+/** A receiver that was written before these existed would not know what to do with them. */
+const ONLY_IF_NAMED: Event['type'][] = ['comment.added'];
 
 /** The events from entry `from` of the trail on, each with the entry that follows it. */
 export function* eventsFrom(log: TaskLog, from: number): Generator<{ event: Event; next: number }> {
@@ -34,6 +38,15 @@ export function* eventsFrom(log: TaskLog, from: number): Generator<{ event: Even
     const event = eventOf(entries, log);
     if (event) yield { event, next };
   }
+}
+
+/** The run's comments, with those that came after the task's end. */
+export function commentsIn({ notes }: TaskHistory): Event[] {
+  return [...notes.values()].flatMap(({ note }) => {
+    if (note.type !== 'comment.added') return [];
+    const { type, at, id: commentId, text } = note;
+    return { type, at, by: attributionOf(note), commentId, text };
+  });
 }
 
 /** The reminders of the open round: the latest that fell due by `now`, and the time of the next. */
@@ -61,7 +74,7 @@ export function filtered(
   event: Event,
   { events, kinds, roles }: Omit<Notification, 'target'>,
 ): Event | undefined {
-  if (events && !events.includes(event.type)) return undefined;
+  if (!(events?.includes(event.type) ?? !ONLY_IF_NAMED.includes(event.type))) return undefined;
   // Who asks for certain requests does not mean every task's start and end, unless they say so.
   if (!('round' in event)) return events || !(kinds || roles) ? event : undefined;
   const requests = event.round.requests.filter(
@@ -81,8 +94,8 @@ function sameEvent(first: AuditEntry, other: AuditEntry | undefined): boolean {
 
 function eventOf(entries: AuditEntry[], { status }: TaskLog): Event | undefined {
   const entry = entries[0] as AuditEntry;
-  const { at, actor, via, actorName, actorEmail } = entry;
-  const by = { actor, via, actorName, actorEmail };
+  const { at, actor } = entry;
+  const by = attributionOf(entry);
   if (entry.type === 'task.started') return { type: entry.type, at };
   if (entry.type === 'task.ended' && status && hasEnded(status)) {
     const { at: _, ...outcome } = status;
@@ -100,6 +113,10 @@ function eventOf(entries: AuditEntry[], { status }: TaskLog): Event | undefined 
     default:
       return { type: entry.type, at, round };
   }
+}
+
+function attributionOf({ actor, via, actorName, actorEmail }: Attribution): Attribution {
+  return { actor, via, actorName, actorEmail };
 }
 
 function roundWith(roundId: string, requests: RoundRequest[]): Round {

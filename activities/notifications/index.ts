@@ -10,12 +10,14 @@ import { markdownLine } from '../../src/core/text.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import type { Logger } from '../../src/lib/log.js';
 import { TaskError } from '../../src/tasks/errors.js';
+import { countOf } from '../../src/tasks/history/log.js';
 import { readHistory, type TaskHistory, writeNote } from '../../src/tasks/history/task-history.js';
 import { TaskStore } from '../../src/tasks/store.js';
 import type { AgentMetrics } from '../../src/telemetry/metrics.js';
 import { stopSignal } from '../../src/temporal/heartbeats.js';
 import type { CourierActivities } from '../types.js';
 import { channelReceivers, loadChannels } from './channels.js';
+import { commentsIn } from './events.js';
 import { type Failure, post } from './post.js';
 import { pushReceivers } from './push.js';
 import type { Outgoing, Receiver } from './receiver.js';
@@ -47,7 +49,9 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
 
   function receiversOf(history: TaskHistory, progress?: Progress): Receiver[] {
     return [
-      ...pushReceivers(history, { keyring, allow: config.network.pushAllow }),
+      ...(progress?.commentsOnly
+        ? []
+        : pushReceivers(history, { keyring, allow: config.network.pushAllow })),
       ...channelReceivers(history, channels, progress),
     ];
   }
@@ -62,7 +66,7 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
 
     for (const receiver of receiversOf(history, before).filter(({ id }) => !busy.includes(id))) {
       const { id, name, start, end } = receiver;
-      const place = { ...(before.places[id] ?? { next: start }) };
+      const place = { ...(before.places[id] ?? start) };
       places[id] = place;
       const outgoing = receiver.next(place, asOf);
       if (outgoing) {
@@ -70,13 +74,18 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
         const summary = markdownLine(`${outgoing.event} to ${name}`, 100);
         errands.push({ taskId, receiver: id, place, asOf, summary });
       } else {
-        place.next = end;
+        Object.assign(place, end);
         const remindAt = receiver.remindAt?.(asOf);
         if (remindAt) reminders.push(remindAt - asOf);
       }
     }
     return {
-      progress: { places, seen: history.log.trail.length },
+      progress: {
+        ...before,
+        places,
+        seen: history.log.trail.length,
+        seenComments: commentsIn(history).length,
+      },
       errands,
       ended: history.log.ended,
       ...(reminders.length > 0 && { remindInMs: Math.min(...reminders) }),
@@ -106,8 +115,7 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
 
   async function abandon(history: TaskHistory, id: string, what: Abandonment): Promise<void> {
     log.warn({ taskId: history.task.taskId, ...what }, 'A delivery was given up');
-    const noted = [...history.notes.values()].filter(({ note }) => 'cause' in note);
-    if (noted.length >= LIMITS.abandonedDeliveries) return;
+    if (countOf(history.notes, 'delivery.abandoned') >= LIMITS.abandonedDeliveries) return;
     const at = new Date().toISOString();
     await writeNote(store, history, { id, type: 'delivery.abandoned', at, ...what });
   }

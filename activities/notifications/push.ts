@@ -26,8 +26,8 @@ export function pushReceivers(
     id: `push-${serial}`,
     type: 'push',
     name: `a push config of ${owner}`,
-    start: from * 2,
-    end: updates.length * 2,
+    start: { next: from * 2 },
+    end: { next: updates.length * 2 },
     next({ next }): Outgoing | undefined {
       const status = updates[Math.floor(next / 2)];
       if (!status) return undefined;

@@ -11,9 +11,9 @@ export interface Receiver {
   /** For people, in the trail and the Temporal UI. */
   name: string;
   /** The place of a receiver that the courier has not met before. */
-  start: number;
+  start: Cursor;
   /** The place of a receiver that has been sent all that has happened. */
-  end: number;
+  end: Cursor;
   /** The first thing that it is owed at `place` and at the time `now`. */
   next(place: Cursor, now: number): Outgoing | undefined;
   /** When it is next owed a reminder, if nothing happens until then. */

@@ -53,6 +53,9 @@ export const slackFormat: Format = (notice) => {
 
 function headlineOf({ event, agent }: Notice): string {
   if (event.type === 'task.started') return `${agent} started a task.`;
+  if (event.type === 'comment.added') {
+    return `${displayActor(event.by)} commented on a task of ${agent}.`;
+  }
   if (event.type === 'task.ended') {
     const by = event.by ? ` by ${displayActor(event.by)}` : '';
     return `A task of ${agent} ended: ${event.outcome.state}${by}.`;
@@ -72,9 +75,9 @@ function headlineOf({ event, agent }: Notice): string {
   }
 }
 
-/** Answers and responses stay in the inbox, which knows who may read them. A channel does not. */
+/** Answers, comments and responses stay in the inbox, which knows who may read them. A channel does not. */
 function detailsOf({ event }: Notice): string[] {
-  if (event.type === 'task.started') return [];
+  if (event.type === 'task.started' || event.type === 'comment.added') return [];
   if (event.type === 'task.ended') {
     return 'message' in event.outcome ? [event.outcome.message ?? ''] : [];
   }

@@ -1,9 +1,8 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { contain, StrayException, withDeadline } from '../../src/agents/user-code/contain.js';
-import type { RunOutcome } from '../../src/core/call.js';
+import type { RunOutcome, RunRequest } from '../../src/core/call.js';
 import { describeThrown, messageOf } from '../../src/core/errors.js';
 import { stopSignal } from '../../src/temporal/heartbeats.js';
-import type { RunRequest } from '../types.js';
 import { assemble, restore } from './arguments.js';
 import { pauseOf, resume, type Vault } from './pause.js';
 import { prepareCall } from './prepare.js';

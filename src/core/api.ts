@@ -122,6 +122,17 @@ export interface NewReply {
   idempotencyKey: string;
 }
 
+/** `POST /api/tasks/:id/comments` */
+export interface NewMessage {
+  text: string;
+  idempotencyKey: string;
+}
+
+export interface CommentAcknowledgement extends Acknowledgement {
+  /** The `id` of the comment's entry in the trail. */
+  commentId: string;
+}
+
 /** The answer to a `POST`. None waits for the task to pause or end. */
 export interface Acknowledgement {
   task: Task;

@@ -52,6 +52,10 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
       return withCause(`A reply from ${who} was refused`, entry.message);
     case 'call.finished':
       return `${entry.tool}, approved by ${listed(entry.approval.by.map(nameOf), 'and')}, ${FATES[entry.outcome]}.`;
+    case 'call.ran':
+      return `${entry.tool}, which needed no approval, ${FATES[entry.outcome]}.`;
+    case 'comment.added':
+      return `${who} commented ${quote(entry.text)}.`;
     case 'hook.failed':
       return withCause(`The hook ${entry.hook} failed`, entry.message);
     case 'delivery.abandoned':
@@ -87,11 +91,11 @@ export function describeResponse(request: RoundRequest, response: RoundResponse)
     case 'respond':
       return `answered ${request.kind === 'approval' ? 'in place of ' : ''}${what} with ${quote(response.text)}`;
     case 'approve':
-      return `approved ${what}`;
+      return `approved ${what}${saying(response.text)}`;
     case 'edit':
       return `edited ${what} to ${oneLine(JSON.stringify(response.args), QUOTE_LENGTH)}`;
     case 'reject':
-      return `rejected ${what}${response.text ? `, saying ${quote(response.text)}` : ''}`;
+      return `rejected ${what}${saying(response.text)}`;
     case 'accept':
       return `${request.kind === 'form' ? 'filled in' : 'agreed to'} ${what}`;
     case 'decline':
@@ -99,6 +103,10 @@ export function describeResponse(request: RoundRequest, response: RoundResponse)
     case 'cancel':
       return `dismissed ${what}`;
   }
+}
+
+function saying(text: string | undefined): string {
+  return text ? `, saying ${quote(text)}` : '';
 }
 
 function quote(text: string): string {
@@ -122,8 +130,14 @@ const COLUMNS: Record<string, (row: Row, nameOf: Names) => string | undefined> =
   action: (row) => ('response' in row ? row.response.action : undefined),
   outcome: (row) => ('outcome' in row ? row.outcome : 'state' in row ? row.state : undefined),
   description: describeEntry,
-  request: (row) => ('request' in row ? JSON.stringify(row.request) : undefined),
-  response: (row) => ('response' in row ? JSON.stringify(row.response) : undefined),
+  request(row) {
+    if ('args' in row) return JSON.stringify({ tool: row.tool, args: row.args });
+    return 'request' in row ? JSON.stringify(row.request) : undefined;
+  },
+  response(row) {
+    if ('text' in row) return JSON.stringify({ text: row.text });
+    return 'response' in row ? JSON.stringify(row.response) : undefined;
+  },
   actor_name: (row) => row.actorName,
   actor_email: (row) => row.actorEmail,
 };

@@ -1,7 +1,8 @@
 import type { Attribution } from './caller.js';
-import type { Abandonment } from './notes.js';
+import type { JsonObject } from './json.js';
+import type { Abandonment, Comment } from './notes.js';
 import type { RoundRequest, RoundResponse } from './round.js';
-import type { Fact } from './snapshot.js';
+import type { CallFate, Fact } from './snapshot.js';
 import type { Outcome } from './task.js';
 
 /** The actor of whatever the runtime does by itself. */
@@ -19,6 +20,14 @@ export type AuditEntry = { at: string } & Attribution &
     | { type: 'input.answered'; roundId: string; request: RoundRequest; response: RoundResponse }
     /** A reply that was stored, and that a worker then refused: it came too late, or is not valid. */
     | { type: 'input.refused'; message: string }
+    /** A call that needed no approval. */
+    | { type: 'call.ran'; tool: string; args: JsonObject; outcome: CallFate }
+    | Comment
     | ({ type: 'delivery.abandoned' } & Abandonment)
     | Exclude<Fact, { type: `input.${string}` }>
   );
+
+/** Whether an entry is only for those who may read the transcript, in a trail and in a search. */
+export function isForOverseers({ type }: Pick<AuditEntry, 'type'>): boolean {
+  return type === 'call.ran' || type === 'comment.added';
+}

@@ -8,6 +8,7 @@ import type {
   RoundResponse,
   UrlRequest,
 } from './round.js';
+import type { TaskContext } from './task.js';
 
 /** A tool as a task knows it for its whole life. */
 export interface ToolSpec {
@@ -85,6 +86,18 @@ export interface Resumption {
   state?: Json;
   /** The task queue of the one worker that holds the call open in its memory. */
   heldOn?: string;
+}
+
+/** The argument of the activity that runs a call. */
+export interface RunRequest {
+  task: TaskContext;
+  proposal: Proposal;
+  action: Action;
+  /** The same for every run and resumption of one call, and for no other call. */
+  idempotencyKey: string;
+  resumption?: Resumption;
+  /** Absent if no one has approved the call. */
+  consent?: Consent;
 }
 
 export type RunOutcome =

@@ -7,6 +7,8 @@
 export interface Cursor {
   /** The position of the first thing that it has not been sent. */
   next: number;
+  /** How many of the comments it is past. They have no positions among the rest. */
+  comments?: number;
   /** When its latest reminder was due. */
   remindedAt?: number;
   /** When the first attempt was made since it last took a delivery. */
@@ -19,6 +21,10 @@ export interface Progress {
   places: Record<string, Cursor>;
   /** The length of the task's trail at the last survey: where a new receiver starts. */
   seen: number;
+  /** How many comments there were then. */
+  seenComments?: number;
+  /** An earlier courier has delivered all else, and left no places. */
+  commentsOnly?: boolean;
 }
 
 export interface CourierInput {

@@ -27,6 +27,9 @@ export const LIMITS = {
   pushConfigs: 10,
   pushConfigWrites: 50,
   pushConfigBytes: 8 * KiB,
+  /** A comment or a steering message, and how many of each a task takes. */
+  taskMessageBytes: 16 * KiB,
+  taskMessages: 1000,
   /** How many deliveries that were given up a task's trail lists. The log has them all. */
   abandonedDeliveries: 1000,
   /** A `.mur.zip`, and the sum of what it holds. */

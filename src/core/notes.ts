@@ -1,3 +1,4 @@
+import type { Attribution } from './caller.js';
 import { isObject } from './json.js';
 
 /** What is written into a task's record from outside its workflow. */
@@ -8,7 +9,16 @@ export type Note = {
   | { type: 'push.set'; config: StoredPushConfig }
   | { type: 'push.deleted'; owner: string; configId: string }
   | ({ type: 'delivery.abandoned'; at: string } & Abandonment)
+  | Comment
 );
+
+/** It decides nothing, and the model never reads it. */
+export interface Comment extends Attribution {
+  id: string;
+  type: 'comment.added';
+  at: string;
+  text: string;
+}
 
 /** A caller's push config, as Temporal holds it. */
 export interface StoredPushConfig {
@@ -32,6 +42,9 @@ export interface Abandonment {
 export function isNote(value: unknown): value is Note {
   if (!isObject(value) || typeof value.id !== 'string') return false;
   if (value.type === 'push.set') return isObject(value.config);
+  if (value.type === 'comment.added') {
+    return [value.at, value.actor, value.text].every((field) => typeof field === 'string');
+  }
   return value.type === 'push.deleted' || value.type === 'delivery.abandoned';
 }
 
@@ -39,4 +52,6 @@ export interface LateNotesInput {
   format: number;
   /** The notes of its earlier runs. */
   earlier: Note[];
+  /** The id of the run that holds the notes before those, which were too large to copy. */
+  after?: string;
 }

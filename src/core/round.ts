@@ -83,7 +83,8 @@ export type Draft<R extends RoundRequest = RoundRequest> = R extends RoundReques
 
 export type RoundResponse =
   | { action: 'respond'; text: string }
-  | { action: 'approve' }
+  /** `text` is a note for the trail. The model does not read it. */
+  | { action: 'approve'; text?: string }
   | { action: 'edit'; args: JsonObject }
   | { action: 'reject'; text?: string }
   | { action: 'accept'; content?: JsonObject }

@@ -26,10 +26,18 @@ export const metadata = jsonObject.refine(
   `Larger than the limit of ${formatBytes(LIMITS.metadataBytes)}`,
 );
 
+/** A comment, a steering message or a note on an approval. */
+export const remark = z
+  .string()
+  .refine(
+    (text) => Buffer.byteLength(text) <= LIMITS.taskMessageBytes,
+    `Longer than the limit of ${formatBytes(LIMITS.taskMessageBytes)}`,
+  );
+
 /** Strict, so that `approve` with `args` is never taken for consent to the unedited call. */
 const response = z.discriminatedUnion('action', [
   z.strictObject({ action: z.literal('respond'), text: z.string() }),
-  z.strictObject({ action: z.literal('approve') }),
+  z.strictObject({ action: z.literal('approve'), text: remark.optional() }),
   z.strictObject({ action: z.literal('edit'), args: jsonObject }),
   z.strictObject({ action: z.literal('reject'), text: z.string().optional() }),
   z.strictObject({ action: z.literal('accept'), content: jsonObject.optional() }),

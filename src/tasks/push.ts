@@ -7,6 +7,7 @@ import type { Note, StoredPushConfig } from '../core/notes.js';
 import { permittedAddresses } from '../lib/addresses.js';
 import type { Keyring } from '../lib/keyring.js';
 import { TaskError } from './errors.js';
+import { countOf } from './history/log.js';
 import { openTarget, type PushTarget, pushConfigsIn, sealTarget } from './history/push-configs.js';
 import { readHistory, type TaskHistory, untilNoted, writeNote } from './history/task-history.js';
 import { idFrom } from './ids.js';
@@ -60,7 +61,7 @@ export class PushConfigs {
       canonical([this.#show(each, taskId, caller), each.version]);
     if (old && shown(old) === shown(config)) return { config };
     if (!old && configs.length >= LIMITS.pushConfigs) throw full();
-    if (timesSet(history) >= LIMITS.pushConfigWrites) {
+    if (countOf(history.notes, 'push.set') >= LIMITS.pushConfigWrites) {
       throw new TaskError(
         'invalid',
         `A task's push configs can be created or replaced ${LIMITS.pushConfigWrites} times at most.`,
@@ -143,10 +144,6 @@ function named(id: string, caller: Caller, history: TaskHistory): StoredPushConf
 
 function isSame(a: StoredPushConfig, b: StoredPushConfig): boolean {
   return a.owner === b.owner && a.configId === b.configId;
-}
-
-function timesSet({ notes }: TaskHistory): number {
-  return [...notes.values()].filter(({ note }) => note.type === 'push.set').length;
 }
 
 function full(): TaskError {

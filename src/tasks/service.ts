@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Config } from '../agents/config.js';
 import { oversees } from '../core/access.js';
-import type { AuditPage, TranscriptPage } from '../core/api.js';
+import type { AuditPage, CommentAcknowledgement, TranscriptPage } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
 import { hasEnded, type Task, type TaskPage, type TaskUpdate } from '../core/task.js';
 import type { Keyring } from '../lib/keyring.js';
 import { assignTask } from './assign.js';
 import { requestCancel } from './cancel.js';
+import { addComment, type TextMessage } from './comments.js';
 import { TaskError } from './errors.js';
 import { readHistory, type TaskHistory } from './history/task-history.js';
 import type { AuditRequest } from './lists/audit.js';
@@ -89,6 +90,18 @@ export class TaskService {
     return assignTask(this.#deps.store, await this.#overseen(taskId, caller), { name, caller });
   }
 
+  async comment(
+    taskId: string,
+    message: TextMessage,
+    caller: Caller,
+  ): Promise<CommentAcknowledgement> {
+    const history = await this.history(taskId, caller);
+    const { task } = history;
+    requireOverseer(caller, task);
+    const { id, repeat } = await addComment(this.#deps.store, history, message, caller);
+    return { task, commentId: id, ...(repeat && { repeat }) };
+  }
+
   /** Takes effect at once and for good, with or without a worker. Repeating it is harmless. */
   async cancel(taskId: string, caller: Caller): Promise<Task> {
     const { store } = this.#deps;
@@ -126,10 +139,15 @@ export class TaskService {
 
   async #overseen(taskId: string, caller: Caller): Promise<FoundTask> {
     const found = await this.#deps.store.find(taskId, caller);
-    if (oversees(caller, found.task)) return found;
-    throw new TaskError(
-      'forbidden',
-      'That is for operators and approvers, not whoever started the task.',
-    );
+    requireOverseer(caller, found.task);
+    return found;
   }
+}
+
+function requireOverseer(caller: Caller, task: Task): void {
+  if (oversees(caller, task)) return;
+  throw new TaskError(
+    'forbidden',
+    'That is for operators and approvers, not whoever started the task.',
+  );
 }

@@ -5,7 +5,13 @@ import { startReceiver } from '../notifications/receiver.js';
 import { createAgent } from '../support/agent.js';
 import { bearer } from '../support/identity-provider.js';
 
-const ROLES = { operator: [], caller: [], stranger: ['sre'], lead: ['finance'], deputy: ['finance'] };
+const ROLES = {
+  operator: [],
+  caller: [],
+  stranger: ['sre'],
+  lead: ['finance'],
+  deputy: ['finance'],
+};
 const secret = `whsec_${Buffer.from('made-up-signing-secret').toString('base64')}`;
 
 export const call = (tool: string, args = {}) => ({ tool, args });

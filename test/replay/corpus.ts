@@ -50,11 +50,15 @@ export async function eventsOf(name: string) {
   return readEvents(served, converter);
 }
 
-/** All that this build's gateway makes of a task's history. */
-export async function readingOf(name: string) {
+export async function logOf(name: string) {
   const log = new TaskLog();
   for (const event of await eventsOf(name)) log.apply(event);
-  const { trail, updates, replies, notes } = log;
+  return log;
+}
+
+/** All that this build's gateway makes of a task's history. */
+export async function readingOf(name: string) {
+  const { trail, updates, replies, notes } = await logOf(name);
   const verdicts = [...replies].map(([id, { verdict }]) => ({ id, verdict }));
   return JSON.parse(JSON.stringify({ trail, updates, verdicts, notes: [...notes.values()] }));
 }

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { Keyring } from '../../src/lib/keyring.js';
 import { hashId } from '../../src/tasks/ids.js';
 import { EncryptionCodec } from '../../src/temporal/codec.js';
-import { eventsOf, historyNames, isTask, load, readingOf } from './corpus.js';
+import { eventsOf, historyNames, isTask, load, logOf, readingOf } from './corpus.js';
 
 // Failures are in the results. Some tests cause them on purpose, and they would fill the output.
 Runtime.install({
@@ -77,6 +77,14 @@ test.each(names.filter(isTask))('a gateway reads %s as its own release did', asy
   const reading = await readingOf(name);
   expect(reading).toMatchObject(load('readings', name));
   expect(reading.updates.at(-1).state).toBe(name.split('.').at(-1));
+});
+
+test.each(names.filter(isTask))('each call that ran in %s is in its trail once', async (name) => {
+  const { entries, closed } = await logOf(name);
+  const keys = (await eventsOf(name)).flatMap((event) => event.call?.key ?? []);
+  const ran = entries.filter(({ type, outcome }) => /^call/.test(type) && outcome !== 'not-run');
+  if (closed) expect(ran).toHaveLength(new Set(keys).size);
+  else expect(ran.length).toBeLessThanOrEqual(new Set(keys).size);
 });
 
 test.each(names.filter((name) => name.endsWith('.postscript')))(

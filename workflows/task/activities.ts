@@ -13,8 +13,8 @@ import {
   sleep,
   TimeoutFailure,
 } from '@temporalio/workflow';
-import type { Activities, RunRequest } from '../../activities/types.js';
-import { CANCELED_FIRST, type RunOutcome } from '../../src/core/call.js';
+import type { Activities } from '../../activities/types.js';
+import { CANCELED_FIRST, type RunOutcome, type RunRequest } from '../../src/core/call.js';
 import type { HookCall, HookReport } from '../../src/core/hooks.js';
 import { jsonBytes } from '../../src/core/json.js';
 import { formatBytes, LIMITS } from '../../src/core/limits.js';

@@ -257,6 +257,7 @@ const event = oneOf(
   'input.reminded',
   'input.escalated',
   'input.expired',
+  'comment.added',
 );
 
 const notification = section({

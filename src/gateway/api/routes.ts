@@ -10,6 +10,7 @@ import type {
   TaskDetail,
   TaskEvent,
 } from '../../core/api.js';
+import { isForOverseers } from '../../core/audit.js';
 import { type Caller, OPERATOR_ROLE } from '../../core/caller.js';
 import { textOfParts } from '../../core/task.js';
 import { listed, oneLine } from '../../core/text.js';
@@ -31,6 +32,7 @@ import type { OpenCalls } from '../open-calls.js';
 import { parse, refuseUnsafeJson } from '../schemas.js';
 import { sendEvents } from '../sse.js';
 import { sendFailure, toApiFailure } from './errors.js';
+import { addInterventions } from './interventions.js';
 import * as requests from './requests.js';
 
 export interface ApiDeps {
@@ -151,6 +153,12 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     );
   });
 
+  addInterventions(app, (request) => ({
+    tasks: tasksFor(request),
+    taskId: taskIdOf(request),
+    caller: callerOf(request, 'SendMessage'),
+  }));
+
   app.get('/audit', async (request) => {
     callerOf(request, 'ListTasks');
     const { agent, ...query } = parse(requests.auditQuery, request.query, 'query');
@@ -237,13 +245,14 @@ export function detailOf(history: TaskHistory, caller: Caller, runsUrl?: string)
     request.key,
     whyForbidden(request, caller, task.caller.id),
   ]);
+  const overseer = oversees(caller, task);
   const linked = runsUrl && caller.roles.includes(OPERATOR_ROLE);
   return {
     ...task,
     message: textOfParts(log.input?.parts ?? []),
-    trail: trailOf(history),
+    trail: trailOf(history).filter((entry) => overseer || !isForOverseers(entry)),
     forbidden: Object.fromEntries(reasons.filter(([, reason]) => reason)),
-    oversees: oversees(caller, task),
+    oversees: overseer,
     ...(linked && { runUrl: `${runsUrl}/${execution.workflowId}/${execution.runId}/history` }),
   };
 }

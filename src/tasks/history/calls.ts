@@ -1,8 +1,8 @@
 /** The calls that needed no approval, as the events of their activities show them. */
 
 import type { temporal } from '@temporalio/proto';
-import type { RunOutcome, RunRequest } from '../../core/call.js';
 import { type AuditEntry, RUNTIME_ACTOR } from '../../core/audit.js';
+import type { RunOutcome, RunRequest } from '../../core/call.js';
 import { canonical, type JsonObject } from '../../core/json.js';
 import type { ApprovalRequest } from '../../core/round.js';
 import type { CallFate } from '../../core/snapshot.js';
@@ -33,11 +33,13 @@ export function callEnd(
   marksStart: boolean,
 ): CallEnd {
   if (!event.activityTaskCompletedEventAttributes) {
-    const { activityTaskTimedOutEventAttributes: lost, activityTaskFailedEventAttributes: failed } = event;
+    const { activityTaskTimedOutEventAttributes: lost, activityTaskFailedEventAttributes: failed } =
+      event;
     const cutOff = lost ?? event.activityTaskCanceledEventAttributes;
     const neverTaken = cutOff && Number(cutOff.startedEventId) === 0;
     const unknownToWorker = failed?.failure?.applicationFailureInfo?.type === 'NotFoundError';
-    const lostAtOnce = marksStart && lost && !lost.failure?.timeoutFailureInfo?.lastHeartbeatDetails;
+    const lostAtOnce =
+      marksStart && lost && !lost.failure?.timeoutFailureInfo?.lastHeartbeatDetails;
     return neverTaken || unknownToWorker || lostAtOnce ? 'put-off' : 'unknown';
   }
   const outcome = decoded as RunOutcome;
@@ -98,7 +100,8 @@ export class UngatedCalls {
     const call = this.#open;
     if (!call || scheduledEventId !== this.#eventId) return;
     if (end === 'paused') call.outcome = 'failed';
-    else if (end === 'put-off' || end === 'not-run') call.outcome = call.begun ? 'failed' : 'not-run';
+    else if (end === 'put-off' || end === 'not-run')
+      call.outcome = call.begun ? 'failed' : 'not-run';
     else call.outcome = end;
     if (end !== 'paused' && end !== 'put-off') this.#close(at);
   }

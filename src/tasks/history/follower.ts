@@ -3,7 +3,13 @@ import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { isLongPollRefusal } from '../../temporal/connection.js';
 import { isPassingFault } from '../temporal-call.js';
-import { type CallActivities, closesWorkflow, type Execution, type HistoryEvent, readEvents } from './events.js';
+import {
+  type CallActivities,
+  closesWorkflow,
+  type Execution,
+  type HistoryEvent,
+  readEvents,
+} from './events.js';
 import { TaskLog } from './log.js';
 
 /** The server answers an empty long poll after 20 seconds. */
@@ -238,7 +244,9 @@ export class Followers {
     const { runId } = execution;
     let follower = this.#held.get(runId)?.deref();
     if (!follower) {
-      follower = new Follower(this.#client, execution, this.#load, () => this.#onNews(execution.workflowId));
+      follower = new Follower(this.#client, execution, this.#load, () =>
+        this.#onNews(execution.workflowId),
+      );
       this.#held.set(runId, new WeakRef(follower));
       this.#collected.register(follower, runId);
     }

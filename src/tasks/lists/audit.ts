@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
+import { oversees } from '../../core/access.js';
 import type { AuditPage } from '../../core/api.js';
+import { isForOverseers } from '../../core/audit.js';
 import type { Caller } from '../../core/caller.js';
 import { readHistory, trailOf } from '../history/task-history.js';
 import { HISTORIES_AT_ONCE, type TaskStore } from '../store.js';
@@ -31,8 +33,9 @@ export async function auditSpan(
     const history = await readHistory(store, taskId, caller).catch(orAbsent);
     if (!history) return [];
     const { agent } = history.task;
+    const overseer = oversees(caller, history.task);
     return trailOf(history)
-      .filter(inSpan)
+      .filter((entry) => inSpan(entry) && (overseer || !isForOverseers(entry)))
       .map((entry) => ({ taskId, agent, ...entry }));
   });
   return { entries: trails.flat(), nextPageToken };
