@@ -6,9 +6,17 @@ import type {
   AgentList,
   ApiError,
   AuditPage,
+  AuditQuery,
   ChangeEvent,
+  CommentAcknowledgement,
+  Erasure,
+  Insights,
+  InsightsQuery,
+  NewErasure,
+  NewMessage,
   NewReply,
   NewTask,
+  PeopleList,
   Session,
   TaskDetail,
   TaskEvent,
@@ -33,14 +41,6 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
-export interface AuditQuery {
-  agent?: string;
-  /** ISO 8601 times with an offset, both included. */
-  from?: string;
-  to?: string;
-  pageToken?: string;
-}
-
 /** A function makes one attempt, and fails with a `HoldpointError`. A stream does not reconnect. */
 export interface Api {
   session(options?: CallOptions): Promise<Session>;
@@ -53,7 +53,16 @@ export interface Api {
   cancel(id: string, options?: CallOptions): Promise<Acknowledgement>;
   /** `null` takes the assignment away. */
   assign(id: string, assignee: string | null, options?: CallOptions): Promise<Acknowledgement>;
+  people(id: string, options?: CallOptions): Promise<PeopleList>;
+  comment(id: string, comment: NewMessage, options?: CallOptions): Promise<CommentAcknowledgement>;
   audit(query?: AuditQuery, options?: CallOptions): Promise<AuditPage>;
+  insights(query?: InsightsQuery, options?: CallOptions): Promise<Insights>;
+  erase(erasure: NewErasure, options?: CallOptions): Promise<Erasure>;
+  /** The record as JSON Lines. */
+  export(
+    span: Pick<AuditQuery, 'from' | 'to'>,
+    options?: CallOptions,
+  ): Promise<ReadableStream<Uint8Array>>;
   /** Ends when the task does, and also when the gateway shuts down. */
   taskEvents(id: string, options?: CallOptions): AsyncGenerator<TaskEvent>;
   changes(options?: CallOptions): AsyncGenerator<ChangeEvent>;
@@ -79,7 +88,13 @@ export function createApi(api: ApiOptions): Api {
     cancel: (id, options) => json(api, { path: task(id, '/cancel'), body: {}, ...options }),
     assign: (id, assignee, options) =>
       json(api, { path: task(id, '/assignee'), body: { assignee }, ...options }),
+    people: (id, options) => json(api, { path: task(id, '/people'), ...options }),
+    comment: (id, body, options) => json(api, { path: task(id, '/comments'), body, ...options }),
     audit: (query, options) => json(api, { path: '/audit', query, ...options }),
+    insights: (query, options) => json(api, { path: '/insights', query, ...options }),
+    erase: (body, options) => json(api, { path: '/erasures', body, ...options }),
+    export: (query, options) =>
+      bytes(api, { path: '/export', query, ...options }, 'application/x-ndjson'),
     taskEvents: (id, options) => events(api, { path: task(id, '/events'), ...options }),
     changes: (options) => events(api, { path: '/changes', ...options }),
   };
@@ -88,6 +103,14 @@ export function createApi(api: ApiOptions): Api {
 async function json<T>(api: ApiOptions, call: Call): Promise<T> {
   const response = await send(api, call, 'application/json');
   return JSON.parse(await response.text().catch(lost(api, call)));
+}
+
+async function bytes(
+  api: ApiOptions,
+  call: Call,
+  accept: string,
+): Promise<ReadableStream<Uint8Array>> {
+  return (await send(api, call, accept)).body as ReadableStream<Uint8Array>;
 }
 
 async function* events<T>(api: ApiOptions, call: Call): AsyncGenerator<T> {
