@@ -9,6 +9,15 @@ import type { AgentDefinition } from './authoring/agent.js';
 import type { AgentSettings, Oidc, RateLimits, ServiceSettings, ToolArtifact } from './config.js';
 import { checkProviderOptions } from './manifest/driver-rules.js';
 import { Field } from './manifest/field.js';
+import {
+  budget,
+  checkBudget,
+  compactionWith,
+  context,
+  price,
+  toCompaction,
+  toPrice,
+} from './manifest/long-tasks.js';
 import { Report } from './manifest/report.js';
 import {
   checkAccess,
@@ -89,6 +98,10 @@ const definitionSchema = section({
   lifecycle: shared.lifecycle.prefault({}),
   ...shared.turns,
   provider_options: mapOf(opaque).optional(),
+  price,
+  context,
+  compaction: compactionWith({ model: opaque }),
+  budget,
 });
 
 const serverSchema = section({ name: shared.artifactName, ...shared.toolSettings });
@@ -156,6 +169,9 @@ export function readDefinition(
   const definition = checkShape(root, definitionSchema, CODE, report);
   const model = root.at('model');
   checkModel(model, report);
+  const summariser = root.at('compaction', 'model');
+  if (summariser.given) checkModel(summariser, report);
+  checkBudget(root.at('budget'), report);
   const providerOptions = readProviderOptions(root.at('providerOptions'), report);
   const tools = readTools(root.at('tools'), location, report);
   const hooks = root.at('hooks');
@@ -183,7 +199,15 @@ export function readDefinition(
       systemPrompt: definition.instructions?.trim() || undefined,
       maxTokens: definition.max_tokens,
       maxTurns: definition.max_turns,
+      price: toPrice(definition.price),
+      contextTokens: definition.context?.max_tokens,
+      compaction: toCompaction(definition.compaction, () =>
+        summariser.given
+          ? { driver: { artifact: location, api: 'ai-sdk', load: async () => summariser.value } }
+          : {},
+      ),
     },
+    budget: definition.budget,
     tools,
     hooks: hookSets.map(({ label, value }) => ({ name: label, location, hooks: value })),
     lifecycle: toLifecycle(definition.lifecycle),

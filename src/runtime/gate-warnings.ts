@@ -9,9 +9,20 @@ type Gate = NonNullable<ToolSummary['gate']>;
 /** One for each gate that no one could ever pass. Such a call would wait, or expire, every time. */
 export function gateWarnings(
   tools: ToolSummary[],
-  { name: agent, network, lifecycle }: Pick<Config, 'name' | 'network' | 'lifecycle'>,
+  {
+    name: agent,
+    network,
+    lifecycle,
+    budget,
+  }: Pick<Config, 'name' | 'network' | 'lifecycle' | 'budget'>,
 ): string[] {
-  return tools.flatMap(({ name, gate }) => {
+  const gate: Gate | undefined = budget && {
+    decisions: ['approve'],
+    roles: budget.roles,
+    quorum: 1,
+    conditional: true,
+  };
+  return [...tools, { name: 'more budget', gate }].flatMap(({ name, gate }) => {
     // A gate that only takes an answer is a question, which an operator may always answer.
     if (!gate || gate.decisions.every((decision) => decision === 'respond')) return [];
     const roles = [...new Set([...gate.roles, ...(lifecycle.escalate?.roles ?? [])])];

@@ -240,11 +240,11 @@ describe('variables', () => {
 
 test("Murmur's other keys are warned of", async () => {
   const { warnings } = await load(
-    `${edited('runtime: tool', 'on_overflow: drop')}  compaction: { model: "\${NONE}" }\ncapabilities: { shell: { allow: [jq] } }`,
+    `${edited('runtime: tool', 'on_overflow: drop')}  compaction: { dump_summaries: "\${NONE}" }\ncapabilities: { shell: { allow: [jq] } }`,
   );
   expect(warnings.map((line) => line.split(' is a Murmur key that Holdpoint ignores')[0])).toEqual([
     'murmur.yaml:14: artifacts[1].on_overflow',
-    'murmur.yaml:23: inference.compaction',
+    expect.stringMatching(/^murmur.yaml:23: inference.compaction.dump_summaries has no effect/),
     'murmur.yaml:24: capabilities',
   ]);
 });

@@ -1,4 +1,5 @@
 import type { OnTimeout } from '../../core/round.js';
+import type { Price } from '../config.js';
 import type { Schema } from './schema.js';
 import type { Approval, Ask, Hooks, RunContext, ToolDefinition } from './tool.js';
 
@@ -27,6 +28,23 @@ export interface AgentDefinition {
   maxTurns?: number;
   /** By provider, as the AI SDK takes them: `{ google: { thinkingConfig } }`. */
   providerOptions?: Record<string, Record<string, unknown>>;
+  /** Absent: the model's list price, if that is known. */
+  price?: Price;
+  /** How much the model may be sent. Absent: it is compacted only once the provider refuses it. */
+  context?: { maxTokens?: number };
+  /** How older turns are summarised. With `false`, they never are. */
+  compaction?: boolean | AgentCompaction;
+  /** What one task may spend before those with `roles`, by default operators, are asked for more. */
+  budget?: { usd?: number; tokens?: number; roles?: readonly string[] };
+}
+
+export interface AgentCompaction {
+  /** The share of `context.maxTokens` past which to compact. The default is 0.8. */
+  threshold?: number;
+  /** Writes the summaries, in place of the agent's own model. */
+  model?: LanguageModel;
+  price?: Price;
+  systemPrompt?: string;
 }
 
 /** As much of the AI SDK's type as tells a language model from a provider or a model's id. */

@@ -14,7 +14,7 @@ export function editorSchema(): object {
       if (schema.type === 'string' && !schema.enum && !schema.pattern) {
         // An unquoted version is a number to YAML.
         Object.assign(schema, { type: ['string', 'number'] });
-      } else if (['string', 'integer', 'boolean'].includes(String(schema.type))) {
+      } else if (['string', 'integer', 'number', 'boolean'].includes(String(schema.type))) {
         for (const keyword of Object.keys(rules)) delete schema[keyword];
         schema.anyOf = [rules, VARIABLE];
       }

@@ -108,6 +108,11 @@ export async function readManifest(path: string, reading: Reading): Promise<Mani
   checkRules(root, report);
   checkCapabilities(root, report);
   const promptFile = await readNamed(root.at('inference', 'system_prompt_file'), dir, report);
+  const summaryPromptFile = await readNamed(
+    root.at('inference', 'compaction', 'system_prompt_file'),
+    dir,
+    report,
+  );
   if (!manifest || report.failed) return { root, report, used };
 
   const { name, version, description, inference } = manifest;
@@ -125,6 +130,7 @@ export async function readManifest(path: string, reading: Reading): Promise<Mani
       dir,
       variables,
       promptFile,
+      summaryPromptFile,
       fingerprint: createHash('sha256')
         .update(canonical([written, promptFile?.trim()]))
         .digest('hex'),

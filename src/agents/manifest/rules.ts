@@ -6,6 +6,7 @@ import { isObject } from '../../core/json.js';
 import { BUILT_INS, builtInNamed, fullName, PACKAGED_NAME } from './built-ins.js';
 import { checkDriver } from './driver-rules.js';
 import type { Field } from './field.js';
+import { checkBudget } from './long-tasks.js';
 import type { Report } from './report.js';
 import { UNSET } from './variables.js';
 
@@ -36,7 +37,10 @@ export function checkRules(root: Field, report: Report): void {
   for (const headers of root.find('artifacts.*.gateway.headers')) checkHeaders(headers, report);
 
   const inference = root.at('inference');
-  report.refuseBoth(inference.at('system_prompt'), inference.at('system_prompt_file'));
+  for (const owner of [inference, inference.at('compaction')]) {
+    report.refuseBoth(owner.at('system_prompt'), owner.at('system_prompt_file'));
+  }
+  checkBudget(root.at('budget'), report);
   report.refuseBoth(root.at('lifecycle', 'max_task_reopens'), inference.at('max_task_reopens'));
 
   checkAccess(root.at('network', 'authentication'), root.at('notifications'), report);
@@ -68,11 +72,14 @@ function checkWithoutInference(root: Field, report: Report): void {
       inference,
       'is missing, so artifacts belong to no agent. Add it, or move them to the manifest of the agent that uses them.',
     );
-  } else if (root.at('lifecycle').given) {
-    report.warn(
-      root.at('lifecycle'),
-      'does not reach the listed agents, which each have their own.',
-    );
+  } else {
+    const own = 'does not reach the listed agents, which each have their own.';
+    for (const field of [root.at('lifecycle'), root.at('context')]) {
+      if (field.given) report.warn(field, own);
+    }
+    // A warning could be missed, and the agents would spend with no limit.
+    if (root.at('budget').given)
+      report.refuse(root.at('budget'), `${own} Move it to their manifests.`);
   }
 }
 

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { A2A_METHODS } from '../../core/a2a-methods.js';
 import { LIMITS } from '../../core/limits.js';
 import { ALLOW_ENTRY } from '../../lib/allow-list.js';
+import { budget, compaction, context, price } from './long-tasks.js';
 import {
   flag,
   integer,
@@ -222,6 +223,8 @@ const inference = section({
   system_prompt: literal.optional().describe("The agent's instructions."),
   system_prompt_file: text.optional().describe("A file of the agent's instructions."),
   ...turns,
+  price,
+  compaction,
   max_task_reopens: reopens,
   endpoint: secureUrl.optional().describe("Older spelling of the driver's gateway.endpoint."),
   api_key: secret.describe("Older spelling of the driver's gateway.api_key."),
@@ -298,6 +301,8 @@ export const manifestSchema = section({
   inference: inference
     .optional()
     .describe('The model and its instructions. Only a manifest with agents can do without.'),
+  context,
+  budget,
   lifecycle: lifecycle.prefault({}).describe('How tasks are admitted, and how long they wait.'),
   notifications: list(notification).default([]).describe('Who is told what happens.'),
 });

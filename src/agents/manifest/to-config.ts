@@ -13,6 +13,7 @@ import type {
   ToolArtifact,
 } from '../config.js';
 import { builtInNamed, fullName } from './built-ins.js';
+import { toCompaction, toPrice } from './long-tasks.js';
 import type { Artifact, Capabilities, Manifest } from './schema.js';
 import type { Variables } from './variables.js';
 
@@ -22,6 +23,8 @@ export interface Origin {
   fingerprint: string;
   /** The content of `system_prompt_file`. */
   promptFile?: string;
+  /** The content of `compaction.system_prompt_file`. */
+  summaryPromptFile?: string;
   locateArtifact(index: number): string;
 }
 
@@ -50,7 +53,17 @@ export function toAgent(manifest: Manifest, inference: Inference, origin: Origin
       systemPrompt: (origin.promptFile ?? inference.system_prompt)?.trim() || undefined,
       maxTokens: inference.max_tokens,
       maxTurns: inference.max_turns,
+      price: toPrice(inference.price),
+      contextTokens: manifest.context?.max_tokens,
+      compaction: toCompaction(inference.compaction, ({ model = inference.model }) => ({
+        systemPrompt: origin.summaryPromptFile,
+        driver:
+          model === inference.model
+            ? undefined
+            : withoutOptions(toDriver(drivers, { ...inference, model }, dir)),
+      })),
     },
+    budget: manifest.budget,
     tools: artifacts
       .filter(({ runtime }) => runtime === 'tool')
       .map((artifact) => toTool(artifact, manifest.capabilities, origin.variables)),
@@ -130,6 +143,11 @@ function toDriver(drivers: Located[], inference: Inference, dir: string): Driver
     headers: artifact.gateway?.headers && withoutUnset(artifact.gateway.headers),
     providerOptions: config.provider_options,
   };
+}
+
+/** Options such as `thinking` were chosen for the agent's own model, and another may refuse them. */
+function withoutOptions(driver: Driver): Driver {
+  return driver.api === 'scripted' ? driver : { ...driver, providerOptions: undefined };
 }
 
 function toTool(

@@ -11,6 +11,7 @@ const NEVER_EMPTY = [
   'allow',
   'approval',
   'authentication',
+  'budget',
   'decisions',
   'exclude_requester',
   'quorum',
@@ -18,7 +19,9 @@ const NEVER_EMPTY = [
   'scope',
   'scopes',
   'token',
+  'tokens',
   'tools',
+  'usd',
 ];
 
 const TRUTHS = new Map([
@@ -84,6 +87,14 @@ export function integer(min: number, max = 2 ** 31 - 1) {
   const wanted = `a whole number from ${min} to ${max}`;
   return scalar(z.int(wanted).min(min, wanted).max(max, wanted), min, (typed) =>
     /^\+?\d[\d_]*$/.test(typed) ? Number(typed.replaceAll('_', '')) : typed,
+  );
+}
+
+export function decimal(wanted: string, allows: (value: number) => boolean) {
+  return scalar(z.number(wanted).refine(allows, wanted), 1, (typed) =>
+    /^\+?(\d[\d_]*\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(typed)
+      ? Number(typed.replaceAll('_', ''))
+      : typed,
   );
 }
 

@@ -34,7 +34,8 @@ const NOT_NEEDED: Record<Role, RegExp | undefined> = {
   worker: /^network\.(authentication|internal_port)/,
   gateway: /^notifications\[\d+]\.(webhook|slack)/,
   // It runs the tools, with no real model, callers or receivers.
-  tools: /^(network\.|artifacts\[\d+]\.gateway|inference\.(model|endpoint|api_key)|notifications)/,
+  tools:
+    /^(network\.|artifacts\[\d+]\.gateway|inference\.(model|compaction\.model|endpoint|api_key)|notifications)/,
   // It needs only to know what the artifacts are.
   install: /^(?!artifacts\[\d+]\.(name|version|runtime)$)/,
 };
@@ -50,7 +51,7 @@ export function expandVariables(
   const unset: { field: Field; names: string[] }[] = [];
   for (const field of textsBelow(root)) {
     const text = field.text ?? '';
-    if (field.label === 'inference.system_prompt') {
+    if (/^inference\.(compaction\.)?system_prompt$/.test(field.label)) {
       warnOfVariables(field, report);
       continue;
     }

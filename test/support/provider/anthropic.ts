@@ -99,7 +99,12 @@ export const anthropic: Dialect = {
           model: body.model,
           content: [],
           stop_reason: null,
-          usage: { input_tokens: usage.input, output_tokens: 1 },
+          usage: {
+            input_tokens: usage.input - usage.cacheRead - usage.cacheWrite,
+            cache_read_input_tokens: usage.cacheRead,
+            cache_creation_input_tokens: usage.cacheWrite,
+            output_tokens: 1,
+          },
         };
         const head = event({ type: 'message_start', message }) + event({ type: 'ping' });
         if (reasoning === undefined) return head;

@@ -64,12 +64,13 @@ export const chat: Dialect = {
         [
           ...calls.flatMap(call),
           chunk({}, cut ?? (calls.length > 0 ? 'tool_calls' : 'stop')),
-          body.stream_options?.include_usage
+          body.stream_options?.include_usage && usage
             ? event({
                 ...head,
                 choices: [],
                 usage: {
                   prompt_tokens: usage.input,
+                  prompt_tokens_details: { cached_tokens: usage.cacheRead },
                   completion_tokens: usage.output,
                   total_tokens: usage.input + usage.output,
                 },

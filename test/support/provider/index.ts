@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -11,7 +11,7 @@ import { isReasoningModel } from './openai.js';
 import { sendError, sendStream } from './play.js';
 import { responses } from './responses.js';
 import { checkConversation, demand } from './rules.js';
-import type { Api, Conversation, ModelRequest, Turn, Wire } from './types.js';
+import type { Api, Conversation, ErrorTurn, ModelRequest, Turn, Wire } from './types.js';
 
 export type { Api, ModelRequest, Turn };
 export type Provider = Awaited<ReturnType<typeof startProvider>>;
@@ -22,6 +22,10 @@ interface Script {
   cue: string;
   requests: ModelRequest[];
   steps: Step[] | Step;
+  /** The model's context, in tokens. */
+  window: number;
+  /** Whether `requests` is filled. A long run would hold every conversation in memory. */
+  keep: boolean;
   /** By turn and first message. */
   attempts: Map<string, number>;
 }
@@ -69,6 +73,12 @@ export async function startProvider({ keyless = false } = {}) {
         demand(body.stream === true, 'this provider only streams');
       }
       conversation = dialect.read(body, headers);
+      for (const option of ['tool_choice', 'parallel_tool_calls']) {
+        demand(
+          !(option in body) || conversation.tools.length > 0,
+          `'${option}' is only allowed when 'tools' are specified`,
+        );
+      }
       checkConversation(conversation, reasoned);
     } catch (error) {
       violations.push({ api, reason: error.message, body });
@@ -79,16 +89,19 @@ export async function startProvider({ keyless = false } = {}) {
     const script = scriptFor(opening, scripts);
     if (!script) return refuse('no script has a cue that the first message contains');
     const summary = summarise(conversation);
-    const attempt = count(script.attempts, `${summary.turn} ${opening}`);
+    const attempt = count(script.attempts, digestOf(`${summary.turn} ${opening}`));
     const maxTokens =
       body.max_tokens ??
       body.max_completion_tokens ??
       body.max_output_tokens ??
       body.generationConfig?.maxOutputTokens ??
       body.inferenceConfig?.maxTokens;
-    const sent = { maxTokens, url, body, headers };
+    const tokens = Math.ceil(Number(headers['content-length'] ?? 0) / 4);
+    const sent = { maxTokens, tokens, overflowed: tokens > script.window, url, body, headers };
     const request = { api, ...conversation, ...summary, ...sent, attempt, aborted: false };
-    script.requests.push(request);
+    if (script.keep) script.requests.push(request);
+    if (request.overflowed)
+      return sendError(response, dialect, overflow(api, tokens, script.window));
 
     let dropped = false;
     response.on('close', () => {
@@ -110,8 +123,9 @@ export async function startProvider({ keyless = false } = {}) {
         json: rawArgs ?? JSON.stringify(args),
       }));
       if (reasoning !== undefined) for (const { id } of calls) reasoned.set(id, reasoning);
-      const input = Math.ceil(Number(headers['content-length'] ?? 0) / 4);
-      const usage = { input, output: Math.min(turn.tokens ?? 10, maxTokens ?? Infinity) };
+      const output = Math.min(turn.tokens ?? 10, maxTokens ?? Infinity);
+      const counted = { input: tokens, output, cacheRead: 0, cacheWrite: 0, ...turn.usage };
+      const usage = turn.usage === false ? undefined : counted;
       const reply = { ...turn, reasoning, calls, usage };
       await sendStream(response, { dialect, turn, reply, body });
       dropped = turn.then === 'drop';
@@ -131,9 +145,9 @@ export async function startProvider({ keyless = false } = {}) {
     /** Requests that were refused for breaking a rule. A wrong key is not counted. */
     violations,
     /** Plays `steps` to every conversation whose first message contains the cue. */
-    script(steps: Step[] | Step, { cue = `cue-${unique()}` } = {}) {
+    script(steps: Step[] | Step, { cue = `cue-${unique()}`, window = Infinity, keep = true } = {}) {
       const requests: ModelRequest[] = [];
-      scripts.set(cue, { cue, requests, steps, attempts: new Map() });
+      scripts.set(cue, { cue, requests, steps, window, keep, attempts: new Map() });
       return { cue, requests };
     },
     async close() {
@@ -152,6 +166,18 @@ function apiOf(path: string, body: Wire): Api | undefined {
   if (route === '/responses') return 'openai-responses';
   if (route !== '/chat/completions') return undefined;
   return String(body?.model).startsWith('deepseek') ? 'deepseek' : 'openai-chat';
+}
+
+/** How each API says that a request is too long. */
+function overflow(api: Api, tokens: number, window: number): ErrorTurn {
+  const messages: Partial<Record<Api, string>> = {
+    anthropic: `prompt is too long: ${tokens} tokens > ${window} maximum`,
+    gemini: `The input token count (${tokens}) exceeds the maximum number of tokens allowed (${window}).`,
+    bedrock: 'Input is too long for requested model.',
+  };
+  if (messages[api]) return { status: 400, message: messages[api] };
+  const message = `This model's maximum context length is ${window} tokens. You requested ${tokens}.`;
+  return { status: 400, code: 'context_length_exceeded', message };
 }
 
 /** Chat Completions has reasoning only as plain text, and none from OpenAI's own models. */
@@ -191,6 +217,10 @@ function count(counts: Map<string, number>, key: string) {
   const before = counts.get(key) ?? 0;
   counts.set(key, before + 1);
   return before;
+}
+
+function digestOf(text: string) {
+  return createHash('sha256').update(text).digest('base64');
 }
 
 function unique() {

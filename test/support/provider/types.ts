@@ -21,10 +21,15 @@ export interface Turn {
   refusal?: { category: string; explanation: string };
   /** The tokens that the reply takes. Under a lower limit, it is cut off before its calls. */
   tokens?: number;
+  /** What the provider reports, in place of its own count. With `false`, Chat Completions reports nothing. */
+  usage?: false | Partial<Tokens>;
   /** Calls as imitations send them: whole and as an object, or with no `index` or no `id` either. */
   quirk?: 'whole-input' | 'no-index' | 'no-index-or-id';
   error?: ErrorTurn;
 }
+
+/** `input` includes the tokens read from the cache, and those written to it. */
+export type Tokens = Record<'input' | 'output' | 'cacheRead' | 'cacheWrite', number>;
 
 export interface ErrorTurn {
   status: number;
@@ -66,6 +71,10 @@ export interface ModelRequest extends Conversation {
   /** On APIs with no flag for it, a result is an error if it starts with `Error: `. */
   results: { tool: string; text: string; isError: boolean }[];
   maxTokens: number;
+  /** Its size, at four bytes a token. */
+  tokens: number;
+  /** It was refused as too long for the script's `window`. */
+  overflowed: boolean;
   /** The path and the query. */
   url: string;
   body: Wire;
@@ -77,7 +86,7 @@ export interface ModelRequest extends Conversation {
 /** A turn with its calls as they go on the wire. */
 export interface Reply extends Pick<Turn, 'reasoning' | 'stop' | 'refusal' | 'quirk'> {
   calls: { id: string; tool: string; json: string }[];
-  usage: { input: number; output: number };
+  usage?: Tokens;
 }
 
 /** One wire format. */
