@@ -63,6 +63,7 @@ export async function createActivities(
   };
   const activities: Activities = {
     loadAgent: async () => setup,
+    ...model,
     callModel: (request) => metrics.timeModelCall(() => model.callModel(request)),
     prepareCalls,
     runCall,

@@ -1,8 +1,9 @@
 import type { Prepared, Proposal, RunOutcome, RunRequest } from '../src/core/call.js';
 import type { Cursor, Delivery, Progress, Survey } from '../src/core/courier.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
+import type { ExplanationInput } from '../src/core/notes.js';
 import type { WaitPolicy } from '../src/core/round.js';
-import type { Budget } from '../src/core/spending.js';
+import type { Budget, Spend } from '../src/core/spending.js';
 import type { TaskContext } from '../src/core/task.js';
 import type { Compaction, ModelRequest, ModelTurn, SystemEntry } from '../src/core/transcript.js';
 
@@ -32,6 +33,10 @@ export interface ModelActivities {
    * retryable only if trying again can help. Its details say what was spent.
    */
   callModel(request: ModelRequest): Promise<ModelTurn | Compaction>;
+  /** Adds the agent's answer to a comment that asked why. It fails as `callModel` does. */
+  explain(input: ExplanationInput): Promise<void>;
+  /** Adds a comment that says why there is no explanation. */
+  declineToExplain(input: ExplanationInput, cause: string, spent?: Spend): Promise<void>;
 }
 
 export interface ToolActivities {

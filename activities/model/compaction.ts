@@ -117,7 +117,7 @@ export async function askForText(
     { role: 'system', prompt: systemPrompt, tools: [] },
     { role: 'user', parts: [{ text }] },
   ];
-  const { entry } = await model(request, { ...call, onText() {} });
+  const { entry } = await model(request, { ...call, onText() {}, mayExceed: true });
   const answer = textOf(entry).trim();
   if (!answer) throw garbled('The model wrote no text.');
   return answer;

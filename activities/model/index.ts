@@ -9,10 +9,11 @@ import type { Logger } from '../../src/lib/log.js';
 import { currentHeartbeat } from '../../src/temporal/heartbeats.js';
 import type { ModelActivities } from '../types.js';
 import { type Compactor, isDue, summarise } from './compaction.js';
+import { Explanations } from './explanation.js';
 import { amended, isOverflow, type Model, type ModelCall } from './model.js';
 import { openProvider, type ProviderSettings } from './provider.js';
-import { alwaysSaying, openScript } from './scripted.js';
-import { Meter, priceBy, requirePrice } from './spending.js';
+import { NO_PROSE, openScript } from './scripted.js';
+import { Meter } from './spending.js';
 import { createTranscriptReader } from './transcripts.js';
 
 /** The first text waits this long for its heartbeat, so a reply that comes at once costs none. */
@@ -22,21 +23,32 @@ const FURTHER_TEXT_MS = 1000;
 const DEFAULT_THRESHOLD = 0.8;
 
 interface Dependencies {
-  config: Pick<Config, 'inference' | 'budget'>;
+  config: Pick<Config, 'name' | 'inference' | 'budget'>;
   client: Client;
   log: Logger;
 }
 
 interface Models {
   agent: Model;
+  /** The agent's model, for an answer in words alone. */
+  prose: Model;
   /** Absent if compaction is off. */
   compactor?: Compactor;
 }
 
 export async function createModelActivities(dependencies: Dependencies): Promise<ModelActivities> {
   const models = await openModels(dependencies);
-  const readContext = createTranscriptReader(dependencies.client);
+  const { config, client } = dependencies;
+  const readContext = createTranscriptReader(client);
+  const { contextTokens } = config.inference;
+  const explanations = new Explanations(client, config.name, {
+    model: models.prose,
+    contextTokens,
+    readContext,
+  });
   return {
+    explain: (input) => metered((call) => explanations.explain(input, call)),
+    declineToExplain: (input, cause, spent) => explanations.decline(input, cause, spent),
     callModel: (request) =>
       metered(async (call) => {
         const context = await readContext(request);
@@ -48,24 +60,20 @@ export async function createModelActivities(dependencies: Dependencies): Promise
 async function openModels({ config: { inference, budget }, log }: Dependencies): Promise<Models> {
   const { driver, maxTokens, price, contextTokens, compaction = {} } = inference;
   const needsPrice = budget?.usd !== undefined;
-  const openForProse = async (of: Driver, settings: ProviderSettings): Promise<Model> =>
-    of.api === 'scripted'
-      ? alwaysSaying('The scripted driver only plays its turns, so it has written nothing here.')
-      : openProvider(of, { ...settings, mayExceed: true, needsPrice }, log);
+  const open = async (of: Driver, settings: ProviderSettings): Promise<Model> =>
+    of.api === 'scripted' ? NO_PROSE : openProvider(of, { ...settings, needsPrice }, log);
 
-  if (needsPrice && driver.api === 'scripted') {
-    requirePrice(price && priceBy(price), 'the scripted driver');
-  }
-  const agent = await (driver.api === 'scripted'
-    ? openScript(driver.script, price)
-    : openProvider(driver, { maxTokens, price, needsPrice }, log));
-  if (!compaction) return { agent };
+  const prose = await open(driver, { maxTokens, price });
+  const agent =
+    driver.api === 'scripted' ? await openScript(driver.script, { price, needsPrice }) : prose;
+  if (!compaction) return { agent, prose };
 
   const { threshold = DEFAULT_THRESHOLD, systemPrompt } = compaction;
-  const model = await (compaction.driver
-    ? openForProse(compaction.driver, { price: compaction.price })
-    : openForProse(driver, { maxTokens, price: compaction.price ?? price }));
-  return { agent, compactor: { model, systemPrompt, threshold, contextTokens } };
+  const differs = compaction.driver ?? compaction.price;
+  const model = differs
+    ? await open(compaction.driver ?? driver, { price: compaction.price })
+    : prose;
+  return { agent, prose, compactor: { model, systemPrompt, threshold, contextTokens } };
 }
 
 /** The model's next turn, or a summary if the conversation is too long for one. */

@@ -15,6 +15,8 @@ export interface ModelCall {
   onRestart(): void;
   /** Counts every request, those that fail too. */
   meter: Meter;
+  /** It is no turn of the agent's, so a reply that is cut off at the agent's limit may have more. */
+  mayExceed?: boolean;
 }
 
 /** The message with which a model fails when its provider says that the request is too long. */

@@ -25,8 +25,6 @@ type Ask = (transcript: Entry[], maxTokens: number, call: ModelCall) => Promise<
 
 export interface ProviderSettings {
   maxTokens?: number;
-  /** A reply that is cut off at `maxTokens` is asked for again with more. */
-  mayExceed?: boolean;
   price?: Price;
   /** It is refused unless its price is known. */
   needsPrice?: boolean;
@@ -38,7 +36,7 @@ export interface ProviderSettings {
  */
 export async function openProvider(
   driver: ProviderDriver | AiSdkDriver,
-  { maxTokens, mayExceed, price, needsPrice }: ProviderSettings,
+  { maxTokens, price, needsPrice }: ProviderSettings,
   log: Logger,
 ): Promise<Model> {
   const connection = await (driver.api === 'ai-sdk' ? connectAiSdk(driver, log) : connect(driver));
@@ -47,11 +45,10 @@ export async function openProvider(
   const ask = askerFor(connection, pricer, log);
   const overrides = MAX_TOKENS_FIELDS.map((field) => driver.providerOptions?.[field]);
   const chosen = [...overrides, maxTokens].find((limit) => typeof limit === 'number');
-  const limits =
-    chosen === undefined
-      ? DEFAULT_MAX_TOKENS
-      : [chosen, ...DEFAULT_MAX_TOKENS.filter((limit) => mayExceed && limit > chosen)];
+  const own = chosen === undefined ? DEFAULT_MAX_TOKENS : [chosen];
+  const larger = DEFAULT_MAX_TOKENS.filter((limit) => limit > Math.max(...own));
   return async (transcript, call) => {
+    const limits = call.mayExceed ? [...own, ...larger] : own;
     const watch = watchForSecrets();
     try {
       return await watch.run(() => nextTurn(transcript, call, { ask, limits, connection }));

@@ -1,16 +1,20 @@
-import type { Price } from '../../src/agents/config.js';
 import { isObject, type Json } from '../../src/core/json.js';
 import type { AssistantPart, Entry } from '../../src/core/transcript.js';
 import { fatal, type Model } from './model.js';
+import type { ProviderSettings } from './provider.js';
 import { readScript, type Script } from './script.js';
-import { priceBy } from './spending.js';
+import { priceBy, requirePrice } from './spending.js';
 
 const PLACEHOLDER = /\{\{\s*(input|result|results\.([\w-]+))\s*\}\}/g;
 
 /** A model that plays turns from a file. It keeps no state: the transcript says which is next. */
-export async function openScript(file: string, price?: Price): Promise<Model> {
+export async function openScript(
+  file: string,
+  { price, needsPrice }: ProviderSettings = {},
+): Promise<Model> {
   const script = await readScript(file);
   const pricer = price ? priceBy(price) : () => undefined;
+  if (needsPrice) requirePrice(pricer, 'the scripted driver');
   return async (transcript, { meter }) => {
     const { content, input = 0, output = 0 } = play(script, transcript);
     const costUsd = pricer({ input, output, cacheRead: 0, cacheWrite: 0 });
@@ -19,13 +23,11 @@ export async function openScript(file: string, price?: Price): Promise<Model> {
   };
 }
 
-/** Stands in for the scripted driver where a model is asked for prose, such as a summary. */
-export function alwaysSaying(text: string): Model {
-  return async (_, { meter }) => ({
-    entry: { role: 'assistant', content: [{ type: 'text', text }] },
-    usage: meter.total,
-  });
-}
+/** Stands in for the scripted driver where a model is asked for a summary or an explanation. */
+export const NO_PROSE: Model = async (_, { meter }) => {
+  const text = 'The scripted driver only plays its turns, so it has written nothing here.';
+  return { entry: { role: 'assistant', content: [{ type: 'text', text }] }, usage: meter.total };
+};
 
 function play(
   script: Script,

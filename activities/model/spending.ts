@@ -84,8 +84,8 @@ export function priceBy(price: Price): Pricer {
   };
 }
 
-export function requirePrice(pricer: Pricer | undefined, model: string): void {
-  if (pricer?.({ input: 1, output: 1, cacheRead: 0, cacheWrite: 0 }) !== undefined) return;
+export function requirePrice(pricer: Pricer, model: string): void {
+  if (pricer({ input: 1, output: 1, cacheRead: 0, cacheWrite: 0 }) !== undefined) return;
   throw new UserError(
     `budget.usd needs the price of ${model}, which is not known. Set price: { input, output } beside that model, in USD for a million tokens, or limit budget.tokens instead.`,
   );

@@ -5,23 +5,25 @@ import { messageOf } from '../../src/core/errors.js';
 import { jsonBytes } from '../../src/core/json.js';
 import { TRANSCRIPT_QUERY } from '../../src/core/protocol.js';
 import type { Entry, TranscriptTail } from '../../src/core/transcript.js';
+import type { Execution } from '../../src/tasks/history/events.js';
 import { transient } from './model.js';
 
 const CACHE = { max: 1000, maxSize: 32 * 1024 * 1024 };
 const PAGE_TIMEOUT_MS = 30_000;
 
+export type TranscriptReader = (tail: TranscriptTail, execution?: Execution) => Promise<Entry[]>;
+
 /**
- * Rebuilds what the model is sent, for the workflow that the current activity serves. Only what the
+ * Rebuilds what the model is sent, by default for the workflow that the current activity serves. Only what the
  * workflow gave is cached, never a model's reply, which is lost if its attempt is.
  */
-export function createTranscriptReader(client: Client): (tail: TranscriptTail) => Promise<Entry[]> {
+export function createTranscriptReader(client: Client): TranscriptReader {
   const cache = new LRUCache<string, { compactions: number; entries: Entry[]; bytes: number }>({
     ...CACHE,
     sizeCalculation: ({ bytes }) => bytes,
   });
 
-  return async (tail) => {
-    const execution = activityInfo().workflowExecution;
+  return async (tail, execution = activityInfo().workflowExecution) => {
     if (!execution) throw new Error('A model is called only by a task workflow.');
     const { compactions = 0 } = tail;
     const cached = cache.get(execution.runId);
@@ -43,7 +45,7 @@ export function createTranscriptReader(client: Client): (tail: TranscriptTail) =
 
 async function readPage(
   client: Client,
-  { workflowId, runId }: { workflowId: string; runId: string },
+  { workflowId, runId }: Execution,
   args: [from: number, compactions: number],
 ): Promise<Entry[]> {
   try {

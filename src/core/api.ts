@@ -3,6 +3,7 @@
 import type { AuditEntry } from './audit.js';
 import type { Caller } from './caller.js';
 import type { JsonObject } from './json.js';
+import type { Schedule } from './protocol.js';
 import type { RoundRequest, RoundResponse } from './round.js';
 import type { Task, TaskState, TaskUpdate } from './task.js';
 import type { AssistantEntry, ToolEntry, Usage } from './transcript.js';
@@ -122,15 +123,45 @@ export interface NewReply {
   idempotencyKey: string;
 }
 
-/** `POST /api/tasks/:id/comments` */
 export interface NewMessage {
   text: string;
   idempotencyKey: string;
 }
 
+/** `POST /api/tasks/:id/comments` */
+export interface NewComment extends NewMessage {
+  /** Has the agent explain what it waits for. Its answer comes as a comment whose `explains` is this one's id. */
+  ask?: boolean;
+  /** With `ask`: the one request to explain, and the round that it was seen in. */
+  key?: string;
+  roundId?: string;
+}
+
 export interface CommentAcknowledgement extends Acknowledgement {
   /** The `id` of the comment's entry in the trail. */
   commentId: string;
+}
+
+/** `GET /api/schedules`, which takes `agent`. For operators and auditors. */
+export interface ScheduleList {
+  schedules: ScheduleSummary[];
+}
+
+export interface ScheduleSummary extends Schedule {
+  agent: string;
+  /** Its next three times. Empty while it is paused, and until a worker has started with it. */
+  next: string[];
+  /** When it was last due. */
+  last?: string;
+  /** Someone has paused it in Temporal. */
+  paused?: boolean;
+}
+
+/** `POST /api/schedules/:name/runs` starts a schedule's task now. For operators. */
+export interface NewScheduledRun {
+  /** Needed only if several agents have a schedule of that name. */
+  agent?: string;
+  idempotencyKey: string;
 }
 
 /** The answer to a `POST`. None waits for the task to pause or end. */

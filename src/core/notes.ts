@@ -1,5 +1,6 @@
 import type { Attribution } from './caller.js';
 import { isObject } from './json.js';
+import type { Spend } from './spending.js';
 
 /** What is written into a task's record from outside its workflow. */
 export type Note = {
@@ -12,12 +13,34 @@ export type Note = {
   | Comment
 );
 
-/** It decides nothing, and the model never reads it. */
+/** It decides nothing, and never enters the task's conversation. */
 export interface Comment extends Attribution {
   id: string;
   type: 'comment.added';
   at: string;
   text: string;
+  /** It asks the agent to explain the request `key` of the round `roundId`, or with no key all that are open. */
+  ask?: true;
+  roundId?: string;
+  key?: string;
+  /** It answers the comment of this id, with the model's own claim. No person's comment has this. */
+  explains?: string;
+  /** Its text is not an explanation, and says why there is none. */
+  failed?: true;
+  /** What the explanation cost. */
+  spent?: Spend;
+}
+
+/** The actor of an explanation. */
+export const AGENT_ACTOR = 'agent';
+
+/** The input of the workflow that has a request explained. It names the comment, and holds none of its text. */
+export interface ExplanationInput {
+  format: number;
+  taskId: string;
+  /** The run whose history has the comment. */
+  runId: string;
+  commentId: string;
 }
 
 /** A caller's push config, as Temporal holds it. */

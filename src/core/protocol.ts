@@ -5,6 +5,8 @@ import type { Attribution } from './caller.js';
 export const TASK_WORKFLOW = 'task';
 export const ADMISSION_WORKFLOW = 'admission';
 export const COURIER_WORKFLOW = 'courier';
+export const EXPLANATION_WORKFLOW = 'explanation';
+export const SCHEDULED_WORKFLOW = 'scheduled';
 export const LATE_NOTES_WORKFLOW = 'postscript';
 
 export const REPLY_SIGNAL = 'reply';
@@ -34,6 +36,23 @@ export interface AdmissionInput {
   applications: Application[];
 }
 
+/** Starts a task at set times. */
+export interface Schedule {
+  name: string;
+  cron: string;
+  timezone: string;
+  /** The first message of each task. */
+  message: string;
+  /** Whether a task starts while an earlier one of this schedule has not ended. */
+  overlap: 'skip' | 'allow';
+}
+
+/** The input of the workflow that a schedule starts. */
+export interface ScheduledInput {
+  format: number;
+  schedule: Schedule;
+}
+
 /** The type of the failure that a workflow ends with, by the state of its task. */
 export const FAILURE_TYPES = { failed: 'TaskFailed', rejected: 'TaskRejected' } as const;
 
@@ -47,6 +66,9 @@ export const TASK_QUERY = 'task';
  * remain. With `compactions`, a page of what the model is sent after that many.
  */
 export const TRANSCRIPT_QUERY = 'transcript';
+
+/** `() => ContextState` */
+export const CONTEXT_QUERY = 'context';
 
 export const MODEL_ACTIVITY = 'callModel';
 
@@ -69,6 +91,10 @@ export function admissionIdOf(agent: string): string {
 /** A task's id is free again once Temporal has dropped the task, which may be before it drops the late notes. */
 export function lateNotesIdOf(taskId: string, runId: string): string {
   return `${taskId}/postscript/${runId}`;
+}
+
+export function explanationIdOf(taskId: string, commentId: string): string {
+  return `${taskId}/explanation/${commentId}`;
 }
 
 export function courierIdOf(taskId: string): string {

@@ -50,13 +50,13 @@ export function tokensOf({ inputTokens, outputTokens }: Usage): number {
 }
 
 /**
- * What an activity spent on a model, if anything, from its result or its failure. The workflow and
- * the readers of its history both count with this, so they agree.
+ * What was spent on a model, if anything, going by an activity's result or failure, or by a note. The
+ * workflow and the readers of its history both count with this, so they agree.
  */
 export function spendOf(outcome: unknown): Spend | undefined {
   if (!isObject(outcome)) return undefined;
-  const { usage, details, lastHeartbeatDetails, cause } = outcome;
-  const found = [usage, Object(details)[0]?.usage, Object(lastHeartbeatDetails).spent];
+  const { usage, spent, details, lastHeartbeatDetails, cause } = outcome;
+  const found = [usage, spent, Object(details)[0]?.usage, Object(lastHeartbeatDetails).spent];
   return found.find(isSpend) ?? spendOf(cause);
 }
 
@@ -70,6 +70,10 @@ export function spendFields({
   ...usage
 }: Spend): Pick<Task, 'costUsd'> & { usage: TaskUsage } {
   return { usage: { cachedInputTokens: 0, ...usage }, ...(costUsd !== undefined && { costUsd }) };
+}
+
+export function withSpend({ costUsd: _, ...task }: Task, spent: Spend): Task {
+  return { ...task, ...spendFields(spent) };
 }
 
 /** Whether a task has used up its budget since it had spent `before`. */

@@ -109,6 +109,11 @@ export interface TranscriptTail {
   compactions?: number;
 }
 
+/** What an explanation must know of its task, to read what the model is sent. */
+export interface ContextState extends TranscriptTail {
+  overBudget: boolean;
+}
+
 export interface ModelRequest extends TranscriptTail {
   /** Asks for a summary, however small the conversation is. */
   compact?: boolean;

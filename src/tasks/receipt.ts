@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { spendFields } from '../core/spending.js';
+import { withSpend } from '../core/spending.js';
 import {
   hasEnded,
   isAtRest,
@@ -32,12 +32,7 @@ export function receiptAt(
   index = follower.log.updates.length - 1,
 ): Receipt {
   const status = follower.log.updates[index] ?? task.status;
-  const { costUsd: _, ...rest } = task;
-  return {
-    task: { ...rest, ...spendFields(follower.log.spent), status },
-    follower,
-    next: index + 1,
-  };
+  return { task: { ...withSpend(task, follower.log.spent), status }, follower, next: index + 1 };
 }
 
 /** A receipt with the task as it stands. */

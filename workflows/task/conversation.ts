@@ -1,5 +1,6 @@
 import { OPENING, replaceableIn, summaryEntry } from '../../src/core/compaction.js';
 import { jsonBytes } from '../../src/core/json.js';
+import { isNote, type Note } from '../../src/core/notes.js';
 import { addSpend, NOTHING_SPENT, type Spend, spendOf } from '../../src/core/spending.js';
 import {
   type Entry,
@@ -12,6 +13,7 @@ import {
 /** New entries up to this size ride along with a model call, which saves the worker a query. */
 const INLINE_BYTES = 32 * 1024;
 const PAGE_BYTES = 1024 * 1024;
+const PAID_NOTES = 32;
 
 /** All that a new run needs of the conversation. It is only as large as what the model is sent. */
 export interface ConversationState {
@@ -26,6 +28,8 @@ export interface ConversationState {
   spent: Spend;
   /** What had been spent when the budget was last granted. */
   spentBeforeGrant: Spend;
+  /** The latest notes whose cost is in `spent`. One is repeated only by a retry, soon after. */
+  paidNotes: string[];
 }
 
 export function emptyConversation(): ConversationState {
@@ -37,6 +41,7 @@ export function emptyConversation(): ConversationState {
     turns: 0,
     spent: NOTHING_SPENT,
     spentBeforeGrant: NOTHING_SPENT,
+    paidNotes: [],
   };
 }
 
@@ -115,17 +120,32 @@ export class Conversation {
 
   /** Counts what an activity spends on a model, whether it succeeds or fails. */
   async paying<T>(activity: Promise<T>): Promise<T> {
-    const count = (outcome: unknown): void => {
-      this.#state.spent = addSpend(this.#state.spent, spendOf(outcome) ?? NOTHING_SPENT);
-    };
     try {
       const result = await activity;
-      count(result);
+      this.#count(result);
       return result;
     } catch (error) {
-      count(error);
+      this.#count(error);
       throw error;
     }
+  }
+
+  /** Counts what an explanation cost. */
+  payFor(note: Note): void {
+    const { paidNotes } = this.#state;
+    if (!isNote(note) || !spendOf(note) || paidNotes.includes(note.id)) return;
+    this.#state.paidNotes = [...paidNotes, note.id].slice(-PAID_NOTES);
+    this.#count(note);
+  }
+
+  /** For a reader of the context who is sent none of it. */
+  extent(): TranscriptTail {
+    const { context, compactions } = this.#state;
+    return { length: context.length, entries: [], compactions };
+  }
+
+  #count(outcome: unknown): void {
+    this.#state.spent = addSpend(this.#state.spent, spendOf(outcome) ?? NOTHING_SPENT);
   }
 
   #record(entry: Entry): void {

@@ -13,6 +13,7 @@ import type { Note } from '../../src/core/notes.js';
 import {
   ASSIGN_SIGNAL,
   type Assignment,
+  CONTEXT_QUERY,
   FAILURE_TYPES,
   REPLY_SIGNAL,
   TASK_QUERY,
@@ -21,7 +22,7 @@ import {
 import type { WorkerSinks } from '../../src/core/sinks.js';
 import { spendFields } from '../../src/core/spending.js';
 import type { Outcome, Part, TaskInput, TaskResponse, WholeTask } from '../../src/core/task.js';
-import type { Entry } from '../../src/core/transcript.js';
+import type { ContextState, Entry } from '../../src/core/transcript.js';
 import { awaitPlace } from '../admission/workflow.js';
 import { CourierHandle } from '../delivery/courier-handle.js';
 import { noteSignal } from '../delivery/late-notes.js';
@@ -31,6 +32,7 @@ import { type Run, runAgent } from './agent-loop.js';
 import { Conversation } from './conversation.js';
 import { counted, HistoryLimit, isCanceled, stopIfCanceled } from './guards.js';
 import { Hooks } from './hooks.js';
+import { isOverBudget } from './model-turn.js';
 import { Publisher } from './publisher.js';
 import { Rounds } from './rounds.js';
 import { initialState } from './state.js';
@@ -40,6 +42,7 @@ const { activities } = proxySinks<WorkerSinks>();
 const replySignal = defineSignal<[unknown]>(REPLY_SIGNAL);
 const assignSignal = defineSignal<[Assignment]>(ASSIGN_SIGNAL);
 const taskQuery = defineQuery<WholeTask, [number?]>(TASK_QUERY);
+const contextQuery = defineQuery<ContextState>(CONTEXT_QUERY);
 const transcriptQuery = defineQuery<Entry[], [number, number?]>(TRANSCRIPT_QUERY);
 
 /** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
@@ -58,6 +61,7 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
   const onAssign = (assignment: Assignment): void => publisher.assign(assignment);
   const onNote = (note: Note): void => {
     if (note?.type === 'push.set') courier.start();
+    conversation.payFor(note);
   };
   setHandler(replySignal, counted(onReply), {
     description: 'Answers the first open question. Send a JSON string.',
@@ -85,6 +89,7 @@ export async function task(input: TaskInput): Promise<TaskResponse> {
   );
   const hooks = new Hooks(state, { task: context, agent, publisher, rules });
   const run = { task: context, rules, state, agent, conversation, rounds, hooks, publisher };
+  setHandler(contextQuery, () => ({ ...conversation.extent(), overBudget: isOverBudget(run) }));
 
   const outcome = await admitAndRun(run, parts).catch(async (error: unknown) => {
     const stopped = interruption(error);

@@ -6,7 +6,7 @@ import { type BareReply, type Refusal, type Reply, readSignal } from '../../core
 import type { RoundRequest } from '../../core/round.js';
 import { hideSecrets } from '../../core/round.js';
 import { type Fact, type PublishedStatus, type Snapshot, statusIn } from '../../core/snapshot.js';
-import { addSpend, NOTHING_SPENT } from '../../core/spending.js';
+import { addSpend, NOTHING_SPENT, spendOf } from '../../core/spending.js';
 import { hasEnded, type Status, type TaskInput } from '../../core/task.js';
 import { UngatedCalls } from './calls.js';
 import type { TaskEvent } from './events.js';
@@ -133,6 +133,7 @@ export class TaskLog {
     if (this.notes.has(note.id)) return;
     this.notes.set(note.id, { note, update: this.updates.length });
     this.entries.push(...entriesOf(note));
+    this.spent = addSpend(this.spent, spendOf(note) ?? NOTHING_SPENT);
   }
 
   #published(update: Partial<Snapshot>): void {

@@ -11,6 +11,7 @@ import {
   NOTE_SIGNAL,
   taskQueueOf,
 } from '../../core/protocol.js';
+import { addSpend, NOTHING_SPENT, spendOf, withSpend } from '../../core/spending.js';
 import { latestReceipt } from '../receipt.js';
 import type { FoundTask, TaskStore } from '../store.js';
 import { callTemporal, orAbsent, unavailable } from '../temporal-call.js';
@@ -46,10 +47,13 @@ export async function readHistory(
   const { log, execution } = follower;
   const late = log.closed && log.ended ? await readLateNotes(store.client, execution) : [];
   const notes = new Map(log.notes);
+  let { spent } = log;
   for (const note of late) {
-    if (!notes.has(note.id)) notes.set(note.id, { note, update: log.updates.length });
+    if (notes.has(note.id)) continue;
+    notes.set(note.id, { note, update: log.updates.length });
+    spent = addSpend(spent, spendOf(note) ?? NOTHING_SPENT);
   }
-  const { task } = latestReceipt(found.task, follower);
+  const task = withSpend(latestReceipt(found.task, follower).task, spent);
   const { firstRunId, previousRunId, nextRunId, closed } = log;
   const runNumber = 0;
   return { ...found, task, log, notes, runNumber, firstRunId, previousRunId, nextRunId, closed };
