@@ -15,6 +15,8 @@ import { listed } from '../core/text.js';
 import { credentialsOf } from '../gateway/auth/credentials.js';
 import { Keyring, keyringIn } from '../lib/keyring.js';
 import { createLogger } from '../lib/log.js';
+import { examineRecord } from '../record/health.js';
+import { recordSettings } from '../record/settings.js';
 import { gateWarnings, subjectWarning } from '../runtime/gate-warnings.js';
 import { checkKeys } from '../tasks/lists/visibility.js';
 import { EncryptionCodec } from '../temporal/codec.js';
@@ -77,6 +79,14 @@ export async function examine(file: string): Promise<{ findings: Finding[]; tool
   }
   await check('keys', async (warn) => describeKeys(warn));
   await check('temporal', (warn) => checkTemporal(service, warn));
+  if (service) {
+    const { stateDir, agents } = service;
+    await check('record', (warn) => {
+      const embedded = !configuredTemporal();
+      const names = agents.map(({ name }) => name);
+      return examineRecord(recordSettings({ stateDir, embedded }), names, warn);
+    });
+  }
   return { findings, tools };
 }
 

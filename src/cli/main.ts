@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { addClientCommands } from './client/commands.js';
+import { exitWith } from './client/exit.js';
 import { report } from './service.js';
 
 const { version, description } = createRequire(import.meta.url)('../../../package.json');
@@ -76,6 +77,46 @@ program
   .action(async (name, options) => (await import('./token.js')).token(name, options));
 
 addClientCommands(program);
+
+program.commandsGroup('Keep the record:');
+
+const remote = [
+  new Option('--url <url>', "a service's address, in place of this folder's (env: HOLDPOINT_URL)"),
+  new Option('--token <token>', 'your token for it (env: HOLDPOINT_TOKEN)'),
+];
+const folder = new Option('-m, --manifest <file>', "another folder's manifest").conflicts('url');
+
+const exporting = program
+  .command('export')
+  .description('write the record as JSON Lines, ending in a signed checkpoint')
+  .requiredOption('--out <file>', 'where to write it, or - for stdout')
+  .option('--from <time>', 'such as 2026-10-13, an ISO time, or 24h for a day ago')
+  .option('--to <time>', 'likewise; a date includes its whole day')
+  .action(exitWith(async (options) => (await import('./record.js')).exportRecord(options)));
+
+const verifying = program
+  .command('verify')
+  .description('check an export, or the record itself; exits 1 and names the first wrong entry')
+  .argument('[file]', 'an export (default: the record itself)')
+  .option(
+    '--public-key <key>',
+    "a key or a file of keys; may be repeated (default: this folder's)",
+    collect,
+  )
+  .option('--since <file>', 'an older export, which this must go on from')
+  .option('--json', 'print JSON alone')
+  .action(exitWith(async (file, options) => (await import('./record.js')).verify(file, options)));
+
+for (const command of [exporting, verifying]) {
+  for (const option of [...remote, folder]) command.addOption(option);
+}
+
+program
+  .command('rebuild')
+  .description("make the record's index anew, and copy again all that Temporal holds")
+  .addOption(folder)
+  .action(exitWith(async (options) => (await import('./record.js')).rebuild(options)));
+
 program.helpCommand(false);
 
 function collect(value: string, earlier: string[] = []): string[] {

@@ -36,6 +36,14 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
     case 'task.assigned':
       if (entry.assignee === entry.actor) return `${who} assigned the task to themselves.`;
       return `${who} ${entry.assignee ? `assigned the task to ${nameOf(entry.assignee)}` : 'unassigned the task'}.`;
+    case 'task.erased':
+      return entry.reason
+        ? "The task's content was dropped, for its age."
+        : `${who} erased the task's content.`;
+    case 'task.reset':
+      return 'The task was reset in Temporal, to an earlier point of its history.';
+    case 'trail.lost':
+      return "Temporal dropped an earlier part of the task's history before it was copied.";
     case 'task.reopened':
       return `A hook reopened the task with ${quote(entry.feedback)}.`;
     case 'context.compacted':

@@ -23,9 +23,34 @@ export type AuditEntry = { at: string } & Attribution &
     /** A call that needed no approval. */
     | { type: 'call.ran'; tool: string; args: JsonObject; outcome: CallFate }
     | Comment
+    /** Only the record has these three. `age`: by `HOLDPOINT_RECORD_DAYS`. */
+    | { type: 'task.erased'; reason?: 'age' }
+    | { type: 'task.reset' }
+    | { type: 'trail.lost' }
     | ({ type: 'delivery.abandoned' } & Abandonment)
     | Exclude<Fact, { type: `input.${string}` }>
   );
+
+export const ENTRY_TYPES = Object.keys({
+  'task.started': true,
+  'task.assigned': true,
+  'task.reopened': true,
+  'task.reset': true,
+  'task.ended': true,
+  'task.erased': true,
+  'input.requested': true,
+  'input.escalated': true,
+  'input.answered': true,
+  'input.refused': true,
+  'input.expired': true,
+  'call.ran': true,
+  'call.finished': true,
+  'comment.added': true,
+  'context.compacted': true,
+  'hook.failed': true,
+  'delivery.abandoned': true,
+  'trail.lost': true,
+} satisfies Record<AuditEntry['type'], true>) as AuditEntry['type'][];
 
 /** Whether an entry is only for those who may read the transcript, in a trail and in a search. */
 export function isForOverseers({ type }: Pick<AuditEntry, 'type'>): boolean {

@@ -32,6 +32,12 @@ export const LIMITS = {
   taskMessages: 1000,
   /** How many deliveries that were given up a task's trail lists. The log has them all. */
   abandonedDeliveries: 1000,
+  /** What is typed into a search, and how much of each entry's text a search looks through. */
+  searchLength: 500,
+  searchedLength: 100_000,
+  auditPageBytes: 4 * MiB,
+  /** The tasks that one call erases. */
+  erasedAtOnce: 100,
   /** A `.mur.zip`, and the sum of what it holds. */
   archiveBytes: 128 * MiB,
   unpackedBytes: 256 * MiB,

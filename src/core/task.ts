@@ -58,6 +58,8 @@ export const TASK_STATES = [
   'rejected',
 ] as const satisfies TaskState[];
 
+export const LIVE_STATES: readonly TaskState[] = ['submitted', 'working', 'input-required'];
+
 /** A task as a reader finds it, with or without a worker. */
 export interface Task extends TaskContext {
   /** The name of the agent whose task it is. */
@@ -126,7 +128,7 @@ export function textOfParts(parts: Part[]): string {
 }
 
 export function hasEnded(status: Status): status is Outcome & { at: string } {
-  return !['submitted', 'working', 'input-required'].includes(status.state);
+  return !LIVE_STATES.includes(status.state);
 }
 
 /** The task has ended or waits for a person: a held call returns, and a stream closes. */

@@ -7,6 +7,7 @@ import {
 import type { Config, ServiceConfig } from '../agents/config.js';
 import { LIMITS } from '../core/limits.js';
 import type { Keyring } from '../lib/keyring.js';
+import type { TaskRecord } from '../record/record.js';
 import { TaskError } from '../tasks/errors.js';
 import type { TaskService } from '../tasks/service.js';
 import { type A2aAgents, serveA2a, serveGrpc } from './a2a/index.js';
@@ -26,6 +27,7 @@ import { exactJson } from './schemas.js';
 export interface GatewayDeps extends Omit<OperationsDeps, 'authenticator'> {
   service: ServiceConfig;
   tasks: TaskService;
+  record: TaskRecord;
   /** Knows the callers of `network.authentication`. */
   tokens: Authenticator;
   keyring: Keyring;
@@ -94,8 +96,13 @@ function addRoutes(
   }
   addOperations(app, { ...deps, authenticator });
 
+  app.get('/.well-known/jwks.json', async () => ({ keys: deps.record.publicKeys }));
   app.register(inboxPage);
-  const sessions = serveSignIn(app, { ...deps, config: service, authenticator: tokens }, host);
+  const sessions = serveSignIn(
+    app,
+    { ...deps, config: service, authenticator: tokens, people: deps.record.people },
+    host,
+  );
   const api = {
     ...deps,
     openCalls,

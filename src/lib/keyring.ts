@@ -102,17 +102,20 @@ async function keyIn(stateDir: string): Promise<string> {
   return key;
 }
 
-/** The keys in an environment variable, separated by commas, the current one first. */
 export function keyringIn(variable: string): Keyring | undefined {
+  const [current, ...older] = secretsIn(variable) ?? [];
+  return current === undefined ? undefined : new Keyring(current, ...older);
+}
+
+/** The keys in an environment variable, separated by commas, the current one first. */
+export function secretsIn(variable: string): string[] | undefined {
   const configured = process.env[variable];
   if (!configured) return undefined;
-  const [current = '', ...older] = configured.split(',').map((key) => key.trim());
-  if ([current, ...older].some((key) => key.length < MIN_KEY_LENGTH)) {
-    throw new UserError(
-      `A key in ${variable} is shorter than ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -base64 32`,
-    );
-  }
-  return new Keyring(current, ...older);
+  const secrets = configured.split(',').map((key) => key.trim());
+  if (secrets.every((key) => key.length >= MIN_KEY_LENGTH)) return secrets;
+  throw new UserError(
+    `A key in ${variable} is shorter than ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -base64 32`,
+  );
 }
 
 function deriveKey(secret: string): Key {

@@ -20,6 +20,10 @@ export const STATE_FILES = {
   key: 'key',
   /** It outlives the key, and so tells a key that was lost from one that is yet to be minted. */
   keyMinted: 'key.minted',
+  record: 'record.db',
+  signingKey: 'signing-key',
+  /** The public half of every key that has signed the record from this folder. */
+  publicKeys: 'public-keys.json',
 } as const;
 
 /** Whether an embedded server has ever served from the folder, even if its database is gone. */

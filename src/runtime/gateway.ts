@@ -13,6 +13,7 @@ import type { HostSignIn } from '../gateway/auth/host.js';
 import { type Binding, checkBinding, listen, urlOf } from '../gateway/listen.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { Logger } from '../lib/log.js';
+import type { RecordSettings } from '../record/settings.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { Lifetime } from './lifetime.js';
 import type { Temporal } from './temporal.js';
@@ -49,6 +50,7 @@ interface Parts {
   service: ServiceConfig;
   options: ServeOptions;
   temporal: Temporal;
+  record: RecordSettings;
   keyring: Keyring;
   metrics: Metrics;
   address: Address;
@@ -146,7 +148,7 @@ async function gatewayOf(
   const routes = await import('../gateway/app.js');
   const { createAuthenticator } = await import('../gateway/auth/authenticator.js');
   const { throttled } = await import('../gateway/auth/throttle.js');
-  const { visibilityIndex } = await import('../tasks/lists/task-index.js');
+  const { openRecord } = await import('../record/record.js');
   const { TaskService } = await import('../tasks/service.js');
   const { TaskStore } = await import('../tasks/store.js');
 
@@ -154,10 +156,17 @@ async function gatewayOf(
   const names = agents.map(({ name }) => name);
   const { client, eagerClient } = await temporal.clientsForGateway();
   const store = new TaskStore(client, names);
-  const index = visibilityIndex(store);
+  const { log } = options;
+  const record = await openRecord({
+    settings: parts.record,
+    stateDir: service.stateDir,
+    store,
+    log,
+  });
+  parts.lifetime.onClose(() => record.close());
   const tasks = new TaskService({
     store,
-    index,
+    index: record,
     eagerClient,
     keyring,
     pushAllow: network.pushAllow,
@@ -166,20 +175,21 @@ async function gatewayOf(
   const tokens = options.gateway
     ? throttled(await createAuthenticator(service), network.limits)
     : NO_ONE;
-  if (options.gateway) metrics.reportTasks(names, (agent) => index.countByState(agent));
+  if (options.gateway) metrics.reportRecord(names, record);
   const { codec, uiUrl } = temporal;
   return {
     routes,
     deps: {
       service,
       tasks,
+      record,
       tokens,
       keyring,
       client,
       codec,
       uiUrl,
       metrics,
-      log: options.log,
+      log,
       closing,
     },
   };

@@ -21,6 +21,8 @@ export type { Holdpoint, TemporalOptions };
 export interface HoldpointOptions extends ServiceOptions, HostSignIn {
   /** By default what Temporal's standard variables select, or else an embedded server in `stateDir`. */
   temporal?: TemporalOptions | Connection | NativeConnection | Client;
+  /** The record's database: `postgres://…` or `file:PATH`. By default `HOLDPOINT_DATABASE_URL`, or a file in `stateDir`. */
+  database?: string;
   /** A pino logger, such as a Fastify app's `log`. By default nothing is logged. */
   logger?: FastifyBaseLogger;
   /** Whether this process runs tasks, or the names of the agents whose tasks it runs. By default all. */
@@ -56,6 +58,7 @@ const OwnOptions = z.object({
       .refine(({ address, connection }) => address || connection, 'give an address or a connection')
       .optional(),
   ),
+  database: z.string().optional(),
   logger: z.custom<Logger>(has('child'), 'expected a pino logger').optional(),
   worker: z
     .union([z.boolean(), z.array(z.string())], "expected true, false or agents' names")

@@ -2,6 +2,7 @@
 
 import type { ServiceConfig } from '../agents/config.js';
 import { loadKeyring } from '../lib/keyring.js';
+import { recordSettings } from '../record/settings.js';
 import { Metrics } from '../telemetry/metrics.js';
 import type { ProbeDeps } from '../telemetry/probes.js';
 import { type Claim, claimFolder } from '../temporal/embedded/lock.js';
@@ -25,6 +26,8 @@ export interface RuntimeOptions extends ServeOptions, Reaching {
   worker: string[];
   /** Takes the state folder for this process alone. With an embedded server it always does. */
   claimsFolder?: boolean;
+  /** In place of `HOLDPOINT_DATABASE_URL`. */
+  database?: string;
 }
 
 export interface Holdpoint extends WaysIn, AsyncDisposable {
@@ -63,15 +66,20 @@ async function assemble(
 ): Promise<Omit<Runtime, 'close' | typeof Symbol.asyncDispose>> {
   const { log, drainMs } = options;
   const working = options.worker.map((name) => agentNamed(name, service));
-  const claim =
-    options.claimsFolder || !options.temporal ? await claimFolder(service.stateDir) : undefined;
+  const { stateDir } = service;
+  const record = recordSettings({
+    stateDir,
+    database: options.database,
+    embedded: !options.temporal,
+  });
+  const claim = options.claimsFolder || !options.temporal ? await claimFolder(stateDir) : undefined;
   if (claim) lifetime.onClose(claim.release);
 
   // An embedded server starts on another core, so its time is free for loading the worker's libraries.
   const loading = working.length > 0 ? import('./worker.js') : undefined;
   loading?.catch(() => {});
   const temporal = await reachTemporal(service, options, lifetime);
-  const keyring = await loadKeyring(service.stateDir);
+  const keyring = await loadKeyring(stateDir);
   const metrics = new Metrics(service.name);
   const address = new Address(options, lifetime.closing);
 
@@ -85,7 +93,7 @@ async function assemble(
     workers = started;
   }
 
-  const parts = { service, options, temporal, keyring, metrics, address, lifetime };
+  const parts = { service, options, temporal, record, keyring, metrics, address, lifetime };
   const probes = { client: temporal.client, metrics };
   return { ...(await serve(parts)), workers, claim, probes, uiUrl: temporal.uiUrl };
 }

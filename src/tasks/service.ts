@@ -2,23 +2,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Config } from '../agents/config.js';
 import { oversees } from '../core/access.js';
-import type { AuditPage, CommentAcknowledgement, TranscriptPage } from '../core/api.js';
+import type { CommentAcknowledgement, TranscriptPage } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
 import { hasEnded, type Task, type TaskPage, type TaskUpdate } from '../core/task.js';
 import type { Keyring } from '../lib/keyring.js';
 import { assignTask } from './assign.js';
 import { requestCancel } from './cancel.js';
 import { addComment, type TextMessage } from './comments.js';
-import { TaskError } from './errors.js';
+import { notFound, TaskError } from './errors.js';
 import { readHistory, type TaskHistory } from './history/task-history.js';
-import type { AuditRequest } from './lists/audit.js';
-import type { ListRequest } from './lists/list.js';
-import type { TaskIndex } from './lists/task-index.js';
+import type { ListRequest, TaskIndex, TaskStory } from './lists/task-index.js';
+import { liveTasks, tasksEndedSince } from './lists/visibility.js';
 import { PushConfigs } from './push.js';
 import { latestReceipt, type Receipt, type WatchOptions, watch } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
 import { type FirstMessage, startTask } from './start.js';
 import type { FoundTask, TaskStore } from './store.js';
+import { orAbsent } from './temporal-call.js';
 import { readTranscript } from './transcript.js';
 
 /** Time for a client that polls to read a result, and for notifications to go out. */
@@ -60,7 +60,16 @@ export class TaskService {
   }
 
   async get(taskId: string, caller: Caller): Promise<Task> {
-    return (await this.#deps.store.find(taskId, caller)).task;
+    const found = await this.#deps.store.find(taskId, caller).catch(orAbsent);
+    return (found ?? (await this.archived(taskId, caller))).task;
+  }
+
+  /** The record's copy, for a task that Temporal has dropped. */
+  async archived(taskId: string, caller: Caller): Promise<TaskStory> {
+    const { index, store } = this.#deps;
+    const story = await index.archived(taskId, { caller, agents: store.agents });
+    if (story) return story;
+    throw notFound(taskId);
   }
 
   /** The task with its log, and with what was noted after its end. */
@@ -83,11 +92,11 @@ export class TaskService {
   }
 
   async transcript(taskId: string, from: number, caller: Caller): Promise<TranscriptPage> {
-    return readTranscript(this.#deps.store, await this.#overseen(taskId, caller), { from, caller });
+    return readTranscript(this.#deps.store, await this.overseen(taskId, caller), { from, caller });
   }
 
   async assign(taskId: string, name: string | undefined, caller: Caller): Promise<Receipt> {
-    return assignTask(this.#deps.store, await this.#overseen(taskId, caller), { name, caller });
+    return assignTask(this.#deps.store, await this.overseen(taskId, caller), { name, caller });
   }
 
   async comment(
@@ -108,6 +117,7 @@ export class TaskService {
     let { task, execution } = await store.find(taskId, caller);
     if (!hasEnded(task.status)) {
       await requestCancel(store.client, execution, caller);
+      store.changed(taskId);
       // The task may have finished first.
       task = await this.get(taskId, caller);
     }
@@ -119,25 +129,21 @@ export class TaskService {
     return this.#deps.index.list(request, { caller, agents: this.#deps.store.agents });
   }
 
-  audit(request: AuditRequest, caller: Caller): Promise<AuditPage> {
-    return this.#deps.index.audit(request, { caller, agents: this.#deps.store.agents });
-  }
-
-  changes(signal: AbortSignal): AsyncGenerator<void, void, undefined> {
-    return this.#deps.index.changes(this.#deps.store.agents, signal);
-  }
-
   /** For `after_task: exit`: resolves once a task of `agent` has ended, and for a while none has been live. */
   async untilWorkIsDone(agent: string): Promise<void> {
-    const since = Date.now();
+    const { agents, visibility } = this.#deps.store;
+    const ended = tasksEndedSince([agent], Date.now());
+    const isDone = async (): Promise<boolean> =>
+      (await visibility.count(ended)) > 0 && (await visibility.count(liveTasks(agents))) === 0;
     for (let quietSecs = 0; quietSecs < LINGER_SECS; ) {
       await sleep(1000);
-      const done = await this.#deps.index.isWorkDone(agent, since).catch(() => false);
+      const done = await isDone().catch(() => false);
       quietSecs = done ? quietSecs + 1 : 0;
     }
   }
 
-  async #overseen(taskId: string, caller: Caller): Promise<FoundTask> {
+  /** The task, for a caller who may read its transcript and assign it. */
+  async overseen(taskId: string, caller: Caller): Promise<FoundTask> {
     const found = await this.#deps.store.find(taskId, caller);
     requireOverseer(caller, found.task);
     return found;

@@ -12,8 +12,8 @@ import { markdownLine, oneLine } from '../core/text.js';
 import { applyForPlace, queueDepthOf } from './admission.js';
 import { TaskError } from './errors.js';
 import { hashId } from './ids.js';
-import { contextTag } from './lists/query.js';
 import type { TaskIndex } from './lists/task-index.js';
+import { contextTag } from './lists/visibility.js';
 import type { PushConfigs, PushRequest } from './push.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import type { TaskStore } from './store.js';
@@ -30,7 +30,8 @@ export interface FirstMessage {
 
 interface StartDeps {
   store: TaskStore;
-  index: TaskIndex;
+  /** Absent in a worker, which starts scheduled tasks. */
+  index?: TaskIndex;
   eagerClient?: Client;
   config: Config;
   pushConfigs: PushConfigs;
@@ -70,11 +71,16 @@ export async function startTask(
     metadata,
   };
 
+  if (await index?.wasErased(taskId)) {
+    throw new TaskError(
+      'closed',
+      'The task of this very message was erased. To start a new one, send it under a new id.',
+    );
+  }
+
   const push = message.push && (await pushConfigs.seal(taskId, message.push, caller));
   const threaded = config.lifecycle.conversation === 'threaded' && message.contextId;
-  const thread = threaded
-    ? await threadOf({ store, index }, { ...context, agent: config.name })
-    : undefined;
+  const thread = threaded ? await threadOf(store, { ...context, agent: config.name }) : undefined;
 
   const at = new Date().toISOString();
   const snapshot: Snapshot = {
@@ -91,6 +97,7 @@ export async function startTask(
   const runId = await callTemporal(starter.client, () => startWorkflow(starter, input, snapshot));
 
   if (runId) {
+    store.changed(taskId);
     const queueDepth = queueDepthOf(config.lifecycle);
     if (queueDepth !== undefined) {
       await callTemporal(store.client, () =>

@@ -5,7 +5,7 @@ import { requestText } from '../core/plain-text.js';
 import type { RoundRequest, RoundResponse } from '../core/round.js';
 import { type Status, textOfParts } from '../core/task.js';
 import { readHistory } from './history/task-history.js';
-import type { TaskIndex } from './lists/task-index.js';
+import { type Sighting, tasksInContext } from './lists/visibility.js';
 import { HISTORIES_AT_ONCE, type TaskStore } from './store.js';
 import { orAbsent } from './temporal-call.js';
 
@@ -24,19 +24,22 @@ interface Exchange {
  * It is copied when the task starts, so it does not change with what those tasks do later.
  */
 export async function threadOf(
-  { store, index }: { store: TaskStore; index: TaskIndex },
+  store: TaskStore,
   { agent, contextId, caller }: { agent: string; contextId: string; caller: Caller },
 ): Promise<string | undefined> {
-  const request = { contextId, startedBy: caller.id, pageSize: MAX_TASKS };
-  const { tasks } = await index.list(request, { caller, agents: [agent] });
-  const own = tasks.filter((task) => task.caller.id === caller.id);
+  const query = tasksInContext(agent, contextId, caller.id);
+  const { value: latest = [] } = await store.visibility.sightings(query, MAX_TASKS).next();
+  const ids = new Set((latest as Sighting[]).map(({ taskId }) => taskId));
+  // The index may lag, and the caller may just have seen a task end.
+  const histories = await pLimit(HISTORIES_AT_ONCE).map([...ids], (taskId) =>
+    readHistory(store, taskId, caller).catch(orAbsent),
+  );
+  const own = histories.flatMap((each) => (each?.task.caller.id === caller.id ? each : []));
   if (own.length === 0) return undefined;
 
-  own.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
-  const told = await pLimit(HISTORIES_AT_ONCE).map(own, async ({ taskId }) => {
-    // A list may lag, and the caller may just have seen this task end.
-    const history = await readHistory(store, taskId, caller).catch(orAbsent);
-    if (!history?.log.input) return [];
+  own.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
+  const told = own.map((history) => {
+    if (!history.log.input) return [];
     const exchanges = exchangesIn(history.log.trail, caller);
     return JSON.stringify({
       request: clip(textOfParts(history.log.input.parts)),

@@ -19,6 +19,11 @@ export interface AgentMetrics {
   deliveryFailed(channel: string): void;
 }
 
+interface MeteredRecord {
+  lagSecs: number;
+  countByState(agent: string): Promise<[TaskState, number][]>;
+}
+
 /** One runtime's Prometheus metrics. No label takes a value that a caller or a model chose. */
 export class Metrics {
   readonly registry = new Registry();
@@ -80,16 +85,23 @@ export class Metrics {
     };
   }
 
-  /** `count` is asked at each scrape. While it fails, the gauge has no values rather than old ones. */
-  reportTasks(agents: string[], count: (agent: string) => Promise<[TaskState, number][]>): void {
+  /** The record is asked at each scrape. While it cannot count, that gauge has no values rather than old ones. */
+  reportRecord(agents: string[], record: MeteredRecord): void {
+    const lag: Gauge = new Gauge({
+      name: 'holdpoint_record_lag_seconds',
+      help: "How far the record may be behind Temporal, as this gateway's copier knows it.",
+      registers: [this.registry],
+      collect: () => lag.set(record.lagSecs),
+    });
     const gauge: Gauge = new Gauge({
       name: 'holdpoint_tasks',
-      help: "The agent's tasks that Temporal keeps. Every gateway reports the same totals.",
+      help: "The agent's tasks in the record. Every gateway that shares it reports the same totals.",
       labelNames: ['agent', 'state'],
       registers: [this.registry],
       async collect() {
         const counted = new Map<string, [TaskState, number][]>();
-        for (const agent of agents) counted.set(agent, await count(agent).catch(() => []));
+        for (const agent of agents)
+          counted.set(agent, await record.countByState(agent).catch(() => []));
         gauge.reset();
         for (const [agent, counts] of counted) {
           for (const [state, tasks] of counts) gauge.set({ state, agent }, tasks);

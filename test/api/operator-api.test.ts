@@ -85,7 +85,9 @@ test("a task's trail says who was shown what, who decided, and that the call ran
     (await operator.json(`/audit?${span}`)).entries.filter(({ taskId }) => taskId === id);
   await expect
     .poll(() => audit(`from=${from}`))
-    .toEqual(trail.map((entry) => ({ taskId: id, agent: shop.name, ...entry })));
+    .toEqual(
+      trail.map((entry) => ({ taskId: id, agent: shop.name, title: expect.any(String), ...entry })),
+    );
   expect(await audit(`from=${trail[1].at}&to=${trail[1].at}`)).toMatchObject([
     { type: 'input.requested' },
   ]);

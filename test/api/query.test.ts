@@ -1,16 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { liveDuring, statusTimeIn } from '../../src/tasks/lists/query.js';
+import { changedSince } from '../../src/tasks/lists/visibility.js';
 
 test('every time in a query is one that Elasticsearch can hold, in 63 bits of nanoseconds', () => {
-  const bound = fc.option(fc.integer({ min: -1e14, max: 1e15 }), { nil: undefined });
   fc.assert(
-    fc.property(bound, bound, (from, to) => {
-      const queries = [
-        statusTimeIn('live', from, to),
-        statusTimeIn('ended', from, to),
-        liveDuring(from, to),
-      ];
+    fc.property(fc.integer({ min: -1e14, max: 1e15 }), (since) => {
+      const queries = changedSince(['agent'], since, true);
       const times = [...queries.join().matchAll(/[<>]=? '([^']+)'/g)].map(([, time]) =>
         Date.parse(time),
       );

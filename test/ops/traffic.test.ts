@@ -132,10 +132,11 @@ describe('when Temporal refuses', () => {
     await expect.poll(() => events.at(-1)?.status?.state).toBe('completed');
   });
 
-  test('the query for changes, their stream says so and the log has the cause', async () => {
-    refuse('CountWorkflowExecutions', 3, 'invalid query: out of range');
-    const events = await listen('/changes');
-    await expect.poll(() => events.at(-1)).toHaveProperty('error');
+  test('to list its workflows, the log has the cause, and the record still has its own changes', async () => {
+    refuse('ListWorkflowExecutions', 3, 'invalid query: out of range');
     await expect.poll(() => shop.output()).toContain('out of range');
+    const { task } = await shop.play([question('Listed?')]);
+    const list = async () => (await fetch(`${shop.url}/api/tasks?idPrefix=${task.id}`)).json();
+    await expect.poll(list).toMatchObject({ tasks: [{ status: { state: 'input-required' } }] });
   });
 });

@@ -5,6 +5,7 @@ import type { Caller } from '../../core/caller.js';
 import type { Task } from '../../core/task.js';
 import type { TaskService } from '../../tasks/service.js';
 import { HISTORIES_AT_ONCE } from '../../tasks/store.js';
+import { orAbsent } from '../../tasks/temporal-call.js';
 import { WIRE_STATES, type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
 import { parse } from '../schemas.js';
 import { historyLength, integer, optionalId, protoMessage } from './requests.js';
@@ -55,8 +56,11 @@ export async function listTasks(
     const { artifacts = [], ...bare } = wireTask(task);
     const shown = includeArtifacts ? { ...bare, artifacts } : bare;
     if (!historyLength) return shown;
-    const { log } = (await tasks.subscribe(task.taskId, caller)).follower;
-    return { ...shown, history: wireHistory(log, historyLength) };
+    // A task that Temporal has dropped is listed without its messages.
+    const receipt = await tasks.subscribe(task.taskId, caller).catch(orAbsent);
+    return receipt
+      ? { ...shown, history: wireHistory(receipt.follower.log, historyLength) }
+      : shown;
   }
 
   const page = await tasks.list({ ...request, state, statusSince: statusTimestampAfter }, caller);

@@ -5,6 +5,7 @@ import type { Caller } from '../../core/caller.js';
 import { hasEnded, isAtRest, type TaskUpdate } from '../../core/task.js';
 import { type Receipt, untilRest } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
+import { orAbsent } from '../../tasks/temporal-call.js';
 import { type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
 import type { OpenCalls } from '../open-calls.js';
 import { parse } from '../schemas.js';
@@ -94,8 +95,9 @@ export function createMethods(deps: MethodDeps): Record<MethodName, Method> {
 
   async function get(params: unknown, { caller }: CallContext): Promise<WireTask> {
     const { id, historyLength } = parse(taskRequest, params, 'params');
-    if (!historyLength) return wireTask(await tasks.get(id, caller));
-    return show(await tasks.subscribe(id, caller), historyLength);
+    // A task that Temporal has dropped is shown without its messages.
+    const receipt = historyLength && (await tasks.subscribe(id, caller).catch(orAbsent));
+    return receipt ? show(receipt, historyLength) : wireTask(await tasks.get(id, caller));
   }
 
   async function cancel(params: unknown, { caller }: CallContext): Promise<WireTask> {

@@ -1,80 +1,139 @@
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { LRUCache } from 'lru-cache';
-import { OPERATOR } from '../../core/caller.js';
+/**
+ * Temporal's own index of workflows. People's lists come from the record, so this only tells the record
+ * what has changed, and serves the few reads that must not depend on a database.
+ */
+
+import type { Client } from '@temporalio/client';
+import type { temporal } from '@temporalio/proto';
+import { userTag } from '../../core/access.js';
+import {
+  ATTRIBUTES,
+  LATE_NOTES_WORKFLOW,
+  TASK_WORKFLOW,
+  taskQueueOf,
+} from '../../core/protocol.js';
 import { missingKeyIn } from '../../temporal/codec.js';
-import { rowFromRaw } from '../../temporal/sdk-internals.js';
-import { badPageToken } from '../errors.js';
+import { requiredTsToDate, rowFromRaw } from '../../temporal/sdk-internals.js';
 import { hashId } from '../ids.js';
 import { callTemporal } from '../temporal-call.js';
-import { tasksQuery } from './query.js';
 
-/** Counting reads every row that it counts, so from here on a count is reused for a few seconds. */
-const LARGE_COUNT = 1000;
-const LARGE_COUNT_MS = 5000;
+type Row = temporal.api.workflow.v1.IWorkflowExecutionInfo;
 
-export interface Rows {
-  rows: WorkflowExecutionInfo[];
-  /** Absent on the last page. */
-  nextPageToken?: string;
+/** Each row brings its memo, which may hold a large round. */
+const PAGE_SIZE = 200;
+
+const LIVE = `ExecutionStatus = 'Running'`;
+const ENDED = `ExecutionStatus != 'Running'`;
+
+/** A run of a task, or of one of its helper workflows, as the index shows it. */
+export interface Sighting {
+  taskId: string;
+  runId: string;
+  /** The time of its close, or else of its status, in milliseconds. */
+  mark: number;
+  /** Known once the run has closed. */
+  events?: number;
 }
 
-/** Temporal's lists and counts. A cluster allows few a second, so callers who ask alike share one. */
 export class Visibility {
   readonly #client: Client;
-  readonly #inFlight = new Map<string, Promise<unknown>>();
-  readonly #largeCounts = new LRUCache<string, number>({ max: 1000, ttl: LARGE_COUNT_MS });
 
   constructor(client: Client) {
     this.#client = client;
   }
 
-  list(query: string, pageSize: number, pageToken?: string): Promise<Rows> {
-    const cursor = pageToken ? readToken(pageToken, query) : undefined;
+  /** The newest runs first. */
+  async *pages(query: string, pageSize = PAGE_SIZE): AsyncGenerator<Row[]> {
     const { workflowService, options } = this.#client;
-    return this.#shared(`list ${pageSize} ${pageToken} ${query}`, async () => {
-      const { executions, nextPageToken } = await workflowService.listWorkflowExecutions({
-        namespace: options.namespace,
-        query,
-        pageSize,
-        nextPageToken: cursor,
-      });
-      const rows = executions.map((raw) => rowFromRaw(raw, this.#client));
-      return {
-        rows: await Promise.all(rows),
-        nextPageToken: nextPageToken.length > 0 ? tokenFor(nextPageToken, query) : undefined,
-      };
-    });
+    let nextPageToken: Uint8Array | undefined;
+    do {
+      const request = { namespace: options.namespace, query, pageSize, nextPageToken };
+      const page = await callTemporal(this.#client, () =>
+        workflowService.listWorkflowExecutions(request),
+      );
+      if (page.executions.length > 0) yield page.executions;
+      nextPageToken = page.nextPageToken;
+    } while (nextPageToken.length > 0);
+  }
+
+  /** It decodes no payload, so it needs no key. */
+  async *sightings(query: string, pageSize?: number): AsyncGenerator<Sighting[]> {
+    for await (const rows of this.pages(query, pageSize)) yield rows.flatMap(sightingOf);
   }
 
   async count(query: string): Promise<number> {
-    const known = this.#largeCounts.get(query);
-    if (known) return known;
-    const { count } = await this.#shared(`count ${query}`, () =>
-      this.#client.workflow.count(query),
-    );
-    if (count >= LARGE_COUNT) this.#largeCounts.set(query, count);
-    return count;
-  }
-
-  #shared<T>(key: string, call: () => Promise<T>): Promise<T> {
-    const result =
-      (this.#inFlight.get(key) as Promise<T> | undefined) ??
-      callTemporal(this.#client, call).finally(() => this.#inFlight.delete(key));
-    this.#inFlight.set(key, result);
-    return result;
+    return (await callTemporal(this.#client, () => this.#client.workflow.count(query))).count;
   }
 }
 
-/** With a checksum, because Temporal answers a damaged token as if it were itself unavailable. */
-function tokenFor(cursor: Uint8Array, query: string): string {
-  const text = Buffer.from(cursor).toString('base64url');
-  return `${hashId('page', [text, query])}.${text}`;
+function sightingOf({ execution, closeTime, historyLength, searchAttributes }: Row): Sighting[] {
+  const [taskId] = /^tsk_\w+/.exec(execution?.workflowId ?? '') ?? [];
+  const runId = execution?.runId;
+  if (!taskId || !runId) return [];
+  if (closeTime) {
+    const mark = requiredTsToDate(closeTime, 'closeTime').getTime();
+    return [{ taskId, runId, mark, events: Number(historyLength) }];
+  }
+  const time = searchAttributes?.indexedFields?.[ATTRIBUTES.statusTime.name]?.data;
+  const mark = time?.length ? Date.parse(JSON.parse(Buffer.from(time).toString())) : Date.now();
+  return [{ taskId, runId, mark }];
 }
 
-function readToken(token: string, query: string): Buffer {
-  const cursor = Buffer.from(token.split('.')[1] ?? '', 'base64url');
-  if (tokenFor(cursor, query) !== token) throw badPageToken();
-  return cursor;
+// Every value in these queries is encoded or checked, so none can change a query's meaning.
+
+export function liveTasks(agents: string[]): string {
+  return `${tasksOf(agents)} AND ${LIVE}`;
+}
+
+export function tasksEndedSince(agents: string[], since: number): string {
+  return `${tasksOf(agents)} AND ${closedSince(since)} AND ExecutionStatus != 'ContinuedAsNew'`;
+}
+
+export function tasksInContext(agent: string, contextId: string, callerId: string): string {
+  const { context, viewers } = ATTRIBUTES;
+  return [
+    tasksOf([agent]),
+    `ExecutionStatus != 'ContinuedAsNew'`,
+    `${context.name} = '${contextTag(contextId)}'`,
+    `${viewers.name} = '${userTag(callerId)}'`,
+  ].join(' AND ');
+}
+
+/**
+ * Live and closed workflows are asked for apart, since for a query with an OR the database reads every
+ * row. The live come first, so that one which closes meanwhile is seen on one side or both.
+ */
+export function changedSince(agents: string[], since: number, withLateNotes: boolean): string[] {
+  const queues = `TaskQueue IN ${listOf(agents.map(taskQueueOf))}`;
+  return [
+    `${liveTasks(agents)} AND ${ATTRIBUTES.statusTime.name} >= ${time(since)}`,
+    ...(withLateNotes ? [`${queues} AND WorkflowType = '${LATE_NOTES_WORKFLOW}' AND ${LIVE}`] : []),
+    `${queues} AND ${closedSince(since)}`,
+  ];
+}
+
+/** Attributes are never encrypted, so a context id in a caller's own words is indexed by its hash. */
+export function contextTag(contextId: string): string {
+  return /^ctx_[0-9a-f]{32}$/.test(contextId) ? contextId : hashId('ctx', contextId);
+}
+
+function tasksOf(agents: string[]): string {
+  return `WorkflowType = '${TASK_WORKFLOW}' AND ${ATTRIBUTES.agent.name} IN ${listOf(agents)}`;
+}
+
+/** In the index of close times live workflows come last, and only an upper bound skips them. */
+function closedSince(since: number): string {
+  return `${ENDED} AND CloseTime >= ${time(since)} AND CloseTime < ${time(Infinity)}`;
+}
+
+/** No agent has an empty name, and an empty list is no valid query. */
+function listOf(names: string[]): string {
+  return `(${(names.length > 0 ? names : ['']).map((name) => `'${name}'`).join(', ')})`;
+}
+
+/** Elasticsearch keeps Temporal's times in nanoseconds, which reach from 1970 to April 2262. */
+function time(milliseconds: number): string {
+  return `'${new Date(Math.min(Math.max(milliseconds, 0), Date.UTC(2262, 0))).toISOString()}'`;
 }
 
 const SAMPLE = 20;
@@ -84,10 +143,12 @@ const SAMPLE = 20;
  * worker without their key would use up that activity's attempts; any other task would only wait.
  */
 export async function checkKeys(client: Client, agents: string[]): Promise<void> {
-  const visibility = new Visibility(client);
-  const sample = (state: 'live' | 'working'): Promise<unknown> =>
-    visibility.list(tasksQuery(agents, OPERATOR, { state }), SAMPLE);
-  await Promise.all([sample('live'), sample('working')]).catch((error: unknown) => {
+  async function decodeFirst(query: string): Promise<void> {
+    const { value: rows = [] } = await new Visibility(client).pages(query, SAMPLE).next();
+    await Promise.all(rows.map((row: Row) => rowFromRaw(row, client)));
+  }
+  const working = `${liveTasks(agents)} AND ${ATTRIBUTES.state.name} = 'working'`;
+  await Promise.all([liveTasks(agents), working].map(decodeFirst)).catch((error: unknown) => {
     // An index that is slow to answer is no reason not to start.
     const missing = missingKeyIn(error);
     if (missing) throw missing;

@@ -28,8 +28,12 @@ const DAY_SECS = 24 * 60 * 60;
 /** These shorten a question and its answer, and give up no durability. */
 export const TUNING = [
   ...['--sqlite-pragma', 'journal_mode=WAL'],
+  // The text of an erased task would stay in the file's free pages.
+  ...['--sqlite-pragma', 'secure_delete=on'],
   ...dynamicConfig('history.transferProcessorMaxPollRPS', 1000),
   ...dynamicConfig('system.enableActivityEagerExecution', true),
+  // A workflow is deleted only once its close is acknowledged, so an erase would take half a minute.
+  ...dynamicConfig('history.transferProcessorUpdateAckInterval', '2s'),
   // One worker serves the queue, so further partitions only pass tasks on.
   ...dynamicConfig('matching.numTaskqueueReadPartitions', 1),
   ...dynamicConfig('matching.numTaskqueueWritePartitions', 1),

@@ -1,6 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import type { ServiceConfig } from '../../../agents/config.js';
 import type { Keyring } from '../../../lib/keyring.js';
+import type { People } from '../../../record/people.js';
 import type { Authenticator } from '../authenticator.js';
 import type { HostSignIn } from '../host.js';
 import { Sessions } from './sessions.js';
@@ -10,6 +11,7 @@ export interface SignInDeps {
   config: Pick<ServiceConfig, 'name' | 'network'>;
   authenticator: Authenticator;
   keyring: Keyring;
+  people: People;
 }
 
 /** Serves the inbox's sign-in. Returns the one authenticator that takes its sessions too. */

@@ -26,6 +26,11 @@ export interface CookieTerms {
   sameSite: 'strict' | 'lax';
 }
 
+export interface Opened<T> {
+  value: T;
+  until: number;
+}
+
 /** A value that the browser keeps for the gateway, and can neither read, change nor keep longer. */
 export class SealedCookie<T> {
   readonly #keyring: Keyring;
@@ -49,10 +54,15 @@ export class SealedCookie<T> {
 
   /** `undefined` if it is absent, has expired, or was not sealed for this agent and purpose. */
   read(headers: IncomingHttpHeaders): T | undefined {
+    return this.open(headers)?.value;
+  }
+
+  /** Like `read`, with the time at which it expires. */
+  open(headers: IncomingHttpHeaders): Opened<T> | undefined {
     const sealed = parse(headers.cookie ?? '')[this.#formFor(headers).name];
     try {
-      const opened = this.#keyring.open(sealed ?? '', this.#scope) as { value: T; until: number };
-      return Date.now() < opened.until ? opened.value : undefined;
+      const opened = this.#keyring.open(sealed ?? '', this.#scope) as unknown as Opened<T>;
+      return Date.now() < opened.until ? opened : undefined;
     } catch {
       return undefined;
     }

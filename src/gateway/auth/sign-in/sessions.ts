@@ -4,11 +4,13 @@ import { encodeName } from '../../../core/access.js';
 import type { Caller } from '../../../core/caller.js';
 import { canonical } from '../../../core/json.js';
 import { INBOX_HEADER, SHOWN_HEADER } from '../../../core/sign-in.js';
+import type { Keyring } from '../../../lib/keyring.js';
+import type { People } from '../../../record/people.js';
 import type { Authenticator, Identity, IncomingCall } from '../authenticator.js';
 import { AccessError, invalidToken } from '../errors.js';
 import { throttled } from '../throttle.js';
 import type { SignInDeps } from './index.js';
-import { SealedCookie } from './sealed-cookie.js';
+import { type Opened, SealedCookie } from './sealed-cookie.js';
 
 const LIFETIME_SECS = 12 * 3600;
 
@@ -18,12 +20,14 @@ type Session =
   /** `provider` is a digest of the `oidc` settings under which the caller signed in. */
   | { caller: Caller; provider: string };
 
-/** Sessions live in a cookie alone, so every gateway with the same key honours them. */
+/** A session lives in its cookie, so every gateway with the same key honours it. The record knows those that have ended. */
 export class Sessions {
   /** Takes a session wherever the request brings no `Authorization`. */
   readonly authenticator: Authenticator;
   readonly #tokens: Authenticator;
   readonly #cookie: SealedCookie<Session>;
+  readonly #people: People;
+  readonly #keyring: Keyring;
   readonly #providers: string[];
   readonly #publicUrl: string | undefined;
 
@@ -31,6 +35,8 @@ export class Sessions {
     const { config, authenticator, keyring } = deps;
     const { authentication, limits, publicUrl } = config.network;
     this.#tokens = authenticator;
+    this.#people = deps.people;
+    this.#keyring = keyring;
     this.#providers = keyring.digests(canonical(authentication?.oidc ?? null));
     this.#publicUrl = publicUrl;
     this.#cookie = new SealedCookie(deps, {
@@ -56,15 +62,19 @@ export class Sessions {
     this.#cookie.write(reply, { caller, provider: this.#providers[0] as string });
   }
 
-  end(reply: FastifyReply): void {
+  /** If the record cannot be told, this throws and leaves the cookie, so that its holder can try again. */
+  async end(reply: FastifyReply): Promise<void> {
+    const session = this.#cookie.open(reply.request.headers);
+    if (session) await this.#people.endSession(this.#idsOf(session), session.until);
     this.#cookie.clear(reply);
   }
 
   readonly #resume = async ({ headers, ip }: IncomingCall): Promise<Identity> => {
-    const session = this.#cookie.read(headers);
+    const session = this.#cookie.open(headers);
     if (!session) return this.#tokens.authenticate({ headers, ip });
     refuseForged(headers, this.#publicUrl);
-    const identity = await this.#identityOf(session, ip);
+    if (await this.#people.hasSessionEnded(this.#idsOf(session))) throw ended();
+    const identity = await this.#identityOf(session.value, ip);
     refuseUnshown(headers, identity.caller);
     return identity;
   };
@@ -72,12 +82,21 @@ export class Sessions {
   async #identityOf(session: Session, ip: string): Promise<Identity> {
     if ('token' in session) return this.#holderOf(session.token, ip);
     if (this.#providers.includes(session.provider)) return { caller: session.caller };
-    throw invalidToken('The session has ended. Sign in again.');
+    throw ended();
+  }
+
+  /** One under each key. They go by what the cookie holds, since its text can be spelled in several ways. */
+  #idsOf(session: Opened<Session>): string[] {
+    return this.#keyring.digests(canonical(session));
   }
 
   #holderOf(token: string, ip: string): Promise<Identity> {
     return this.#tokens.authenticate({ headers: { authorization: `Bearer ${token}` }, ip });
   }
+}
+
+function ended(): AccessError {
+  return invalidToken('The session has ended. Sign in again.');
 }
 
 /** Throws unless the inbox's own page made the request. */

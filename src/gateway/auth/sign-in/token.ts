@@ -35,7 +35,7 @@ export async function tokenSignIn(
   });
 
   app.post('/inbox/sign-out', async (_, reply) => {
-    sessions.end(reply);
+    await sessions.end(reply);
     return {};
   });
 }

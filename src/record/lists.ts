@@ -1,0 +1,231 @@
+import { sql } from 'kysely';
+import { encodeName, roleTag, userTag } from '../core/access.js';
+import { type Caller, emailIn, OPERATOR_ROLE } from '../core/caller.js';
+import {
+  LIVE_STATES,
+  TASK_STATES,
+  type Task,
+  type TaskPage,
+  type TaskState,
+} from '../core/task.js';
+import { badPageToken } from '../tasks/errors.js';
+import type { ListRequest, Viewer } from '../tasks/lists/task-index.js';
+import { contextTag } from '../tasks/lists/visibility.js';
+import type { Database } from './database.js';
+import type { Db } from './schema.js';
+import {
+  allOf,
+  anyOf,
+  type Condition,
+  contains,
+  during,
+  FEW,
+  isIn,
+  narrowing,
+  type Scope,
+  scopeOf,
+  searchOf,
+} from './scope.js';
+
+/** Tasks with equal keys go by their ids. */
+const ORDERS = {
+  newest: { key: 'status_at', falls: true },
+  oldest: { key: 'status_at', falls: false },
+  deadline: { key: 'urgency', falls: false },
+} as const;
+
+type Order = (typeof ORDERS)[keyof typeof ORDERS];
+
+/** A page token is a place beside a task, so tasks that come or go never shift the others. */
+interface Place {
+  key: number;
+  taskId: string;
+  side: 'after' | 'before';
+}
+
+interface Row {
+  key: number;
+  task_id: string;
+  content: string | null;
+}
+
+export function listTasks(
+  database: Database,
+  request: ListRequest,
+  viewer: Viewer,
+): Promise<TaskPage> {
+  const { pageSize, pageToken, sort = 'newest' } = request;
+  const order = ORDERS[sort];
+  const place = pageToken ? readToken(pageToken) : undefined;
+  return database.read(async (db) => {
+    const { where, ...counts } = await matching(db, database, request, viewer);
+    const beside = (from: Place | undefined, limit: number): Promise<Row[]> =>
+      rowsBeside(db, { where, order, from, limit });
+
+    let rows = await beside(place, pageSize + 1);
+    let from = place;
+    // Going back, a first page that has lost tasks is filled up, as it would be if it were opened anew.
+    if (from?.side === 'before' && rows.length <= pageSize) {
+      from = undefined;
+      rows = await beside(undefined, pageSize + 1);
+    }
+    const page = rows.slice(0, pageSize);
+    if (from?.side === 'before') page.reverse();
+    const [first, last] = [page[0], page.at(-1)];
+    const before = first ? placeOf(first, 'before') : from && turned(from);
+    const after = last && placeOf(last, 'after');
+    const goesOn = async (side: Place | undefined): Promise<boolean> => {
+      if (!side) return false;
+      if (side.side === (from?.side ?? 'after')) return rows.length > pageSize;
+      return from !== undefined && (await beside(side, 1)).length > 0;
+    };
+    return {
+      tasks: page.map(({ content }) => database.sealing.open<Task>(content as string)),
+      ...counts,
+      ...(after && (await goesOn(after)) && { nextPageToken: tokenOf(after) }),
+      ...(before && (await goesOn(before)) && { previousPageToken: tokenOf(before) }),
+    };
+  });
+}
+
+/** The condition that the request's tasks meet, in its cheapest form, and how many they are. */
+async function matching(
+  db: Db,
+  { engine }: Database,
+  request: ListRequest,
+  viewer: Viewer,
+): Promise<{ where: Condition; total: number; totalIsCapped?: true }> {
+  const scope = await scopeOf(db, viewer);
+  const states = statesOf(request);
+  const named = namedBy(request, viewer.caller);
+  const sought = soughtBy(request, scope, viewer.caller);
+  const where = allOf([
+    sql`tasks.content is not null`,
+    scope.tasks,
+    states.length < TASK_STATES.length && isIn(sql`tasks.state`, states),
+    // SQLite knows nothing of how tasks are spread, and would take the index of agents over a better one.
+    states.length === TASK_STATES.length &&
+      named.length + sought.length === 0 &&
+      viewer.agents.length === 1 &&
+      sql`tasks.agent = ${viewer.agents[0]}`,
+    ...named,
+    ...sought,
+    await narrowing(db, engine, searchOf(request)),
+  ]);
+
+  const tallied = named.length + sought.length === 0 ? scope.count(states) : undefined;
+  if (tallied !== undefined && tallied > FEW) return { where, total: tallied };
+  const matches = db.selectFrom('tasks').where(where);
+  const some = await matches
+    .select('no')
+    .limit(FEW + 1)
+    .execute();
+  const numbers = some.map(({ no }) => no);
+  if (some.length <= FEW) {
+    return {
+      where: allOf([isIn(sql`tasks.no`, numbers), sql`content is not null`]),
+      total: some.length,
+    };
+  }
+  if (sought.length > 0) return { where, total: FEW, totalIsCapped: true };
+  const counting = matches.select(({ fn }) => fn.countAll<number>().as('total'));
+  return { where, ...(await counting.executeTakeFirstOrThrow()) };
+}
+
+function statesOf({ state, answerable }: ListRequest): TaskState[] {
+  return TASK_STATES.filter((each) => {
+    if (answerable && each !== 'input-required') return false;
+    return [undefined, each, LIVE_STATES.includes(each) ? 'live' : 'ended'].includes(state);
+  });
+}
+
+/** The filters that one index answers, so that their tasks can be counted however many they are. */
+function namedBy(request: ListRequest, caller: Caller): Condition[] {
+  const { contextId, assignee, idPrefix, statusSince } = request;
+  const prefix = idPrefix && encodeName(idPrefix);
+  return [
+    contextId && sql<boolean>`tasks.context = ${contextTag(contextId)}`,
+    assignee && isIn(sql`tasks.assignee`, assigneeTags(assignee, caller)),
+    prefix && sql<boolean>`tasks.task_id between ${prefix} and ${`${prefix}~`}`,
+    statusSince !== undefined && sql<boolean>`tasks.status_at >= ${statusSince}`,
+  ].filter((each) => typeof each === 'object');
+}
+
+function soughtBy(request: ListRequest, scope: Scope, caller: Caller): Condition[] {
+  const { words, tool } = searchOf(request);
+  const { kind, answerable, from, to } = request;
+  const hasEntry = (condition: Condition): Condition =>
+    sql`exists (select 1 from entries where task_no = tasks.no and ${condition} and ${scope.entries})`;
+  const hasOpen = (condition: Condition): Condition =>
+    sql`exists (select 1 from open_requests where task_no = tasks.no and ${condition})`;
+  const ofKind = sql<boolean>`kind = ${kind}`;
+  return [
+    ...words.map((word) => hasEntry(contains(sql`words`, word))),
+    // As an expression, it keeps SQLite from going through all the tool's entries for each task.
+    tool !== undefined && hasEntry(sql`tool || '' = ${tool}`),
+    request.caller && sql<boolean>`tasks.caller = ${userTag(request.caller)}`,
+    (from || to) && during(sql`tasks.created_at`, from, to),
+    answerable && hasOpen(allOf([openTo(caller, scope), kind && ofKind])),
+    kind &&
+      anyOf([hasOpen(ofKind), allOf([sql`tasks.state <> 'input-required'`, hasEntry(ofKind)])]),
+  ].filter((each) => typeof each === 'object');
+}
+
+function openTo(caller: Caller, { tags }: Scope): Condition {
+  const own = userTag(caller.id);
+  const known = [...tags, roleTag(OPERATOR_ROLE)];
+  const held = [own, ...caller.roles.map(roleTag).filter((tag) => known.includes(tag))];
+  return allOf([
+    anyOf(held.map((tag) => contains(sql`open_to`, ` ${tag} `))),
+    sql`not (${contains(sql`closed_to`, ` ${own} `)})`,
+  ]);
+}
+
+/** Emails are stored in lower case, but release 0.1.0 stored them as they were typed. */
+function assigneeTags(wanted: string, { id, email }: Caller): string[] {
+  const names = wanted === id && email ? [id, email] : [wanted];
+  return [...new Set(names.flatMap((name) => [name, emailIn(name) ?? name]))].map(encodeName);
+}
+
+/** The nearest first. */
+function rowsBeside(
+  db: Db,
+  { where, order, from, limit }: { where: Condition; order: Order; from?: Place; limit: number },
+): Promise<Row[]> {
+  const back = from?.side === 'before';
+  const falls = order.falls !== back;
+  const key = sql.ref(order.key);
+  const [beyond, idBeyond] = [falls ? '<' : '>', back ? '<' : '>'].map((sign) => sql.raw(sign));
+  const past =
+    from &&
+    sql<boolean>`${key} ${beyond}= ${from.key}
+      and (${key} ${beyond} ${from.key} or task_id ${idBeyond} ${from.taskId})`;
+  return db
+    .selectFrom('tasks')
+    .select([`${order.key} as key`, 'task_id', 'content'])
+    .where(allOf([where, past]))
+    .orderBy(order.key, falls ? 'desc' : 'asc')
+    .orderBy('task_id', back ? 'desc' : 'asc')
+    .limit(limit)
+    .execute();
+}
+
+function placeOf({ key, task_id: taskId }: Row, side: Place['side']): Place {
+  return { key, taskId, side };
+}
+
+/** From a page that has emptied, the way back includes the task that the page came after. */
+function turned({ key, taskId }: Place): Place {
+  return { key, taskId: `${taskId}_`, side: 'before' };
+}
+
+function tokenOf({ key, taskId, side }: Place): string {
+  return Buffer.from(`${key} ${taskId}${side === 'before' ? ' before' : ''}`).toString('base64url');
+}
+
+function readToken(token: string): Place {
+  const text = Buffer.from(token, 'base64url').toString();
+  const [, key, taskId, before] = /^(\d{1,16}) (\w+)( before)?$/.exec(text) ?? [];
+  if (key && taskId) return { key: Number(key), taskId, side: before ? 'before' : 'after' };
+  throw badPageToken();
+}

@@ -1,0 +1,129 @@
+/** What a viewer may find, and how words are looked for. Every query of the record starts from here. */
+
+import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
+import { encodeName, tagsOf, userTag } from '../core/access.js';
+import type { TaskState } from '../core/task.js';
+import type { Viewer } from '../tasks/lists/task-index.js';
+import { fold } from './entry-index.js';
+import type { Db, Engine } from './schema.js';
+
+export type Condition = Expression<SqlBool>;
+
+/** Up to this many tasks are fetched by their numbers and then sorted. More are met by walking an index. */
+export const FEW = 500;
+
+export interface Scope {
+  /** On `tasks`. */
+  tasks: Condition;
+  /** On `entries`, joined to their task. */
+  entries: Condition;
+  /** The caller's own tag, and those of their roles that any task names. */
+  tags: string[];
+  /** How many tasks the viewer sees in those states. */
+  count(states: readonly TaskState[]): number;
+}
+
+export async function scopeOf(db: Db, { caller, agents }: Viewer): Promise<Scope> {
+  const own = userTag(caller.id);
+  const held = tagsOf(caller);
+  const all = await db
+    .selectFrom('tallies')
+    .selectAll()
+    .where('caller', 'in', held ? ['', own] : [''])
+    .execute();
+  const tallies = all.filter(({ agent }) => agents.includes(agent));
+  const isFor = (audience: string): boolean =>
+    !held || audience.split(' ').some((tag) => held.includes(tag));
+  const audiences = [...new Set(tallies.map(({ audience }) => audience))].filter(isFor);
+  // Each task that the viewer sees counts once: with its audience, or else as their own.
+  const seen = tallies.filter((each) => isFor(each.audience) === (each.caller === ''));
+  return {
+    tasks: allOf([
+      isIn(sql`tasks.agent || ''`, agents),
+      held && anyOf([sql`tasks.caller = ${own}`, isIn(sql`tasks.audience`, audiences)]),
+    ]),
+    entries: allOf([held && sql`(entries.restricted = 0 or tasks.caller <> ${own})`]),
+    tags: [...new Set([own, ...audiences.flatMap((each) => each.split(' '))])].filter(
+      (tag) => held?.includes(tag) ?? true,
+    ),
+    count: (states) =>
+      seen.reduce((sum, { state, count }) => sum + (states.includes(state) ? count : 0), 0),
+  };
+}
+
+/** What the entries of a task are searched for. */
+export interface Search {
+  words: string[];
+  tool?: string;
+}
+
+export function searchOf({ q = '', tool }: { q?: string; tool?: string }): Search {
+  const words = [...new Set(fold(q).split(/\s+/))].filter(Boolean);
+  return { words, tool: tool === undefined ? undefined : encodeName(tool) };
+}
+
+/**
+ * A condition on `tasks` that few pass, and all that the search can find among them. Absent if
+ * everything that is searched for is common. It makes a query faster, and never changes its result.
+ */
+export async function narrowing(
+  db: Db,
+  engine: Engine,
+  { words, tool }: Search,
+): Promise<Condition | undefined> {
+  const longestFirst = words.filter(hasTrigram).sort((a, b) => b.length - a.length);
+  const probes = [
+    ...longestFirst.slice(0, 4).map((word) => entriesWith(word, engine)),
+    ...(tool === undefined ? [] : [sql`entries where tool = ${tool}`]),
+  ];
+  for (const probe of probes) {
+    const query = sql<{ task_no: number }>`select task_no from ${probe} limit ${sql.lit(2 * FEW)}`;
+    const { rows } = await query.execute(db);
+    const numbers = rows.map(({ task_no }) => task_no);
+    if (numbers.length < 2 * FEW) return isIn(sql`tasks.no`, [...new Set(numbers)]);
+  }
+  return undefined;
+}
+
+/** The one place where the two databases need different queries. Each has an index of trigrams. */
+function entriesWith(word: string, engine: Engine): RawBuilder<unknown> {
+  const holds = contains(sql`entries.words`, word);
+  if (engine === 'postgres') return sql`entries where ${holds}`;
+  const letters = [...word].slice(0, 40);
+  const trigrams = letters.slice(2).map((_, at) => letters.slice(at, at + 3).join(''));
+  const query = trigrams.map((each) => `"${each.replaceAll('"', '""')}"`).join(' ');
+  return sql`entry_words cross join entries on seq = entry_words.rowid
+    where entry_words match ${query} and ${holds}`;
+}
+
+function hasTrigram(word: string): boolean {
+  return [...word].length >= 3;
+}
+
+export function contains(column: Expression<unknown>, text: string): Condition {
+  return sql`${column} like ${`%${text.replace(/[\\%_]/g, '\\$&')}%`} escape '\\'`;
+}
+
+export function isIn(column: Expression<unknown>, values: readonly unknown[]): Condition {
+  return values.length > 0 ? sql`${column} in (${sql.join(values)})` : sql`false`;
+}
+
+type Optional = Condition | false | '' | undefined;
+
+export function allOf(conditions: Optional[]): Condition {
+  const given = conditions.filter(Boolean);
+  return given.length > 0 ? sql`(${sql.join(given, sql` and `)})` : sql`true`;
+}
+
+export function anyOf(conditions: Optional[]): Condition {
+  const given = conditions.filter(Boolean);
+  return given.length > 0 ? sql`(${sql.join(given, sql` or `)})` : sql`false`;
+}
+
+/** Between two ISO times, both included and either optional. */
+export function during(column: Expression<unknown>, from?: string, to?: string): Condition {
+  return allOf([
+    from && sql`${column} >= ${Date.parse(from)}`,
+    to && sql`${column} <= ${Date.parse(to)}`,
+  ]);
+}
