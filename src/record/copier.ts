@@ -9,7 +9,7 @@ import { sql } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { messageOf } from '../core/errors.js';
-import { LIVE_STATES } from '../core/task.js';
+import { LIVE_STATES, type Task } from '../core/task.js';
 import type { Logger } from '../lib/log.js';
 import { changedSince, liveTasks, type Sighting } from '../tasks/lists/visibility.js';
 import { HISTORIES_AT_ONCE, type TaskStore } from '../tasks/store.js';
@@ -51,6 +51,8 @@ export class Copier {
   readonly #changed = new Set<string>();
   /** By run: how Temporal's index showed it when it was last copied. */
   readonly #seen = new LRUCache<string, number>({ max: 20_000 });
+  /** By task: the time of the latest status that is copied, or is about to be. */
+  readonly #statusTimes = new LRUCache<string, string>({ max: 5000 });
   readonly #rechecks = new Map<string, { dueAt: number; afterMs: number }>();
   #head = { epoch: '', revision: -1 };
   #namespaceId = '';
@@ -87,6 +89,12 @@ export class Copier {
     const passed = this.#pass().then(() => (this.#sweptAt ? undefined : this.#sweeping));
     await Promise.race([passed, sleep(CATCH_UP_MS, 0, done).catch(() => {})]);
     done.abort();
+  }
+
+  /** A read that follows no history may be the first to see a status. */
+  shown({ taskId, status }: Task): void {
+    if (this.#statusTimes.get(taskId) !== status.at) this.#changed.add(taskId);
+    this.#statusTimes.set(taskId, status.at);
   }
 
   /** Copies these tasks now. Throws if Temporal or the database is away. */
@@ -262,6 +270,7 @@ export class Copier {
     copies.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
     if (lost.length > 0) await saveLosses(this.#deps, lost);
     if (copies.length > 0) await saveCopies(this.#deps, copies);
+    for (const { task } of copies) this.#statusTimes.set(task.taskId, task.status.at);
     if (copies.length + lost.length > 0) this.events.emit('written');
 
     await database.read(async (db) => {

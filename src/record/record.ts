@@ -10,7 +10,7 @@ import type { AuditPage, Erasure, Insights, InsightsQuery, NewErasure } from '..
 import type { AuditEntry } from '../core/audit.js';
 import { OPERATOR } from '../core/caller.js';
 import { messageOf, UserError } from '../core/errors.js';
-import { hasEnded, TASK_STATES, type TaskPage, type TaskState } from '../core/task.js';
+import { hasEnded, TASK_STATES, type Task, type TaskPage, type TaskState } from '../core/task.js';
 import type { Logger } from '../lib/log.js';
 import { makeStateFolder } from '../lib/state-folder.js';
 import { TaskError } from '../tasks/errors.js';
@@ -141,6 +141,10 @@ export class TaskRecord implements TaskIndex {
   async trail(task: TaskKey, beforeRun: number): Promise<AuditEntry[]> {
     await this.#copier.catchUp();
     return earlierTrail(this.#database, task, beforeRun);
+  }
+
+  shown(task: Task): void {
+    this.#copier.shown(task);
   }
 
   async wasErased(taskId: string): Promise<boolean> {

@@ -61,6 +61,7 @@ export class TaskService {
 
   async get(taskId: string, caller: Caller): Promise<Task> {
     const found = await this.#deps.store.find(taskId, caller).catch(orAbsent);
+    if (found) this.#deps.index.shown(found.task);
     return (found ?? (await this.archived(taskId, caller))).task;
   }
 

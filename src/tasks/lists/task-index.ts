@@ -39,6 +39,8 @@ export interface TaskIndex {
   archived(taskId: string, viewer: Viewer): Promise<TaskStory | undefined>;
   /** The entries of the task's runs that are numbered below `beforeRun`, for everyone. */
   trail(task: TaskKey, beforeRun: number): Promise<AuditEntry[]>;
+  /** A caller has been shown the task, so their next list must not be behind it. */
+  shown(task: Task): void;
   /** False, and at once, while the database is away. */
   wasErased(taskId: string): Promise<boolean>;
 }
