@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import { whyUnreadable } from '../src/core/format.js';
 
 /**
@@ -19,6 +20,10 @@ export interface Rules {
   publishesChanges: boolean;
   /** A number that is signaled from Temporal's UI or CLI is refused if it may have been rounded. */
   refusesLongNumbers: boolean;
+  /** A run whose history is long continues as new. Read it through `isAllowed`. */
+  continuing: boolean;
+  /** A steering message reaches the model. Read it through `isAllowed`. */
+  steering: boolean;
 }
 
 const FORMAT_1: Rules = {
@@ -29,6 +34,8 @@ const FORMAT_1: Rules = {
   endsOnce: false,
   publishesChanges: false,
   refusesLongNumbers: false,
+  continuing: false,
+  steering: false,
 };
 
 const FORMAT_2: Rules = {
@@ -39,11 +46,21 @@ const FORMAT_2: Rules = {
   endsOnce: true,
   publishesChanges: true,
   refusesLongNumbers: true,
+  continuing: true,
+  steering: true,
 };
 
 export function rulesOf(format: number): Rules {
   holdIfTooNew(format);
   return format === 1 ? FORMAT_1 : FORMAT_2;
+}
+
+/**
+ * An older run gains these too, from the step at which it first needs one under a worker that has it.
+ * Ask only then, since asking marks the run's history.
+ */
+export function isAllowed(rule: 'continuing' | 'steering', rules: Rules): boolean {
+  return rules[rule] || patched(rule);
 }
 
 /** A plain error fails only this step, which Temporal offers again until a newer worker takes it. */

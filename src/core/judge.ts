@@ -17,6 +17,8 @@ export interface CountedResponse {
   response: RoundResponse;
   /** Everyone who stands behind it. Absent for an approval that leaves its quorum short. */
   settledBy?: string[];
+  /** It settles an approval, and everyone behind it has said `always`. */
+  always?: true;
 }
 
 export type Ruling = { refusal: Refusal } | { round: Round; answers: CountedResponse[] };
@@ -35,7 +37,10 @@ export function judge(round: Round, reply: Reply, requester: string): Ruling {
     if (!request) return { refusal: notOpen(round, key) };
     const refusal = checkResponse(request, response, reply, requester);
     if (refusal) return { refusal };
-    answers.set(key, { request, response, settledBy: backers(request, response, reply.actor.id) });
+    const settledBy = backers(request, response, reply.actor.id);
+    const said = saidAlways(request, response, reply.actor.id);
+    const always = settledBy?.every((id) => said.includes(id)) || undefined;
+    answers.set(key, { request, response, settledBy, ...(always && { always }) });
   }
 
   const open: RoundRequest[] = [];
@@ -46,7 +51,9 @@ export function judge(round: Round, reply: Reply, requester: string): Ruling {
     else if (answer.settledBy) {
       settled.push({ key: request.key, action: answer.response.action, by: answer.settledBy });
     } else if (request.kind === 'approval') {
-      open.push({ ...request, approvedBy: [...(request.approvedBy ?? []), reply.actor.id] });
+      const approvedBy = [...(request.approvedBy ?? []), reply.actor.id];
+      const alwaysBy = saidAlways(request, answer.response, reply.actor.id);
+      open.push({ ...request, approvedBy, ...(alwaysBy.length > 0 && { alwaysBy }) });
     }
   }
   return { round: withRequests(round, open, settled), answers: [...answers.values()] };
@@ -59,9 +66,11 @@ export function actionsFor(request: RoundRequest): RoundResponse['action'][] {
 
 /** Says how a request was closed, and by whom. */
 export function describeSettled(settled: Settled): string {
-  return settled.action === 'expired'
-    ? `"${settled.key}" expired before anyone answered.`
-    : `"${settled.key}" was already answered by ${listed(settled.by, 'and')} (${settled.action}).`;
+  const { key, action } = settled;
+  if ('by' in settled) return `"${key}" was already answered by ${listed(settled.by, 'and')} (${action}).`;
+  return action === 'expired'
+    ? `"${key}" expired before anyone answered.`
+    : `"${key}" was withdrawn, because the agent was sent a new message.`;
 }
 
 function checkRound(round: Round, reply: Reply): Refusal | undefined {
@@ -96,6 +105,9 @@ function checkResponse(
   }
   if (kind !== 'approval') return undefined;
 
+  if ('always' in response && response.always && !(response.action === 'approve' && request.standing)) {
+    return invalid(`"${key}" takes no standing approval. Approve it without "always".`);
+  }
   if (response.action === 'approve' && request.approvedBy?.includes(actor.id)) {
     return closed(
       `${displayName(actor)} has already approved "${key}", which needs ${request.quorum} people.`,
@@ -118,6 +130,12 @@ function backers(
   if (request.kind !== 'approval' || response.action !== 'approve') return [actor];
   const approvers = [...(request.approvedBy ?? []), actor];
   return approvers.length >= request.quorum ? approvers : undefined;
+}
+
+/** Those who have approved the request for later calls too, with `actor` if their response does. */
+function saidAlways(request: RoundRequest, response: RoundResponse, actor: string): string[] {
+  if (request.kind !== 'approval' || response.action !== 'approve') return [];
+  return [...(request.alwaysBy ?? []), ...(response.always === true ? [actor] : [])];
 }
 
 function notOpen(round: Round, key: string): Refusal {

@@ -9,6 +9,7 @@ import {
   type TaskUpdate,
 } from '../core/task.js';
 import type { Follower } from './history/follower.js';
+import type { TaskLog } from './history/log.js';
 import { ModelText } from './history/model-text.js';
 
 /** What came of a message. */
@@ -32,7 +33,14 @@ export function receiptAt(
   index = follower.log.updates.length - 1,
 ): Receipt {
   const status = follower.log.updates[index] ?? task.status;
-  return { task: { ...withSpend(task, follower.log.spent), status }, follower, next: index + 1 };
+  const { spent, grants } = follower.log;
+  const { grants: _, ...rest } = withSpend(task, spent);
+  const standing = grants.length > 0 && !hasEnded(status) && !hasEnded(task.status);
+  return {
+    task: { ...rest, ...(standing && { grants }), status },
+    follower,
+    next: index + 1,
+  };
 }
 
 /** A receipt with the task as it stands. */
@@ -50,16 +58,19 @@ export function latestReceipt(task: Task, follower: Follower): Receipt {
 export async function untilRest(receipt: Receipt, signal: AbortSignal): Promise<Receipt> {
   const { task, follower, next } = receipt;
   if (isAtRest(task.status)) return receipt;
-  const rest = (): number =>
-    follower.log.updates.findIndex((status, at) => at >= next && isAtRest(status));
-  const rested = await follower.until(() => rest() >= 0, signal);
-  return { ...receipt, ...receiptAt(task, follower, rested ? rest() : undefined) };
+  const restIn = (log: TaskLog): number =>
+    log.updates.findIndex((status, at) => at >= (log === follower.log ? next : 1) && isAtRest(status));
+  const last = await follower.across('until', (log) => restIn(log) >= 0, signal);
+  const rest = restIn(last.log);
+  return { ...receipt, ...receiptAt(task, last, rest >= 0 ? rest : undefined) };
 }
 
 export interface WatchOptions {
   signal: AbortSignal;
   /** For a live view: tells of `progress` too, and goes on through pauses until the task ends. */
   live?: boolean;
+  /** The reader may read the transcript, so a comment is progress too. */
+  oversees?: boolean;
 }
 
 /**
@@ -68,18 +79,33 @@ export interface WatchOptions {
  */
 export async function* watch(
   client: Client,
-  { task, follower, next }: Receipt,
-  { signal, live }: WatchOptions,
+  receipt: Receipt,
+  options: WatchOptions,
 ): AsyncGenerator<TaskUpdate, void, undefined> {
+  const seen = { status: receipt.task.status, written: '' };
+  let from: Pick<Receipt, 'follower' | 'next'> & { told?: number } = receipt;
+  while (yield* watchRun(client, from, seen, options)) {
+    const follower = await from.follower.successor(options.signal);
+    if (!follower) return;
+    from = { follower, next: 1, told: 0 };
+  }
+}
+
+/** What follows within one run. It gives false if the reader has had all that it came for. */
+async function* watchRun(
+  client: Client,
+  { follower, next, told: toldBefore }: Pick<Receipt, 'follower' | 'next'> & { told?: number },
+  seen: { status: Status; written: string },
+  { signal, live, oversees }: WatchOptions,
+): AsyncGenerator<TaskUpdate, boolean, undefined> {
   const { log } = follower;
   const modelText = ModelText.of(client, follower);
-  const progress = (): number => (live ? log.steps + log.entries.length : 0);
-  let { status } = task;
-  let written = '';
-  let told = progress();
+  const progress = (): number => (live ? log.steps + (oversees ? log.entries : log.trail).length : 0);
+  let { status, written } = seen;
+  let told = toldBefore ?? progress();
   const hasNewText = (): boolean => modelText.current !== '' && modelText.current !== written;
   const hasNewTrouble = (): boolean =>
-    live === true && status.state === 'working' && status.message !== modelText.trouble;
+    live === true && status.state === 'working' && !status.waiting && status.message !== modelText.trouble;
   const hasNews = (): boolean =>
     next < log.updates.length || progress() > told || hasNewText() || hasNewTrouble();
 
@@ -91,7 +117,7 @@ export async function* watch(
         next++;
         if (update.state === 'completed') yield lastPiece(written, update.response);
         yield { type: 'status', status: update };
-        if (!live && entersPause(status, update)) return;
+        if (!live && entersPause(status, update)) return false;
         status = update;
       } else if (progress() > told) {
         told = progress();
@@ -108,6 +134,8 @@ export async function* watch(
   } finally {
     stopListening();
   }
+  Object.assign(seen, { status, written });
+  return !hasEnded(status);
 }
 
 function lastPiece(sent: string, response: TaskResponse): TaskUpdate {

@@ -8,7 +8,7 @@ import { formatBytes, LIMITS } from '../core/limits.js';
 import { readText } from '../core/plain-text.js';
 import { REPLY_SIGNAL } from '../core/protocol.js';
 import type { Refusal, Reply } from '../core/reply.js';
-import type { Round, RoundRequest, RoundResponse } from '../core/round.js';
+import type { Round, RoundRequest, RoundResponse, Settled } from '../core/round.js';
 import { hideSecrets, secretsOf } from '../core/round.js';
 import { hasEnded, type Status, type Task } from '../core/task.js';
 import { checkSchema } from '../lib/json-schema.js';
@@ -71,7 +71,7 @@ export async function sendReply(
 
   // 2. Check the reply, unless it is a repeat of one that is stored.
   const ids = idsOf(message, caller, keyring);
-  const earlier = [ids.plain, ...ids.keyed].find((id) => replying.follower.log.replies.has(id));
+  const earlier = [ids.plain, ...ids.keyed].find((id) => replying.follower.log.hasHeard(id));
   const reply = earlier ? undefined : checkReply(replying, { ids, stamp, keyring });
 
   // 3. Store it. A push config goes first, so that its receiver hears of all that the reply leads to.
@@ -201,21 +201,26 @@ function settlesRound(replying: Replying, reply: Reply | undefined): boolean {
 
 /** Each of two racing senders gets a true answer, even if the task has moved on or closed. */
 async function awaitVerdict(
-  replying: Replying,
+  sent: Replying,
   { id, receipt }: Pick<Reply, 'id' | 'receipt'>,
   giveUp: AbortSignal,
 ): Promise<Receipt> {
-  const { task, follower, answer } = replying;
+  const { task, answer } = sent;
+  const isDecided = (log: TaskLog): boolean =>
+    log.verdictOn(id) !== undefined || log.ended || hasEnded(task.status);
+  const follower = await sent.follower.across('soon', isDecided, giveUp);
+  const replying = { ...sent, follower };
   const { log } = follower;
   const ended = (): boolean => hasEnded(currentStatus(replying));
-  await follower.soon(() => log.replies.get(id)?.verdict !== undefined || ended(), giveUp);
 
-  const { signal: first, verdict } = log.replies.get(id) ?? {};
+  const verdict = log.verdictOn(id);
+  const first = log.replies.get(id)?.signal;
   const meant = first && 'responses' in first ? first : answer;
   if (verdict?.refusal) throw refuse(verdict.refusal, meant, log);
   if (!verdict && ended()) throw refuse(notWaiting(currentStatus(replying)), meant, log);
 
-  const repeat = first !== undefined && 'responses' in first && first.receipt !== receipt;
+  // A verdict with no signal beside it is that of an earlier run.
+  const repeat = first ? 'responses' in first && first.receipt !== receipt : verdict !== undefined;
   if (verdict && !repeat) return receiptAt(task, follower, verdict.update);
   const standing = { ...latestReceipt(task, follower), repeat };
   if (verdict) return standing;
@@ -240,12 +245,12 @@ function notWaiting(status: Status): Refusal {
 function refuse({ kind, message }: Refusal, answer: ReplyContent, log: TaskLog): TaskError {
   if (kind !== 'closed') return new TaskError(kind, message);
   const closings = log.trail.flatMap((entry) => {
-    if (entry.type !== 'input.answered' && entry.type !== 'input.expired') return [];
+    if (!('request' in entry) || entry.type === 'input.requested' || entry.type === 'input.escalated') return [];
     const { key } = entry.request;
-    const settled =
+    const settled: Settled =
       entry.type === 'input.answered'
         ? { key, action: entry.response.action, by: [displayActor(entry)] }
-        : { key, action: 'expired' as const };
+        : { key, action: entry.type === 'input.expired' ? 'expired' : 'withdrawn' };
     return [{ roundId: entry.roundId, settled }];
   });
   const meant =

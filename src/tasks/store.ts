@@ -7,6 +7,7 @@ import {
 import type proto from '@temporalio/proto';
 import { LRUCache } from 'lru-cache';
 import { maySee } from '../core/access.js';
+import type { AuditEntry } from '../core/audit.js';
 import type { Caller } from '../core/caller.js';
 import { whyUnreadable } from '../core/format.js';
 import { jsonBytes } from '../core/json.js';
@@ -18,7 +19,7 @@ import {
   taskQueueOf,
 } from '../core/protocol.js';
 import { type Snapshot, statusIn } from '../core/snapshot.js';
-import type { Status, Task } from '../core/task.js';
+import { hasEnded, type Status, type Task } from '../core/task.js';
 import { decodeOptionalFailureToOptionalError } from '../temporal/sdk-internals.js';
 import { notFound, TaskError } from './errors.js';
 import { type Execution, readCancel, readEnding } from './history/events.js';
@@ -39,12 +40,22 @@ export interface FoundTask {
   historyBytes: number;
 }
 
+/** What is worth keeping of a run that has continued as new. */
+export interface ClosedRun {
+  execution: Execution;
+  previousRunId?: string;
+  /** Where its own entries begin in the transcript. */
+  firstPosition: number;
+  trail: AuditEntry[];
+}
+
 /** What the stores of one process share. */
 interface Caches {
   followers: Followers;
   visibility: Visibility;
   /** By run. A closed workflow never changes. */
   endings: LRUCache<string, Status>;
+  closedRuns: LRUCache<string, ClosedRun>;
   listeners: Set<(taskId: string) => void>;
 }
 
@@ -59,6 +70,7 @@ export class TaskStore {
     this.agents = agents;
     this.#caches = caches ?? {
       followers: new Followers(client, (taskId) => this.changed(taskId)),
+      closedRuns: new LRUCache<string, ClosedRun>({ maxSize: 32 << 20, sizeCalculation: jsonBytes }),
       listeners: new Set(),
       visibility: new Visibility(client),
       endings: new LRUCache<string, Status>({ maxSize: 8 << 20, sizeCalculation: jsonBytes }),
@@ -67,6 +79,11 @@ export class TaskStore {
 
   get followers(): Followers {
     return this.#caches.followers;
+  }
+
+  /** By run id. */
+  get closedRuns(): Caches['closedRuns'] {
+    return this.#caches.closedRuns;
   }
 
   get visibility(): Visibility {
@@ -209,12 +226,13 @@ export function isLive({ closeTime, raw }: WorkflowExecutionDescription): boolea
 
 function taskOf(info: Omit<WorkflowExecutionInfo, 'raw'>, status: Status): Task {
   const assignee = info.typedSearchAttributes.get(ATTRIBUTES.assignee);
-  const { task, assigneeName } = snapshotOf(info);
+  const { task, assigneeName, grants = [] } = snapshotOf(info);
   return {
     ...task,
     agent: agentOf(info.taskQueue),
     ...(assignee && { assignee: decodeURIComponent(assignee) }),
     ...(assignee && assigneeName && { assigneeName }),
+    ...(grants.length > 0 && !hasEnded(status) && { grants }),
     status,
   };
 }

@@ -35,14 +35,14 @@ const applySignal = defineSignal<[Application]>(APPLY_SIGNAL);
 const admittedSignal = defineSignal<[boolean]>(ADMITTED_SIGNAL);
 
 /** In a task: waits for the agent's one place. False if the queue for it is full. */
-export async function awaitPlace(queueDepth: number): Promise<boolean> {
+export async function awaitPlace(queueDepth: number, until: (ready: () => boolean) => Promise<void>): Promise<boolean> {
   let admitted: boolean | undefined;
   setHandler(admittedSignal, (verdict) => {
     admitted ??= verdict;
   });
   // The gateway applies too, which keeps the line in order of arrival, but it may have died first.
   if (admitted === undefined) await applyForPlace(workflowInfo().workflowId, queueDepth);
-  await condition(() => admitted !== undefined);
+  await until(() => admitted !== undefined);
   return admitted === true;
 }
 

@@ -3,6 +3,7 @@ import {
   condition,
   continueAsNew,
   defineSignal,
+  getExternalWorkflowHandle,
   proxyActivities,
   setHandler,
   workflowInfo,
@@ -10,7 +11,7 @@ import {
 import type { Activities } from '../../activities/types.js';
 import type { CourierInput, Cursor, Delivery, Progress } from '../../src/core/courier.js';
 import { TASK_FORMAT } from '../../src/core/format.js';
-import { NUDGE_SIGNAL } from '../../src/core/protocol.js';
+import { courierIdOf, NUDGE_SIGNAL } from '../../src/core/protocol.js';
 import { heartbeatTimeout, local } from '../activity-options.js';
 import { holdIfTooNew } from '../rules.js';
 
@@ -58,7 +59,7 @@ export async function courier(input: CourierInput): Promise<Progress> {
       const canceled = own.consideredCancelled;
       const found = await survey(taskId, progress, [...underWay]);
       progress = found.progress;
-      // A person canceled the courier. Only a new run can still be told of the task's end.
+      // A person canceled the courier, or the task continued as new. Only a new run can still be told of the task's end.
       if (canceled && !found.ended) break;
 
       for (const { summary, ...delivery } of found.errands) {
@@ -83,6 +84,18 @@ export async function courier(input: CourierInput): Promise<Progress> {
     await continueAsNew<typeof courier>({ format: TASK_FORMAT, taskId, progress });
   });
   return progress;
+}
+
+/**
+ * A courier is the child of one run of its task. Each later run has this child instead, to pass on
+ * Temporal's word that the run has closed, which a run that is terminated could not do itself.
+ */
+export async function lookout({ format, taskId }: CourierInput): Promise<void> {
+  holdIfTooNew(format);
+  await CancellationScope.current().cancelRequested.catch(() => {});
+  const handle = getExternalWorkflowHandle(courierIdOf(taskId));
+  // It fails only if the courier has seen the end for itself.
+  await CancellationScope.nonCancellable(() => handle.signal(wakeSignal)).catch(() => {});
 }
 
 /** Retries add nothing to history. The activity itself decides when to give up. */

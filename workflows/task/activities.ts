@@ -27,6 +27,13 @@ import type { Rules } from '../rules.js';
 const LOST_STARTS = 3;
 
 export const { loadAgent } = local('Fix the prompt and the tools');
+export const { loadRunEvents } = local('Ask how long this run may grow');
+export const { readLastStep } = proxyActivities<Activities>({
+  summary: 'Read where the task that failed had got to',
+  startToCloseTimeout: '2 minutes',
+  heartbeatTimeout,
+  retry: { maximumInterval: '1 minute' },
+});
 export const { prepareCalls } = local('Validate calls, and ask their gates');
 
 export function callModel(request: ModelRequest, turn: number): Promise<ModelTurn | Compaction> {

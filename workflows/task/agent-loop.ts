@@ -9,13 +9,18 @@ import { prepareCalls, runCall } from './activities.js';
 import { type CallBase, type DoneCall, refused, resultText } from './call.js';
 import { CallMemory } from './call-memory.js';
 import type { Conversation } from './conversation.js';
-import { pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
+import type { Continuation } from './continuation.js';
+import type { Grants } from './grants.js';
+import { HistoryLimit, pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
 import type { Hooks } from './hooks.js';
-import { takeModelTurn } from './model-turn.js';
+import { compactNow, takeModelTurn } from './model-turn.js';
 import type { Publisher } from './publisher.js';
+import type { LastStep } from './retry.js';
 import type { Rounds } from './rounds.js';
 import type { WorkflowState } from './state.js';
-import { type Effects, playTurn } from './turn.js';
+import type { Steering } from './steering.js';
+import { type Effects, newTurn, playTurn } from './turn.js';
+import type { Waits } from './waits.js';
 
 const TOO_MANY = `A turn is limited to ${LIMITS.turnCalls} calls. Make this one in a later turn.`;
 
@@ -28,56 +33,99 @@ export interface Run {
   rounds: Rounds;
   hooks: Hooks;
   publisher: Publisher;
+  steering: Steering;
+  grants: Grants;
+  waits: Waits;
+  continuation: Continuation;
+  lastStep: LastStep;
 }
 
 /** Attempts, until one ends in a way that no hook reopens. They share one budget of turns. */
 export async function runAgent(run: Run): Promise<Outcome> {
-  const { state, agent, conversation, hooks, publisher } = run;
+  const { state, agent, conversation, hooks, publisher, steering, lastStep } = run;
   const memory = new CallMemory(agent.system.tools, state.calls);
   for (;;) {
     const outcome = await attempt(run, memory);
     stopIfCanceled();
+    steering.close();
     const feedback = await hooks.taskEnded(outcome, state.conversation.turns < agent.maxTurns);
     if (feedback === undefined) return outcome;
 
     publisher.publish(undefined, { facts: [{ type: 'task.reopened', feedback }] });
     conversation.add({ role: 'user', parts: [{ text: feedback }] });
     memory.forgetRejections();
+    lastStep.forget();
+    steering.open(agent.maxTurns);
   }
 }
 
 /** Model turns, until the model answers, a final tool does, or the task fails. */
 async function attempt(run: Run, memory: CallMemory): Promise<Outcome> {
-  const { rules, state, agent, conversation } = run;
-  while (state.conversation.turns < agent.maxTurns) {
-    stopNearHistoryLimit();
-    const turn = await takeModelTurn(run);
-    if (!turn) continue;
-    if ('state' in turn) return turn;
+  const { state, agent, steering, continuation } = run;
+  while (state.turn || state.conversation.turns < agent.maxTurns) {
+    if (!state.turn) {
+      if (continuation.isDue()) await continueAsNew(run);
+      stopNearHistoryLimit();
+      steering.tell();
+      const turn = await takeModelTurn(run);
+      if (!turn) continue;
+      if ('state' in turn) return turn;
 
-    const proposed = memory.propose(turn, state.conversation.nextPosition);
-    if (proposed.length === 0)
-      return { state: 'completed', response: { text: textOf(turn.entry) } };
-
-    const surplus = proposed.splice(LIMITS.turnCalls);
-    const { calls, timedOut } = await playTurn(proposed, {
-      memory,
-      effects: effectsOf(run),
-      rules,
-    }).finally(() => conversation.releaseResults());
-    // There may be thousands, and each await costs a workflow dearly, so no hook hears of these.
-    for (const call of surplus) conversation.add(resultEntry(refused(call, TOO_MANY)));
-    if (timedOut) return failed('input-timeout');
-    const allWell = surplus.length === 0 && calls.every(({ fate }) => fate === 'succeeded');
-    const final = (allWell || !rules.finalCallsLast) && calls.findLast(isResponse);
-    if (final) return completedBy(final);
+      // The id of the first run is the same in every later one.
+      const keyPrefix = workflowInfo().firstExecutionRunId;
+      const proposed = memory.propose(turn, state.conversation.nextPosition, keyPrefix);
+      if (proposed.length === 0) {
+        if (steering.unread().length > 0) continue;
+        return { state: 'completed', response: { text: textOf(turn.entry) } };
+      }
+      const surplus = proposed.splice(LIMITS.turnCalls);
+      state.turn = { ...newTurn(proposed), surplus };
+    }
+    const outcome = await playCalls(run, state.turn, memory);
+    if (outcome) return outcome;
   }
   return failed('max-turns');
 }
 
-function effectsOf({ task, rules, agent, conversation, rounds, hooks, publisher }: Run): Effects {
+/** Returns only if this run must go on. */
+async function continueAsNew(run: Run): Promise<void> {
+  if (run.continuation.size() > LIMITS.compactedBytes) await compactNow(run);
+  await run.continuation.leave();
+}
+
+/** Gives an outcome if the turn's calls end the attempt. */
+async function playCalls(
+  run: Run,
+  turn: NonNullable<WorkflowState['turn']>,
+  memory: CallMemory,
+): Promise<Outcome | undefined> {
+  const { rules, state, conversation, grants, steering, lastStep } = run;
+  const { done, surplus } = turn;
+  // A run that was handed the turn lacks the results that waited for that of an earlier call.
+  for (const call of done.filter(({ position }) => position >= state.conversation.nextPosition)) {
+    conversation.addResult(call.position, resultEntry(call));
+  }
+  try {
+    await playTurn(turn, { memory, grants, effects: effectsOf(run), rules });
+  } catch (error) {
+    if (error instanceof HistoryLimit) lastStep.keep();
+    throw error;
+  } finally {
+    conversation.releaseResults();
+    state.turn = undefined;
+  }
+  // There may be thousands, and each await costs a workflow dearly, so no hook hears of these.
+  for (const call of surplus) conversation.add(resultEntry(refused(call, TOO_MANY)));
+  if (turn.timedOut) return failed('input-timeout');
+  const allWell = surplus.length === 0 && done.every(({ fate }) => fate === 'succeeded');
+  const final = (allWell || !rules.finalCallsLast) && done.findLast(isResponse);
+  return final && steering.unread().length === 0 ? completedBy(final) : undefined;
+}
+
+function effectsOf(run: Run): Effects {
+  const { task, rules, state, agent, conversation, rounds, hooks, publisher, waits } = run;
   const consentTo = ({ approval }: CallBase): Consent | undefined =>
-    approval && rounds.consentOf(approval.gate, approval.settlement);
+    approval && rounds.consentOf(approval);
 
   /** A call that was approved, or has begun, keeps the arguments that it has. */
   function proposalOf(call: CallBase): Proposal {
@@ -93,23 +141,34 @@ function effectsOf({ task, rules, agent, conversation, rounds, hooks, publisher 
       await pace(prepared);
       return prepared;
     },
-    pause: (inquiries, onStop) => rounds.ask(inquiries, agent.patience, onStop),
+    pause: (inquiries, options) => rounds.ask(inquiries, agent.patience, options),
+    wait: (call, waiting) => waits.wait(call, waiting),
+    unread: () => run.steering.unread().length,
     proceed() {
       stopIfCanceled();
       stopNearHistoryLimit();
     },
-    run(call) {
-      const { proposal, action, resumption, position, repeats = position } = call;
-      const idempotencyKey = `${workflowInfo().firstExecutionRunId}-${repeats}`;
+    async run(call) {
+      const { proposal, action, resumption, key } = call;
       const consent = consentTo(call);
-      return runCall({ task, proposal, action, idempotencyKey, resumption, consent }, rules);
+      state.openCall = { key };
+      const request = { task, proposal, action, idempotencyKey: key, resumption, consent };
+      const outcome = await runCall(request, rules);
+      // If it is run again, it begins anew, and so does its time to wait.
+      if (outcome.type === 'unknown') state.wait = undefined;
+      const goesOn = outcome.type === 'asks' || outcome.type === 'waits';
+      if (goesOn && !consent) state.openCall.ungated = { tool: proposal.tool, args: action.args };
+      return outcome;
     },
-    report({ proposal: { tool }, approval }, outcome) {
+    report({ proposal: { tool }, approval, action }, outcome) {
       if (!approval) return;
       const fact = { type: 'call.finished', tool, approval: approval.settlement, outcome } as const;
-      publisher.publish(undefined, { facts: [fact] });
+      // No request showed the arguments of a call that a standing approval covered.
+      const covered = approval.standing && { standing: true as const, args: action?.args };
+      publisher.publish(undefined, { facts: [{ ...fact, ...covered }] });
     },
     async finish(call) {
+      waits.end();
       conversation.addResult(call.position, resultEntry(call));
       stopNearHistoryLimit();
       await hooks.toolCalled(call);

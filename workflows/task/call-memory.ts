@@ -19,13 +19,14 @@ export class CallMemory {
 
   /**
    * The calls of a model turn, each with the results that it needs, or refused for lack of them. Their
-   * own results will stand in the transcript from `firstPosition` on.
+   * own results will stand in the transcript from `firstPosition` on, and their keys begin with `keyPrefix`.
    */
-  propose({ entry, malformed = {} }: ModelTurn, firstPosition: number): Call[] {
+  propose({ entry, malformed = {} }: ModelTurn, firstPosition: number, keyPrefix: string): Call[] {
     const parts = entry.content.filter((part) => part.type === 'tool-call');
     const inTurn = new Set(parts.map(({ toolName }) => toolName));
     return parts.map(({ toolCallId: id, toolName: tool, input }, at) => {
-      const call = { id, position: firstPosition + at, proposal: { tool, input } };
+      const position = firstPosition + at;
+      const call = { id, position, key: `${keyPrefix}-${position}`, proposal: { tool, input } };
       if (Object.hasOwn(malformed, id)) return refused(call, `Invalid arguments: ${malformed[id]}`);
 
       const needs = this.#needs.get(tool);
@@ -79,7 +80,7 @@ export class CallMemory {
   /** A doubt stands until the same call succeeds, or a person supplies its result. */
   keepDoubt(call: CallBase, cause: string): void {
     const earlier = this.doubtAbout(call);
-    const doubt = { signatures: signatures(call), cause, position: call.repeats ?? call.position };
+    const doubt = { signatures: signatures(call), cause, key: call.key };
     this.#state.doubts = [...this.#state.doubts.filter((each) => each !== earlier), doubt];
   }
 

@@ -23,13 +23,13 @@ export function stopIfCanceled(): void {
   if (isCanceled()) throw new CancelledFailure('canceled');
 }
 
-/** A little later Temporal would terminate the workflow, or let no further reply reach it. */
-export function isNearHistoryLimit(): boolean {
+/** A little later Temporal would terminate the workflow, or let no further reply reach it. With `share`, that part of the way there. */
+export function isNearHistoryLimit(share = 1): boolean {
   const { historyLength, historySize } = workflowInfo();
   return (
-    historyLength > LIMITS.historyEvents ||
-    historySize > LIMITS.historyBytes ||
-    signals > LIMITS.historySignals
+    historyLength > share * LIMITS.historyEvents ||
+    historySize > share * LIMITS.historyBytes ||
+    signals > share * LIMITS.historySignals
   );
 }
 

@@ -12,17 +12,38 @@ import type {
   RoundResponse,
   Settlement,
 } from '../../src/core/round.js';
-import type { CallFate } from '../../src/core/snapshot.js';
-import { answered, type Call, type CallBase, type DoneCall, refused } from './call.js';
+import { type AskingCall, answered, asking, type Call, type CallBase, type DoneCall, type Rerun, refused } from './call.js';
 
-export type Prepare = (proposal: Proposal) => Promise<Prepared>;
+interface Helpers {
+  prepare(proposal: Proposal): Promise<Prepared>;
+  /** How many steering messages the model has yet to read. */
+  unread(): number;
+}
 
 type ValidCall = CallBase & { action: Action };
 
 const UNCONFIRMED =
   "This call needs several people's approval. One of them wrote the following in place of its result.";
 
-export function question(call: CallBase, draft: Draft<QuestionRequest>): Inquiry<Call> {
+export function inquiryOf(source: AskingCall, helpers: Helpers): Inquiry<Call> {
+  const { asks, ...call } = source;
+  const restore = (saved: unknown): Inquiry<Call> => inquiryOf(saved as AskingCall, helpers);
+  if (asks.for === 'rerun') return rerun(call as ValidCall, asks, helpers);
+  const withdrawn = overtaken(call);
+  if (asks.for === 'approval') {
+    return { ...approval(call as ValidCall, asks.gate, helpers), withdrawn, source, restore };
+  }
+  const { draft } = asks;
+  return { ...(draft.kind === 'form' ? form(call, draft, helpers) : question(call, draft)), withdrawn };
+}
+
+/** A steering message came before the call could go on. That is no rejection. */
+export function overtaken(call: CallBase): DoneCall {
+  const what = call.resumption ? 'was stopped before it had finished' : 'did not run';
+  return refused(call, `This call ${what}, because a new message came. Read that first.`);
+}
+
+function question(call: CallBase, draft: Draft<QuestionRequest>): Inquiry<Call> {
   return {
     draft,
     unanswered: refused(call, 'No one answered in time.'),
@@ -36,7 +57,7 @@ export function question(call: CallBase, draft: Draft<QuestionRequest>): Inquiry
 }
 
 /** Asks for the arguments that only a person may give. The call is then prepared again. */
-export function form(call: CallBase, draft: Draft<FormRequest>, prepare: Prepare): Inquiry<Call> {
+function form(call: CallBase, draft: Draft<FormRequest>, { prepare }: Helpers): Inquiry<Call> {
   return {
     draft,
     unanswered: refused(call, 'No one answered the form in time, so this call did not run.'),
@@ -53,10 +74,10 @@ export function form(call: CallBase, draft: Draft<FormRequest>, prepare: Prepare
   };
 }
 
-export function approval(
+function approval(
   call: ValidCall,
   gate: Draft<ApprovalRequest>,
-  prepare: Prepare,
+  helpers: Helpers,
 ): Inquiry<Call> {
   return {
     draft: gate,
@@ -69,7 +90,7 @@ export function approval(
         case 'approve':
           return { value: { ...call, stage: 'ready', approval: { gate, settlement } } };
         case 'edit':
-          return edit(call, { gate, settlement, input: response.args }, prepare);
+          return edit(call, { gate, settlement, input: response.args }, helpers);
         case 'respond':
           return { value: standIn(call, response.text, gate.quorum) };
         default:
@@ -81,16 +102,8 @@ export function approval(
   };
 }
 
-interface Rerun {
-  cause: string;
-  /** The call's own gate, if it has one. */
-  gate: Draft<ApprovalRequest> | undefined;
-  /** The call's fate if it does not run: `unknown` if it is itself the one that was cut off. */
-  fate: CallFate;
-}
-
 /** Asks whether to run again a call whose outcome is unknown. Only a yes makes it ready. */
-export function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun): Inquiry<Call> {
+function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun, { unread }: Helpers): Inquiry<Call> {
   const { tool } = call.proposal;
   const gate: Draft<ApprovalRequest> = {
     // Those who could allow the call once decide whether it may happen twice.
@@ -100,6 +113,7 @@ export function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun): Inqui
     kind: 'approval',
     key: tool,
     reason: 'outcome-unknown',
+    standing: undefined,
     prompt: `${tool} was cut off (${cause}), and may or may not have taken effect. Run it again?`,
     tool,
     args: call.action.args,
@@ -118,7 +132,7 @@ export function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun): Inqui
     interpret(response, settlement) {
       switch (response.action) {
         case 'approve':
-          return { value: { ...call, stage: 'ready', approval: { gate, settlement } } };
+          return { value: { ...call, stage: 'ready', approval: { gate, settlement, unread: unread() } } };
         case 'respond':
           return { value: { ...standIn(call, response.text, gate.quorum), fate } };
         default:
@@ -129,8 +143,8 @@ export function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun): Inqui
 }
 
 /** A request that a tool made in mid-run. The tool itself reads the response. */
-export function relayed(draft: Draft): Inquiry<RoundResponse | undefined> {
-  return { draft, unanswered: undefined, interpret: (response) => ({ value: response }) };
+export function relayed(draft: Draft): Inquiry<RoundResponse | 'withdrawn' | undefined> {
+  return { draft, unanswered: undefined, withdrawn: 'withdrawn', interpret: (response) => ({ value: response }) };
 }
 
 interface Edit {
@@ -146,10 +160,10 @@ interface Edit {
 async function edit(
   call: CallBase,
   { gate: shown, settlement, input }: Edit,
-  prepare: Prepare,
+  helpers: Helpers,
 ): Promise<Meaning<Call>> {
   const proposal = { ...call.proposal, input, gated: true };
-  const prepared = await prepare(proposal);
+  const prepared = await helpers.prepare(proposal);
   if (prepared.type === 'asks') return { problem: 'The tool has changed, and takes no edit now.' };
   if (prepared.type !== 'ready') return { problem: prepared.reason };
 
@@ -163,7 +177,8 @@ async function edit(
   const approvedBy = survives(input, action.args) && !prepared.altered ? settlement.by : [];
   if (approvedBy.length < gate.quorum) {
     const { askedAgain } = prepared.gate ?? {};
-    return { next: approval(edited, { ...gate, approvedBy, askedAgain }, prepare) };
+    const again = asking(edited, { for: 'approval', gate: { ...gate, approvedBy, askedAgain } });
+    return { next: inquiryOf(again, helpers) };
   }
   return { value: { ...edited, stage: 'ready', approval: { gate, settlement } } };
 }

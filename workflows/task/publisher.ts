@@ -47,6 +47,8 @@ export class Publisher {
       ...more,
     };
     upsertMemo(this.#latest);
+    const { replyId = '', refusal } = news?.verdict ?? {};
+    if (refusal) this.#state.refusals.push([replyId, refusal]);
     if (!status) return;
     this.#moveTo(status);
     this.#courier.wake();
@@ -74,6 +76,12 @@ export class Publisher {
     ]);
   }
 
+  showDetails(): void {
+    const { status, answers } = this.#state;
+    const round = status.state === 'input-required' ? status.round : undefined;
+    setCurrentDetails(details(round, answers));
+  }
+
   /** The outcome itself is published by the way in which the workflow closes. */
   close(outcome: Outcome): void {
     this.#moveTo(outcome);
@@ -99,7 +107,7 @@ export class Publisher {
     this.#state.status = { ...status, at: now.toISOString() };
     const round = status.state === 'input-required' ? status.round : undefined;
     index(status.state, now, round ? viewersOf(round) : []);
-    setCurrentDetails(details(round, this.#state.answers));
+    this.showDetails();
   }
 }
 

@@ -1,5 +1,5 @@
-import { condition, log, proxySinks } from '@temporalio/workflow';
-import type { Consent } from '../../src/core/call.js';
+import { log, proxySinks } from '@temporalio/workflow';
+import { type Consent, termsOf } from '../../src/core/call.js';
 import { displayName } from '../../src/core/caller.js';
 import { mayBeRounded } from '../../src/core/numbers.js';
 import { type Inquiry, Pause, type PauseResult } from '../../src/core/pause.js';
@@ -10,18 +10,22 @@ import {
   type Reply,
   readSignal,
 } from '../../src/core/reply.js';
-import type { Round, RoundRequest, Settled, Settlement, WaitPolicy } from '../../src/core/round.js';
+import type { Round, RoundRequest, Settled, WaitPolicy } from '../../src/core/round.js';
 import type { WorkerSinks } from '../../src/core/sinks.js';
 import type { Fact } from '../../src/core/snapshot.js';
 import type { LiveStatus } from '../../src/core/task.js';
 import { markdownLine } from '../../src/core/text.js';
 import type { Rules } from '../rules.js';
-import { isNearHistoryLimit, pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
+import type { CallBase } from './call.js';
+import { type Continuation, untilOr } from './continuation.js';
+import { HistoryLimit, isNearHistoryLimit, pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
 import type { Publisher } from './publisher.js';
-import type { RoundsState } from './state.js';
+import type { LastStep } from './retry.js';
+import type { RoundsState, WorkflowState } from './state.js';
+import type { Steering } from './steering.js';
 
 /** A reply stamped just before a deadline is still on its way just after it. */
-const GRACE_MS = 1000;
+export const GRACE_MS = 1000;
 
 const { meter } = proxySinks<WorkerSinks>();
 
@@ -33,27 +37,55 @@ const MAYBE_ROUNDED: Refusal = {
     'A number with so many digits may have been rounded on its way. Send it as a JSON string.',
 };
 
+export interface AskOptions<T> {
+  /** Gets the value of each request as soon as an answer has settled it. */
+  onSettled?(value: T): void;
+  /** If the task stops first, this gets the values as they stand, and the pause throws. */
+  onStop?(values: T[]): void;
+}
+
 interface Dependencies {
   publisher: Publisher;
+  continuation: Continuation;
+  steering: Steering;
+  lastStep: LastStep;
   requester: string;
   rules: Rules;
 }
 
+interface QueuedReply {
+  signal: Reply | BareReply;
+  /** It came before any steering message, and lets nothing run, so such a message does not overtake it. */
+  goesFirst: boolean;
+}
+
 /** Opens a task's rounds, takes in replies, and gives each reply one verdict. */
 export class Rounds {
+  readonly #task: Pick<WorkflowState, 'published'>;
   readonly #state: RoundsState;
   readonly #publisher: Publisher;
-  readonly #requester: string;
-  readonly #rules: Rules;
+  readonly #deps: Dependencies;
   #openedAt = 0;
+  #pause: Pause<unknown> | undefined;
   /** The replies that wait to be judged. Absent while no round is open. */
-  #queue: (Reply | BareReply)[] | undefined;
+  #queue: QueuedReply[] | undefined;
 
-  constructor(state: RoundsState, { publisher, requester, rules }: Dependencies) {
-    this.#state = state;
-    this.#publisher = publisher;
-    this.#requester = requester;
-    this.#rules = rules;
+  constructor(task: Pick<WorkflowState, 'rounds' | 'published'>, deps: Dependencies) {
+    this.#task = task;
+    this.#state = task.rounds;
+    this.#publisher = deps.publisher;
+    this.#deps = deps;
+    if (task.rounds.open) this.#queue = [];
+  }
+
+  /** What a new run starts from. */
+  carried(): RoundsState {
+    if (!this.#pause) return this.#state;
+    return { ...this.#state, open: { openedAt: this.#openedAt, slots: this.#pause.saved() } };
+  }
+
+  hasBacklog(): boolean {
+    return Boolean(this.#queue?.length);
   }
 
   /** The handler of the `reply` signal. A reply is never kept for a round that opens later. */
@@ -65,63 +97,98 @@ export class Rounds {
     }
     if (this.#state.replyIds.includes(reply.id)) return;
     this.#state.replyIds.push(reply.id);
-    const rounded = this.#rules.refusesLongNumbers && mayBeRounded(payload);
-    if (this.#queue && !rounded) this.#queue.push(reply);
+    const rounded = this.#deps.rules.refusesLongNumbers && mayBeRounded(payload);
+    const goesFirst = this.#deps.steering.unread().length === 0 && !givesConsent(reply);
+    if (this.#queue && !rounded) this.#queue.push({ signal: reply, goesFirst });
     else this.#refuse(reply, rounded ? MAYBE_ROUNDED : NOT_WAITING);
   }
 
-  /** Opens a round and waits, for a month if need be, until it is settled. */
+  /**
+   * Opens a round and waits, for a month if need be, until it is settled. In a run that was handed an
+   * open round, the first call must bring that round's inquiries again, and takes the wait up.
+   */
   async ask<T>(
     inquiries: Inquiry<T>[],
     policy: WaitPolicy,
-    onStop?: (values: T[]) => void,
+    { onSettled, onStop }: AskOptions<T> = {},
   ): Promise<PauseResult<T>> {
-    stopIfCanceled();
-    const roundId = `rnd_${++this.#state.opened}`;
-    const terms = { roundId, requester: this.#requester, policy, now: Date.now() };
-    const pause = new Pause(inquiries, terms);
-    const queue: (Reply | BareReply)[] = [];
+    const { continuation, steering, lastStep, rules } = this.#deps;
+    const isSteered = (): boolean => steering.unread().length > 0;
+    if (!this.#state.open) {
+      stopIfCanceled();
+      if (isSteered() && inquiries.every((inquiry) => 'withdrawn' in inquiry)) {
+        return { values: inquiries.map(({ withdrawn }) => withdrawn as T), timedOut: false };
+      }
+    }
+    const queue = this.#queue ?? [];
     this.#queue = queue;
-    this.#openedAt = terms.now;
-    this.#publisher.publish(statusOf(pause), { facts: requested(pause.round, []) });
+    const pause = this.#open(inquiries, policy);
+    const withdraws = (): boolean => isSteered() && pause.withdrawable().length > 0;
+    const hasWork = (): boolean => queue.length > 0 || withdraws();
 
-    const { escalate } = policy;
-    let escalation = escalate && { ...escalate, at: terms.now + escalate.afterSecs * 1000 };
+    const escalate = pause.round.roundId in this.#state.escalations ? undefined : policy.escalate;
+    let escalation = escalate && { ...escalate, at: this.#openedAt + escalate.afterSecs * 1000 };
     try {
       while (!pause.result) {
-        await pace(this.#rules.publishesChanges ? this.#publisher.latest : pause.round);
-        await until(() => queue.length > 0 || isNearHistoryLimit(), pause.round, escalation?.at);
+        await pace(rules.publishesChanges ? this.#publisher.latest : pause.round);
+        const woken = (): boolean => hasWork() || continuation.isDue() || isNearHistoryLimit();
+        await until(woken, pause.round, escalation?.at);
         stopIfCanceled();
-        stopNearHistoryLimit();
+        if (!continuation.isDue()) stopNearHistoryLimit();
         // Replies go first: after a time with no worker, those sent in time arrive with the timer.
-        const reply = queue.shift();
-        if (reply) await this.#judge(pause, reply);
+        const place = withdraws() ? queue.findIndex(({ goesFirst }) => goesFirst) : 0;
+        const [reply] = place < 0 ? [] : queue.splice(place, 1);
+        if (reply) await this.#judge(pause, reply.signal, onSettled);
+        else if (withdraws()) this.#withdraw(pause);
+        else if (continuation.isDue()) await continuation.leave();
         else if (escalation && escalation.at <= Date.now() && Date.now() < closesAt(pause.round)) {
           this.#escalate(pause, escalation.roles);
           escalation = undefined;
         } else this.#expire(pause);
       }
-      for (const late of queue) this.#refuse(late, NOT_WAITING);
+      for (const { signal } of queue) this.#refuse(signal, NOT_WAITING);
+      if (pause.result.timedOut) lastStep.keep();
       return pause.result;
     } catch (error) {
+      if (error instanceof HistoryLimit) lastStep.keep();
       onStop?.(pause.values);
       throw error;
     } finally {
       this.#queue = undefined;
+      this.#pause = undefined;
     }
   }
 
   /** All that a worker needs to tell whether an approval would meet another gate. */
-  consentOf(gate: Consent['terms'], { roundId, by }: Settlement): Consent {
-    const { decisions, roles, quorum, excludeRequester } = gate;
+  consentOf({ gate, settlement, standing }: NonNullable<CallBase['approval']>): Consent {
+    const { roundId, by } = settlement;
     return {
-      terms: { decisions, roles, quorum, excludeRequester },
+      terms: termsOf(gate),
+      standing,
       approvers: this.#state.people.filter(({ id }) => by.includes(id)),
       escalatedTo: this.#state.escalations[roundId] ?? [],
     };
   }
 
-  async #judge<T>(pause: Pause<T>, signal: Reply | BareReply): Promise<void> {
+  #open<T>(inquiries: Inquiry<T>[], policy: WaitPolicy): Pause<T> {
+    const { open } = this.#state;
+    const { status } = this.#task.published;
+    const roundId = `rnd_${open ? this.#state.opened : ++this.#state.opened}`;
+    this.#openedAt = open?.openedAt ?? Date.now();
+    const terms = { roundId, requester: this.#deps.requester, policy, now: this.#openedAt };
+    const pause = new Pause(inquiries, terms);
+    this.#pause = pause;
+    this.#state.open = undefined;
+    if (open && status.state === 'input-required') pause.restore(status.round, open.slots);
+    else this.#publisher.publish(statusOf(pause), { facts: requested(pause.round, []) });
+    return pause;
+  }
+
+  async #judge<T>(
+    pause: Pause<T>,
+    signal: Reply | BareReply,
+    onSettled: AskOptions<T>['onSettled'],
+  ): Promise<void> {
     const { roundId, requests: before } = pause.round;
     const reply = 'text' in signal ? pinBareReply(signal, pause.round, Date.now()) : signal;
     if ('kind' in reply) return this.#refuse(signal, reply);
@@ -142,6 +209,16 @@ export class Rounds {
     }));
     facts.push(...requested(pause.round, before));
     this.#publisher.publish(statusOf(pause), { verdict: { replyId: signal.id }, facts });
+    for (const value of ruling.values) onSettled?.(value);
+  }
+
+  #withdraw<T>(pause: Pause<T>): void {
+    const { roundId } = pause.round;
+    const by = this.#deps.steering.unread()[0]?.by;
+    const withdrawn = pause.withdraw();
+    for (const request of withdrawn) this.#meter(request, 'withdrawn');
+    const facts = withdrawn.map(({ key }): Fact => ({ type: 'input.withdrawn', roundId, key, by }));
+    this.#publisher.publish(statusOf(pause), { facts });
   }
 
   #expire<T>(pause: Pause<T>): void {
@@ -174,10 +251,13 @@ export class Rounds {
 /** Waits for `ready`, or for the round's next deadline or its escalation. */
 async function until(ready: () => boolean, round: Round, escalatesAt = Infinity): Promise<unknown> {
   if (ready()) return undefined;
-  const wakeAt = Math.min(closesAt(round), escalatesAt);
-  if (wakeAt === Infinity) return condition(ready);
   const summary = `Waiting for ${markdownLine(round.requests[0]?.prompt ?? '', 80)}`;
-  return condition(ready, Math.max(1, wakeAt - Date.now()), { summary });
+  return untilOr(ready, Math.min(closesAt(round), escalatesAt), summary);
+}
+
+function givesConsent(reply: Reply | BareReply): boolean {
+  if ('text' in reply) return false;
+  return Object.values(reply.responses).some(({ action }) => action === 'approve' || action === 'edit');
 }
 
 function closesAt({ expiresAt }: Round): number {

@@ -1,17 +1,38 @@
+import type { AgentSetup } from '../../activities/types.js';
 import type { Caller } from '../../src/core/caller.js';
 import type { Json } from '../../src/core/json.js';
+import type { CarriedState } from '../../src/core/carried.js';
+import { firstNotes, type StoredPushConfig } from '../../src/core/notes.js';
+import type { SavedSlot } from '../../src/core/pause.js';
+import type { Callback, SteeringMessage } from '../../src/core/protocol.js';
+import type { Refusal } from '../../src/core/reply.js';
 import type { Status } from '../../src/core/task.js';
+import type { Call } from './call.js';
+import type { HeldGrant } from './grants.js';
+import type { TurnState } from './turn.js';
 import { type ConversationState, emptyConversation } from './conversation.js';
 
-/**
- * All that a task knows between two model turns. It is plain JSON, so a run can hand it to the next.
- * What lasts only for a turn, such as an open round, stays with the code that plays the turn.
- */
-export interface WorkflowState {
+/** How many replies, and how many other signals, a new run still knows for repeats. */
+const IDS_CARRIED = 2000;
+const REFUSALS_CARRIED = 100;
+
+/** All that a task knows whenever it waits. It is plain JSON, so a run can hand it to the next. */
+export interface WorkflowState extends CarriedState {
+  /** Absent until it has been loaded. The prompt and the tools are the conversation's first entry. */
+  agent?: Omit<AgentSetup, 'system'>;
   conversation: ConversationState;
+  /** The turn whose calls are being played. `surplus` are those past the limit of a turn. */
+  turn?: TurnState & { surplus: Call[] };
   calls: CallsState;
   rounds: RoundsState;
   published: PublishedState;
+  grants: HeldGrant[];
+  steering: { unread: SteeringMessage[]; count: number };
+  /** In milliseconds: when the open call first waited, and when its tool is next to be called. */
+  wait?: { since: number; wakeAt?: number };
+  /** What has been posted for the open call, and its tool has yet to get. */
+  callbacks: Callback[];
+  hasCourier: boolean;
   /** How often a hook has reopened the task. */
   reopens: number;
 }
@@ -28,7 +49,8 @@ export interface CallsState {
 export interface Doubt {
   signatures: string[];
   cause: string;
-  position: number;
+  /** Its idempotency key, which a repeat of it takes. */
+  key: string;
 }
 
 export interface RoundsState {
@@ -42,6 +64,8 @@ export interface RoundsState {
   people: Caller[];
   /** By round id: the further roles that it was escalated to. */
   escalations: Record<string, string[]>;
+  /** Only on the way to a new run: how far the open round has got. The status holds the round itself. */
+  open?: { openedAt: number; slots: SavedSlot[] };
 }
 
 export interface PublishedState {
@@ -50,15 +74,41 @@ export interface PublishedState {
   changes: { count: number; room: number };
   /** The latest answers, as lines for the Temporal UI. */
   answers: string[];
+  /** The signals that were refused, by id. */
+  refusals: [string, Refusal][];
 }
 
-export function initialState(startedAt: Date): WorkflowState {
+export function initialState(startedAt: Date, push?: StoredPushConfig): WorkflowState {
   const status = { state: 'submitted', at: startedAt.toISOString() } as const;
   return {
     conversation: emptyConversation(),
     calls: { results: [], rejected: [], doubts: [] },
     rounds: { opened: 0, signals: 0, replyIds: [], people: [], escalations: {} },
-    published: { status, changes: { count: 0, room: 0 }, answers: [] },
+    published: { status, changes: { count: 0, room: 0 }, answers: [], refusals: [] },
+    grants: [],
+    steering: { unread: [], count: 0 },
+    callbacks: [],
+    notes: firstNotes(push),
+    commandIds: [],
+    hasCourier: false,
     reopens: 0,
+  };
+}
+
+/** The state without what would otherwise grow with the task's age, or is of no further use. */
+export function trimmed(state: WorkflowState): WorkflowState {
+  const { conversation, calls, rounds, published, commandIds } = state;
+  const [system] = conversation.context;
+  const needed = system?.role === 'system' ? system.tools.flatMap(({ needs = [] }) => needs) : [];
+  // An id that was kept without its refusal would pass for one that had counted.
+  const forgotten = new Set(published.refusals.slice(0, -REFUSALS_CARRIED).map(([id]) => id));
+  const latest = (ids: string[]): string[] =>
+    ids.filter((id) => !forgotten.has(id)).slice(-IDS_CARRIED);
+  return {
+    ...state,
+    calls: { ...calls, results: calls.results.filter(({ tool }) => needed.includes(tool)) },
+    rounds: { ...rounds, replyIds: latest(rounds.replyIds) },
+    published: { ...published, refusals: published.refusals.slice(-REFUSALS_CARRIED) },
+    commandIds: latest(commandIds),
   };
 }

@@ -1,8 +1,11 @@
-import type { Prepared, Proposal, RunOutcome } from '../../src/core/call.js';
+import type { Prepared, Proposal, RunOutcome, Waiting } from '../../src/core/call.js';
+import type { Json } from '../../src/core/json.js';
 import type { Inquiry, PauseResult } from '../../src/core/pause.js';
 import type { CallFate } from '../../src/core/snapshot.js';
 import type { Rules } from '../rules.js';
 import {
+  type AskingCall,
+  asking,
   type Call,
   type CallBase,
   type DoneCall,
@@ -11,39 +14,47 @@ import {
   refused,
 } from './call.js';
 import type { CallMemory } from './call-memory.js';
+import type { Grants } from './grants.js';
 import * as inquire from './inquiries.js';
+import type { AskOptions } from './rounds.js';
 
 /** All that a turn does to the world. */
 export interface Effects {
   prepare(calls: CallBase[]): Promise<Prepared[]>;
-  /** If the task stops first, `onStop` gets the values as they stand, and the pause throws. */
-  pause<T>(inquiries: Inquiry<T>[], onStop?: (values: T[]) => void): Promise<PauseResult<T>>;
+  pause<T>(inquiries: Inquiry<T>[], options?: AskOptions<T>): Promise<PauseResult<T>>;
   /** Throws if the task must stop, so that a call is known not to have begun. */
   proceed(): void;
   run(call: ReadyCall): Promise<RunOutcome>;
+  /** Waits until the tool is to be called again. It gives `undefined` if the call's time ran out. */
+  wait(call: ReadyCall, waiting: Waiting): Promise<{ callback?: Json } | undefined>;
   /** Records the fate of a call that was approved, even if the task stops before its result. */
   report(call: Call, fate: CallFate): void;
   /** Called exactly once for each call, in the order in which they ran. */
   finish(call: DoneCall): Promise<void>;
+  /** How many steering messages the model has yet to read. */
+  unread(): number;
 }
 
-export interface TurnResult {
-  calls: DoneCall[];
+/** How far a turn has got. Whenever it waits, a new run can play on from this alone. */
+export interface TurnState {
+  pending: Call[];
+  /** The call that is being run, and what its tool last gave. */
+  current?: { call: ReadyCall; outcome?: RunOutcome };
+  done: DoneCall[];
   /** A request expired under `fail`. The calls that had not run by then never will. */
   timedOut: boolean;
 }
 
 export interface TurnContext {
   memory: CallMemory;
+  grants: Grants;
   effects: Effects;
   rules: Rules;
 }
 
 interface Turn extends TurnContext {
-  pending: Call[];
-  done: DoneCall[];
-  timedOut: boolean;
-  /** The latest call waited for a person or was held back, so the rest must be prepared again. */
+  state: TurnState;
+  /** The latest call waited or was held back, so the rest must be prepared again. */
   interrupted: boolean;
 }
 
@@ -53,34 +64,28 @@ const UNANSWERED = 'No one answered a request of this tool in time.';
 const PREMATURE =
   'This call ends the task, so it did not run: first read the results of the other calls of this turn. Then make it alone, if it is still right.';
 
+export function newTurn(proposed: Call[]): TurnState {
+  return { pending: proposed, done: [], timedOut: false };
+}
+
 /**
  * Takes the calls of one model turn to their results. No call runs while another still waits for a
  * person, so an action never overtakes the question about it.
  */
-export async function playTurn(proposed: Call[], context: TurnContext): Promise<TurnResult> {
-  const turn: Turn = {
-    ...context,
-    pending: proposed,
-    done: [],
-    timedOut: false,
-    interrupted: false,
-  };
+export async function playTurn(state: TurnState, context: TurnContext): Promise<void> {
+  const turn: Turn = { ...context, state, interrupted: false };
+  const asks = (): boolean => state.pending.some(isAsking);
   try {
-    while (turn.pending.length > 0) {
-      // 1. Prepare: each call becomes ready, done, or an inquiry.
-      const prepared = turn.timedOut ? turn.pending : await prepare(turn);
-      if (prepared.some((each) => 'draft' in each)) {
-        // 2. Pause for all the inquiries at once. Answers may lead to more, so prepare again.
-        await pause(turn, prepared);
-      } else {
-        // 3. Run, in the model's order.
-        turn.pending = prepared.filter((each) => 'stage' in each);
-        await runPending(turn);
-      }
+    while (state.pending.length > 0 || state.current) {
+      // 1. Prepare: each call becomes ready, done, or one that asks a person.
+      if (!state.timedOut && !state.current && !asks()) await prepare(turn);
+      // 2. Pause for all the requests at once. Answers may lead to more, so prepare again.
+      if (asks()) await pause(turn);
+      // 3. Run, in the model's order.
+      else await runPending(turn);
     }
-    return { calls: turn.done, timedOut: turn.timedOut };
   } finally {
-    for (const call of turn.pending) turn.effects.report(call, fateSoFar(call));
+    for (const call of state.pending) turn.effects.report(call, fateSoFar(call));
   }
 }
 
@@ -88,104 +93,110 @@ export async function playTurn(proposed: Call[], context: TurnContext): Promise<
  * A call that needed no approval is prepared again after every wait, since its tool may have gained a
  * gate. An approved one is checked as it runs, and comes back here only if a deploy has outdated it.
  */
-async function prepare(turn: Turn): Promise<(Call | Inquiry<Call>)[]> {
-  const { pending, effects } = turn;
-  const due = pending.filter(
+async function prepare(turn: Turn): Promise<void> {
+  const { state, effects } = turn;
+  const due = state.pending.filter(
     ({ stage, approval }) => stage === 'proposed' || (stage === 'ready' && !approval),
   );
-  if (due.length === 0) return pending;
+  if (due.length === 0) return;
   const outcomes = await effects.prepare(due);
-  return pending.map((call) => {
+  state.pending = state.pending.map((call) => {
     const outcome = outcomes[due.indexOf(call)];
-    return outcome ? nextStep({ ...call, heard: false }, outcome, turn) : call;
+    if (!outcome) return call;
+    if (effects.unread() > 0) return inquire.overtaken(call);
+    const next = nextStep({ ...call, heard: false }, outcome, turn);
+    // An approval that is asked for again is spent, whatever comes of the new one.
+    if (isAsking(next)) effects.report(call, fateSoFar(call));
+    return next;
   });
 }
 
-function nextStep(
-  call: CallBase,
-  outcome: Prepared,
-  { memory, effects }: Turn,
-): Call | Inquiry<Call> {
+function nextStep(call: CallBase, outcome: Prepared, { memory, grants }: Turn): Call {
   if ('reason' in outcome) return refused(call, outcome.reason);
   if (outcome.type === 'ready' && call.approval && !outcome.gate) {
     return { ...call, stage: 'ready', action: outcome.action };
   }
 
   const unapproved = { ...call, approval: undefined };
-  const prepareOne = async (proposal: Proposal): Promise<Prepared> =>
-    (await effects.prepare([{ ...unapproved, proposal, resumption: undefined }]))[0] as Prepared;
-  if (outcome.type === 'asks') {
-    const { request } = outcome;
-    return request.kind === 'form'
-      ? inquire.form(unapproved, request, prepareOne)
-      : inquire.question(unapproved, request);
-  }
+  if (outcome.type === 'asks') return asking(unapproved, { for: 'input', draft: outcome.request });
 
   const { action, gate } = outcome;
   if (memory.wasRejected({ ...call, action })) return refused({ ...call, action }, REPEATED);
   const ready: ReadyCall = { ...unapproved, stage: 'ready', action };
   const doubt = memory.doubtAbout(ready);
-  if (!doubt) return gate ? inquire.approval(ready, gate, prepareOne) : ready;
+  if (!doubt) {
+    if (!gate) return ready;
+    const approval = grants.approvalFor(ready, gate);
+    return approval ? { ...ready, approval } : asking(ready, { for: 'approval', gate });
+  }
 
-  const repeat: ReadyCall = { ...ready, repeats: doubt.position };
+  const repeat: ReadyCall = { ...ready, key: doubt.key };
   if (!gate && action.idempotent) return repeat;
-  return inquire.rerun(repeat, { cause: doubt.cause, gate, fate: fateSoFar(repeat) });
+  return asking(repeat, { for: 'rerun', cause: doubt.cause, gate, fate: fateSoFar(repeat) });
 }
 
-async function pause(turn: Turn, prepared: (Call | Inquiry<Call>)[]): Promise<void> {
-  const { memory, effects, rules } = turn;
-  // An approval that is asked for again is spent, whatever comes of the new one.
-  turn.pending = turn.pending.map((call, at) => {
-    if (!('draft' in (prepared[at] as Call))) return call;
-    effects.report(call, fateSoFar(call));
-    return { ...call, approval: undefined };
-  });
+async function pause(turn: Turn): Promise<void> {
+  const { state, memory, grants, effects, rules } = turn;
   const takeIn = ([...values]: Call[]): void => {
-    turn.pending = prepared.map((each) => ('draft' in each ? (values.shift() as Call) : each));
+    state.pending = state.pending.map((call) => (isAsking(call) ? (values.shift() as Call) : call));
   };
-
-  const inquiries = prepared.filter((each) => 'draft' in each);
-  const onStop = rules.settlesCallsOnCancel ? takeIn : undefined;
-  const { values, timedOut } = await effects.pause(inquiries, onStop);
+  const inquiries = state.pending.filter(isAsking).map((call) => inquiryOf(call, turn));
+  const { values, timedOut } = await effects.pause(inquiries, {
+    onSettled: (call) => grants.give(call),
+    onStop: rules.settlesCallsOnCancel ? takeIn : undefined,
+  });
   memory.keepRejections(values);
   takeIn(values);
-  turn.timedOut = timedOut;
+  state.timedOut = timedOut;
+}
+
+function inquiryOf(call: AskingCall, { effects }: Turn): Inquiry<Call> {
+  const prepareOne = async (proposal: Proposal): Promise<Prepared> =>
+    (await effects.prepare([{ ...call, proposal, resumption: undefined }]))[0] as Prepared;
+  return inquire.inquiryOf(call, { prepare: prepareOne, unread: effects.unread });
 }
 
 async function runPending(turn: Turn): Promise<void> {
-  const { memory, effects } = turn;
-  for (turn.interrupted = false; turn.pending.length > 0 && !turn.interrupted; ) {
-    effects.proceed();
-    let call = takeNext(turn);
-    if (!turn.timedOut && isPremature(call, turn)) call = refused(call, PREMATURE);
-    while (call.stage === 'ready' && !turn.timedOut) {
+  const { state, memory, effects } = turn;
+  turn.interrupted = false;
+  do {
+    let call = state.current?.call ?? takeNext(turn);
+    while (call.stage === 'ready' && !state.timedOut) {
       try {
         call = await run(call, turn);
       } catch (error) {
         effects.report(call, 'unknown');
         throw error;
       }
+      state.current = undefined;
     }
-    if (call.stage === 'proposed' && !turn.timedOut) {
+    if (call.stage === 'proposed' && !state.timedOut) {
       // The deploy that outdated this call may have outdated the others, so all are asked for at once.
-      turn.pending = [call, ...turn.pending.map(unready)];
+      state.pending = [call, ...state.pending.map(unready)];
       return;
     }
     if (call.stage !== 'done') call = refused(call, TIMED_OUT);
     memory.keepResult(call);
     effects.report(call, call.fate);
+    state.done.push(call);
     await effects.finish(call);
-    turn.done.push(call);
-  }
+  } while (state.pending.length > 0 && !turn.interrupted);
 }
 
-function takeNext({ pending, rules }: Turn): Call {
-  const first = rules.finalCallsLast ? pending.findIndex((call) => !isFinal(call)) : 0;
-  return pending.splice(Math.max(first, 0), 1)[0] as Call;
+/** The next call, as it may go on now. */
+function takeNext(turn: Turn): Call {
+  const { state, grants, effects, rules } = turn;
+  effects.proceed();
+  const first = rules.finalCallsLast ? state.pending.findIndex((call) => !isFinal(call)) : 0;
+  const call = state.pending.splice(Math.max(first, 0), 1)[0] as Call;
+  if (state.timedOut || call.stage === 'done') return call;
+  if (effects.unread() > (call.approval?.unread ?? 0)) return inquire.overtaken(call);
+  if (isPremature(call, state)) return refused(call, PREMATURE);
+  return grants.wasRevoked(call) ? { ...unready(call), approval: undefined } : call;
 }
 
 /** A final call ends the task, so the model would never read what came of the others. */
-function isPremature(call: Call, { done, pending }: Turn): boolean {
+function isPremature(call: Call, { done, pending }: TurnState): boolean {
   const setBack = (other: Call): boolean => other.stage === 'done' && other.fate !== 'succeeded';
   return isFinal(call) && [...done, ...pending].some(setBack);
 }
@@ -194,13 +205,20 @@ function isFinal(call: Call): boolean {
   return call.stage === 'ready' && call.action.final;
 }
 
+function isAsking(call: Call): call is AskingCall {
+  return call.stage === 'asking';
+}
+
 function unready(call: Call): Call {
   return call.stage === 'ready' ? { ...call, stage: 'proposed' } : call;
 }
 
-/** Runs a call until it ends or has asked a person. It comes back ready only if they let it go on. */
+/** Runs a call until it ends or has waited. It comes back ready only if it may go on. */
 async function run(call: ReadyCall, turn: Turn): Promise<Call> {
-  const outcome = await turn.effects.run(call);
+  turn.state.current ??= { call };
+  const { current } = turn.state;
+  current.outcome ??= await turn.effects.run(call);
+  const { outcome } = current;
   turn.interrupted ||= outcome.type !== 'result' && outcome.type !== 'not-run';
   switch (outcome.type) {
     case 'result': {
@@ -211,17 +229,25 @@ async function run(call: ReadyCall, turn: Turn): Promise<Call> {
       return refused(call, outcome.reason);
     case 'held-back':
       return unready(call);
-    case 'timed-out': {
-      const secs = call.action.timeoutSecs;
-      turn.memory.keepDoubt(call, `it timed out after ${secs} s`);
-      const told = `The call timed out after ${secs} s. It may have taken effect: find out before you repeat it.`;
-      return { ...refused(call, told), fate: 'unknown' };
-    }
+    case 'timed-out':
+      return timedOut(call, call.action.timeoutSecs, turn);
     case 'asks':
       return relayRequests(call, outcome, turn);
+    case 'waits': {
+      const woken = await turn.effects.wait(call, outcome);
+      if (!woken) return timedOut(call, outcome.timeoutSecs as number, turn);
+      return { ...call, resumption: { state: outcome.state, ...woken } };
+    }
     case 'unknown':
       return askToRerun(call, outcome.cause, turn);
   }
+}
+
+function timedOut(call: ReadyCall, secs: number, { memory, grants }: Turn): DoneCall {
+  memory.keepDoubt(call, `it timed out after ${secs} s`);
+  grants.end(call.proposal.tool, { reason: 'outcome-unknown' });
+  const told = `The call timed out after ${secs} s. It may have taken effect: find out before you repeat it.`;
+  return { ...refused(call, told), fate: 'unknown' };
 }
 
 async function relayRequests(
@@ -230,10 +256,11 @@ async function relayRequests(
   turn: Turn,
 ): Promise<Call> {
   const { values, timedOut } = await turn.effects.pause(requests.map(inquire.relayed));
-  turn.timedOut = timedOut;
+  turn.state.timedOut = timedOut;
   const responses = requests.map(({ key }, at) => [key, values[at] ?? { action: 'cancel' }]);
   const resumption = { responses: Object.fromEntries(responses), state, heldOn };
   const resumed = { ...call, resumption };
+  if (values.includes('withdrawn')) return inquire.overtaken(resumed);
   if (values.includes(undefined) && !call.note?.endsWith(UNANSWERED)) {
     resumed.note = `${call.note ?? ''} ${UNANSWERED}`.trim();
   }
@@ -241,18 +268,19 @@ async function relayRequests(
 }
 
 async function askToRerun(cutOff: ReadyCall, cause: string, turn: Turn): Promise<Call> {
-  const { memory, effects, rules } = turn;
+  const { memory, grants, effects, rules } = turn;
   const call = { ...cutOff, resumption: undefined };
   if (rules.remembersCutOffCalls) memory.keepDoubt(call, cause);
+  grants.end(call.proposal.tool, { reason: 'outcome-unknown' });
   const gate = call.approval && {
     ...call.approval.gate,
     approvedBy: undefined,
     askedAgain: undefined,
   };
   const { values, timedOut } = await effects.pause([
-    inquire.rerun(call, { cause, gate, fate: 'unknown' }),
+    inquiryOf(asking(call, { for: 'rerun', cause, gate, fate: 'unknown' }), turn),
   ]);
-  turn.timedOut = timedOut;
+  turn.state.timedOut = timedOut;
   memory.keepRejections(values);
   const next = values[0] as Call;
   // The next run has an approval of its own.

@@ -2,110 +2,138 @@ import {
   ApplicationFailure,
   CancellationScope,
   CancelledFailure,
-  defineQuery,
-  defineSignal,
   isCancellation,
   proxySinks,
-  setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Note } from '../../src/core/notes.js';
-import {
-  ASSIGN_SIGNAL,
-  type Assignment,
-  CONTEXT_QUERY,
-  FAILURE_TYPES,
-  REPLY_SIGNAL,
-  TASK_QUERY,
-  TRANSCRIPT_QUERY,
-} from '../../src/core/protocol.js';
+import { FAILURE_TYPES } from '../../src/core/protocol.js';
 import type { WorkerSinks } from '../../src/core/sinks.js';
-import { spendFields } from '../../src/core/spending.js';
-import type { Outcome, Part, TaskInput, TaskResponse, WholeTask } from '../../src/core/task.js';
-import type { ContextState, Entry } from '../../src/core/transcript.js';
+import {
+  contextOf,
+  type Outcome,
+  type Part,
+  type TaskInput,
+  type TaskResponse,
+} from '../../src/core/task.js';
+import type { Entry, SystemEntry } from '../../src/core/transcript.js';
 import { awaitPlace } from '../admission/workflow.js';
 import { CourierHandle } from '../delivery/courier-handle.js';
-import { noteSignal } from '../delivery/late-notes.js';
 import { rulesOf } from '../rules.js';
-import { loadAgent } from './activities.js';
+import { loadAgent, loadRunEvents, orElse } from './activities.js';
 import { type Run, runAgent } from './agent-loop.js';
+import { Continuation, continueWith } from './continuation.js';
 import { Conversation } from './conversation.js';
-import { counted, HistoryLimit, isCanceled, stopIfCanceled } from './guards.js';
+import { Grants } from './grants.js';
+import { HistoryLimit, isCanceled, stopIfCanceled } from './guards.js';
+import { handleContextQuery, handleQueries, handleSignals } from './handlers.js';
 import { Hooks } from './hooks.js';
-import { isOverBudget } from './model-turn.js';
 import { Publisher } from './publisher.js';
+import { LastStep, loadRetry } from './retry.js';
 import { Rounds } from './rounds.js';
-import { initialState } from './state.js';
+import { initialState, trimmed, type WorkflowState } from './state.js';
+import { Steering } from './steering.js';
+import { Waits } from './waits.js';
 
 const { activities } = proxySinks<WorkerSinks>();
 
-const replySignal = defineSignal<[unknown]>(REPLY_SIGNAL);
-const assignSignal = defineSignal<[Assignment]>(ASSIGN_SIGNAL);
-const taskQuery = defineQuery<WholeTask, [number?]>(TASK_QUERY);
-const contextQuery = defineQuery<ContextState>(CONTEXT_QUERY);
-const transcriptQuery = defineQuery<Entry[], [number, number?]>(TRANSCRIPT_QUERY);
+/** The parts of a run that exist before its agent's setup is known. */
+export type Parts = Omit<Run, 'agent' | 'hooks'> & { courier: CourierHandle };
 
-/** One task, from its first message to its end. The loop is in agent-loop.ts, a turn in turn.ts. */
-export async function task(input: TaskInput): Promise<TaskResponse> {
-  const { format, messageId: _, parts, thread, push, ...context } = input;
-  const rules = rulesOf(format);
+/**
+ * One run of a task: from its first message, or from where the run before left off, to its end or to the
+ * next run. The loop is in agent-loop.ts, a turn in turn.ts.
+ */
+export async function task(input: TaskInput<WorkflowState>): Promise<TaskResponse> {
+  const { continued, retry } = input;
   // A heartbeat would tell a running call only seconds later, and it is usually in this very worker.
   CancellationScope.current().cancelRequested.catch(() => activities.stop());
-  const state = initialState(workflowInfo().startTime);
-  const courier = new CourierHandle();
-  const publisher = new Publisher(state.published, courier, rules);
-  const conversation = new Conversation(state.conversation);
-  const rounds = new Rounds(state.rounds, { publisher, requester: context.caller.id, rules });
+  let state = continued?.state ?? initialState(workflowInfo().startTime, input.push);
+  let opening: Entry[] = [];
+  if (retry) {
+    const { lastStep: _, ...meanwhile } = assemble(input, state);
+    handleQueries(input, meanwhile);
+    const loading = CancellationScope.nonCancellable(() => loadRetry(retry, state));
+    const loaded = await orElse(loading, (message): Outcome => ({ state: 'failed', message }));
+    if (!('opening' in loaded)) return close(loaded, meanwhile.publisher);
+    ({ state, opening } = loaded);
+  }
 
-  const onReply = (payload: unknown): void => rounds.receive(payload);
-  const onAssign = (assignment: Assignment): void => publisher.assign(assignment);
-  const onNote = (note: Note): void => {
-    if (note?.type === 'push.set') courier.start();
-    conversation.payFor(note);
-  };
-  setHandler(replySignal, counted(onReply), {
-    description: 'Answers the first open question. Send a JSON string.',
-  });
-  setHandler(assignSignal, counted(onAssign));
-  setHandler(noteSignal, counted(onNote));
-  setHandler(transcriptQuery, (from = 0, compactions) => conversation.page(from, compactions));
-  setHandler(taskQuery, (from = 0) => ({
-    ...context,
-    status: state.published.status,
-    turns: state.conversation.turns,
-    usage: spendFields(state.conversation.spent).usage,
-    transcript: conversation.page(from),
-    threaded: thread !== undefined,
-    transcriptLength: state.conversation.nextPosition,
-  }));
+  const parts = assemble(input, state);
+  const { courier, conversation, continuation, publisher, rules } = parts;
+  for (const entry of opening) conversation.add(entry);
+  if (state.hasCourier) courier.start();
+  handleSignals(parts);
+  handleQueries(input, parts);
 
-  const agent = await CancellationScope.nonCancellable(loadAgent);
-  if (agent.notifies || push) courier.start();
-  conversation.add(agent.system);
-  conversation.add(
-    thread
-      ? { role: 'user', parts: [{ text: thread }, ...parts], threaded: true }
-      : { role: 'user', parts },
-  );
-  const hooks = new Hooks(state, { task: context, agent, publisher, rules });
-  const run = { task: context, rules, state, agent, conversation, rounds, hooks, publisher };
-  setHandler(contextQuery, () => ({ ...conversation.extent(), overBudget: isOverBudget(run) }));
+  if (!state.agent) {
+    const { system, ...setup } = await CancellationScope.nonCancellable(loadAgent);
+    state.agent = setup;
+    conversation.add(system);
+    conversation.add(firstMessage(input));
+  } else if (continued) {
+    state.agent.runEvents = await CancellationScope.nonCancellable(loadRunEvents);
+  }
+  const agent = { ...state.agent, system: state.conversation.context[0] as SystemEntry };
+  if (agent.notifies || input.push) courier.start();
+  continuation.runEvents = agent.runEvents;
+  const hooks = new Hooks(state, { task: parts.task, agent, publisher, rules });
+  const run = { ...parts, agent, hooks };
+  handleContextQuery(run);
 
-  const outcome = await admitAndRun(run, parts).catch(async (error: unknown) => {
+  const playing = admitAndRun(run, input.parts).catch(async (error: unknown) => {
     const stopped = interruption(error);
+    run.steering.close();
     await CancellationScope.nonCancellable(() => hooks.taskEnded(stopped));
     return stopped;
   });
+  const outcome = await Promise.race([playing, continuation.next]);
+  if ('format' in outcome) return continueWith(outcome);
+  run.steering.close();
   await courier.untilStarted();
-  // Readers have shown the task as canceled since the request, so nothing else may end it.
-  return close(isCanceled() ? { state: 'canceled' } : outcome, publisher);
+  return close(outcome, publisher);
+}
+
+function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts {
+  const task = contextOf(input);
+  const requester = task.caller.id;
+  const rules = rulesOf(input.format);
+  const courier = new CourierHandle(state, input.continued?.runNumber ?? 0);
+  const publisher = new Publisher(state.published, courier, rules);
+  const conversation = new Conversation(state.conversation);
+  const snapshot = (): WorkflowState =>
+    trimmed({ ...state, conversation: conversation.carried(), rounds: rounds.carried() });
+  const lastStep = new LastStep(snapshot);
+  const continuation = new Continuation({
+    input,
+    rules,
+    snapshot,
+    hasBacklog: () => rounds.hasBacklog(),
+    settled: () => courier.untilStarted(),
+  });
+  const steering = new Steering(state, { conversation, publisher, requester, rules });
+  const shared = { publisher, continuation, steering, lastStep, rules };
+  const rounds: Rounds = new Rounds(state, { ...shared, requester });
+  const grants = new Grants(state, publisher);
+  const waits = new Waits(state, shared);
+  return { ...shared, task, state, courier, conversation, rounds, grants, waits };
+}
+
+function firstMessage({ parts, thread }: TaskInput): Entry {
+  if (!thread) return { role: 'user', parts };
+  return { role: 'user', parts: [{ text: thread }, ...parts], threaded: true };
 }
 
 async function admitAndRun(run: Run, parts: Part[]): Promise<Outcome> {
-  const { agent, hooks, publisher } = run;
+  const { state, agent, hooks, publisher, steering, continuation } = run;
   stopIfCanceled();
-  if (agent.queueDepth !== undefined && !(await awaitPlace(agent.queueDepth))) {
-    const full = agent.queueDepth > 0 ? `, and its queue of ${agent.queueDepth} is full` : '';
+  steering.open(agent.maxTurns);
+  if (state.published.status.state !== 'submitted') {
+    publisher.showDetails();
+    return runAgent(run);
+  }
+  const { queueDepth } = agent;
+  if (queueDepth !== undefined && !(await awaitPlace(queueDepth, (is) => continuation.until(is)))) {
+    const full = queueDepth > 0 ? `, and its queue of ${queueDepth} is full` : '';
     return { state: 'rejected', message: `The agent is busy with another task${full}.` };
   }
   publisher.publish({ state: 'working' });
@@ -121,7 +149,9 @@ function interruption(error: unknown): Outcome {
 }
 
 /** A failed task is a failed workflow, and a canceled task a canceled one. */
-function close(outcome: Outcome, publisher: Publisher): TaskResponse {
+function close(reached: Outcome, publisher: Publisher): TaskResponse {
+  // Readers have shown the task as canceled since the request, so nothing else may end it.
+  const outcome: Outcome = isCanceled() ? { state: 'canceled' } : reached;
   publisher.close(outcome);
   if (outcome.state === 'completed') return outcome.response;
   if (outcome.state === 'canceled') throw new CancelledFailure('canceled');

@@ -1,8 +1,9 @@
-/** The calls that needed no approval, as the events of their activities show them. */
+/** A task's calls, as the events of their activities show them. */
 
 import type { temporal } from '@temporalio/proto';
 import { type AuditEntry, RUNTIME_ACTOR } from '../../core/audit.js';
 import type { RunOutcome, RunRequest } from '../../core/call.js';
+import type { CarriedState } from '../../core/carried.js';
 import { canonical, type JsonObject } from '../../core/json.js';
 import type { ApprovalRequest } from '../../core/round.js';
 import type { CallFate } from '../../core/snapshot.js';
@@ -72,7 +73,12 @@ interface OpenCall {
  * A task runs one call at a time. A call may take several activities, as when its tool asks in mid-run,
  * and gets one entry. Approved calls get none here, since the workflow reports them itself.
  */
-export class UngatedCalls {
+export class Calls {
+  /** The idempotency key of the call that has begun and has no result yet. */
+  openKey: string | undefined;
+  /** How many callbacks have come since its tool was last called. */
+  callbacksSinceRun = 0;
+  /** That call, if it needed no approval and has no entry yet. */
   #open: OpenCall | undefined;
   #eventId = 0;
   /** The calls that were approved in this turn. Format 1 does not say so when it schedules one. */
@@ -81,6 +87,12 @@ export class UngatedCalls {
 
   constructor(record: (entry: AuditEntry) => void) {
     this.#record = record;
+  }
+
+  inherit({ openCall }: CarriedState): void {
+    const { key = '', ungated } = openCall ?? {};
+    this.openKey = openCall?.key;
+    this.#open = ungated && { key, ...ungated, outcome: 'failed', begun: true };
   }
 
   approved({ tool, args }: ApprovalRequest): void {
@@ -94,11 +106,16 @@ export class UngatedCalls {
     if (this.#open?.key !== key) this.#close(at);
     this.#open = approved ? undefined : { key, tool, args, outcome: 'unknown', begun: resumed };
     this.#eventId = eventId;
+    this.openKey = key;
+    this.callbacksSinceRun = 0;
   }
 
   closed(scheduledEventId: number, end: CallEnd, at: string): void {
+    if (scheduledEventId !== this.#eventId) return;
+    // A call whose outcome is unknown may be run again, under the same key.
+    if (end === 'succeeded' || end === 'failed' || end === 'not-run') this.openKey = undefined;
     const call = this.#open;
-    if (!call || scheduledEventId !== this.#eventId) return;
+    if (!call) return;
     if (end === 'paused') call.outcome = 'failed';
     else if (end === 'put-off' || end === 'not-run')
       call.outcome = call.begun ? 'failed' : 'not-run';
@@ -110,6 +127,7 @@ export class UngatedCalls {
   turnEnded(at: string): void {
     this.#close(at);
     this.#approved.clear();
+    this.openKey = undefined;
   }
 
   #close(at: string): void {

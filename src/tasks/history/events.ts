@@ -5,7 +5,7 @@ import proto, { type temporal } from '@temporalio/proto';
 import type { RunRequest } from '../../core/call.js';
 import { HISTORY_LIMIT } from '../../core/limits.js';
 import { isNote, type Note } from '../../core/notes.js';
-import { FAILURE_TYPES, MODEL_ACTIVITY, NOTE_SIGNAL, REPLY_SIGNAL } from '../../core/protocol.js';
+import { type Commands, FAILURE_TYPES, isCommand, isCommandName, MODEL_ACTIVITY, NOTE_SIGNAL, REPLY_SIGNAL } from '../../core/protocol.js';
 import type { Snapshot } from '../../core/snapshot.js';
 import { type Spend, spendOf } from '../../core/spending.js';
 import type { Outcome, Status, TaskInput } from '../../core/task.js';
@@ -44,6 +44,7 @@ type Happening = { at: string } & (
   | { type: 'started'; input: TaskInput; runId: string; firstRunId: string; previousRunId?: string }
   | { type: 'published'; snapshot: Partial<Snapshot> }
   | { type: 'signaled'; payload: unknown }
+  | { type: 'commanded'; name: keyof Commands; id: string }
   | { type: 'noted'; note: Note }
   | { type: 'model-called'; activityId: string }
   | { type: 'call-scheduled'; call: ScheduledCall }
@@ -154,6 +155,12 @@ async function readEvent(
   if (signal?.signalName === NOTE_SIGNAL) {
     const note = await first(signal.input).catch(() => undefined);
     return isNote(note) ? { at, type: 'noted', note } : undefined;
+  }
+
+  const name = signal?.signalName;
+  if (isCommandName(name)) {
+    const command = await first(signal?.input).catch(() => undefined);
+    return isCommand(name, command) ? { at, type: 'commanded', name, id: command.id } : undefined;
   }
 
   const scheduled = event.activityTaskScheduledEventAttributes;

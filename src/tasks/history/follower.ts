@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
+import { LIMITS } from '../../core/limits.js';
 import { isLongPollRefusal } from '../../temporal/connection.js';
 import { isPassingFault } from '../temporal-call.js';
 import {
@@ -33,6 +34,13 @@ interface Load {
   shortReaders: number;
 }
 
+/** What a follower needs of the others. */
+interface Shared {
+  load: Load;
+  followerOf(execution: Execution): Follower;
+  onNews(taskId: string): void;
+}
+
 interface Waiter {
   holds(): boolean;
   settle(error?: unknown): void;
@@ -48,7 +56,7 @@ export class Follower {
   readonly #client: Client;
   readonly #waiters = new Set<Waiter>();
   readonly #load: Load;
-  readonly #onNews: () => void;
+  readonly #shared: Shared;
   readonly #calls: CallActivities = new Map();
   #lastEventId = 0;
   /** The id of the last event that the log was told of. */
@@ -61,10 +69,10 @@ export class Follower {
   #idle = new AbortController();
   #restMs = 0;
 
-  constructor(client: Client, execution: Execution, load: Load, onNews: () => void) {
-    this.#onNews = onNews;
+  constructor(client: Client, execution: Execution, shared: Shared) {
+    this.#shared = shared;
     this.#client = client;
-    this.#load = load;
+    this.#load = shared.load;
     this.execution = execution;
   }
 
@@ -102,6 +110,23 @@ export class Follower {
     } finally {
       for (const timer of timers) clearTimeout(timer);
     }
+  }
+
+  /** Waits as `until` or `soon` does, in this run and the later ones. It gives the follower that it got to. */
+  async across(
+    how: 'until' | 'soon',
+    holds: (log: TaskLog) => boolean,
+    signal: AbortSignal,
+  ): Promise<Follower> {
+    if (await this[how](() => holds(this.log), signal)) return this;
+    return (await this.successor(signal))?.across(how, holds, signal) ?? this;
+  }
+
+  /** If this run has continued as new: the next one's follower, once it has read that run's start. */
+  async successor(signal: AbortSignal): Promise<Follower | undefined> {
+    const { nextRunId: runId } = this.log;
+    const next = runId ? this.#shared.followerOf({ ...this.execution, runId }) : undefined;
+    return (await next?.soon(() => next.log.input !== undefined, signal)) ? next : undefined;
   }
 
   /** Waits until the log holds a history that is known to have `length` events. */
@@ -207,7 +232,7 @@ export class Follower {
       }
       this.#lastEventId = Math.max(this.#lastEventId, Number(events.at(-1)?.eventId ?? 0));
       this.#complete ||= complete;
-      if (news.length > 0) this.#onNews();
+      if (news.length > 0) this.#shared.onNews(this.execution.workflowId);
       this.wake();
     });
     this.#logging = taking.catch(() => {});
@@ -218,8 +243,7 @@ export class Follower {
 /** One follower for each run: a cache, which changes nothing if it is lost. */
 export class Followers {
   readonly #client: Client;
-  readonly #onNews: (taskId: string) => void;
-  readonly #load: Load = { longPolls: 0, shortReaders: 0 };
+  readonly #shared: Shared;
   /** Keeps a follower findable for as long as anyone holds it. */
   readonly #held = new Map<string, WeakRef<Follower>>();
   readonly #collected = new FinalizationRegistry<string>((runId) => {
@@ -235,7 +259,10 @@ export class Followers {
 
   /** `onNews` is called whenever a follower has read more of a task. */
   constructor(client: Client, onNews: (taskId: string) => void) {
-    this.#onNews = onNews;
+    const load = { longPolls: 0, shortReaders: 0 };
+    // A later run begins with all that it was handed.
+    const followerOf = (next: Execution): Follower => this.of(next, LIMITS.compactedBytes);
+    this.#shared = { load, followerOf, onNews };
     this.#client = client;
   }
 
@@ -244,9 +271,7 @@ export class Followers {
     const { runId } = execution;
     let follower = this.#held.get(runId)?.deref();
     if (!follower) {
-      follower = new Follower(this.#client, execution, this.#load, () =>
-        this.#onNews(execution.workflowId),
-      );
+      follower = new Follower(this.#client, execution, this.#shared);
       this.#held.set(runId, new WeakRef(follower));
       this.#collected.register(follower, runId);
     }

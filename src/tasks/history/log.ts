@@ -1,26 +1,35 @@
 import { type AuditEntry, RUNTIME_ACTOR } from '../../core/audit.js';
 import { type Attribution, actedBy, type Caller, TEMPORAL_ACTOR } from '../../core/caller.js';
-import type { Note } from '../../core/notes.js';
-import { CALLER_IDENTITY } from '../../core/protocol.js';
+import type { CarriedState } from '../../core/carried.js';
+import { firstNotes, type Note } from '../../core/notes.js';
+import { CALLBACK_SIGNAL, CALLER_IDENTITY, type Commands } from '../../core/protocol.js';
 import { type BareReply, type Refusal, type Reply, readSignal } from '../../core/reply.js';
 import type { RoundRequest } from '../../core/round.js';
 import { hideSecrets } from '../../core/round.js';
 import { type Fact, type PublishedStatus, type Snapshot, statusIn } from '../../core/snapshot.js';
 import { addSpend, NOTHING_SPENT, spendOf } from '../../core/spending.js';
-import { hasEnded, type Status, type TaskInput } from '../../core/task.js';
-import { UngatedCalls } from './calls.js';
+import { type Grant, hasEnded, type Status, type TaskInput } from '../../core/task.js';
+import { Calls } from './calls.js';
 import type { TaskEvent } from './events.js';
 
 export interface LoggedReply {
   signal: Reply | BareReply;
-  /** Absent until a worker has judged it. `update` is the place in `updates` that it led to. */
-  verdict?: { refusal?: Refusal; update: number };
+  /** Absent until a worker has judged it. */
+  verdict?: LoggedVerdict;
+}
+
+export interface LoggedVerdict {
+  refusal?: Refusal;
+  /** The place in `updates` that it led to. */
+  update: number;
 }
 
 export interface LoggedNote {
   note: Note;
   /** The place in `updates` of the first status that came after it. */
   update: number;
+  /** It was written in an earlier run. */
+  inherited?: true;
 }
 
 /** All that the history of one run of a task says, folded event by event. Reading it needs no worker. */
@@ -33,7 +42,7 @@ export class TaskLog {
   nextRunId: string | undefined;
   /** Nothing more will be added to the run's history. */
   closed = false;
-  /** Every status that the task has had, in order. */
+  /** Every status of the run, in order. In a later run, the first is the one that it was handed. */
   readonly updates: Status[] = [];
   /** By id, in order of arrival. */
   readonly replies = new Map<string, LoggedReply>();
@@ -43,6 +52,8 @@ export class TaskLog {
   readonly trail: AuditEntry[] = [];
   /** By id, in order of arrival. */
   readonly notes = new Map<string, LoggedNote>();
+  readonly calls = new Calls((entry) => this.entries.push(entry));
+  grants: Grant[] = [];
   /** The model activity that is under way. */
   modelCall: { activityId: string; eventId: number } | undefined;
   /** How many activities have begun a model turn or come to an end. */
@@ -50,7 +61,10 @@ export class TaskLog {
   /** What the task's model calls have cost. */
   spent = NOTHING_SPENT;
   #signals = 0;
-  readonly #calls = new UngatedCalls((entry) => this.entries.push(entry));
+  /** The steering messages, revocations and callbacks of this run, by id. */
+  readonly #commands = new Map<string, { name: keyof Commands; verdict?: LoggedVerdict }>();
+  /** The signals of earlier runs that a repeat must still be told from, by id. */
+  readonly #inherited = new Map<string, LoggedVerdict>();
   /** The latest status in the memo, which may have moved on after a cancel. */
   #memoStatus: PublishedStatus = { state: 'submitted', at: '' };
   /** Each request as it was last published, by round and key. */
@@ -64,6 +78,39 @@ export class TaskLog {
     return this.status !== undefined && hasEnded(this.status);
   }
 
+  /** 0 for the task's first run. */
+  get runNumber(): number {
+    return this.input?.continued?.runNumber ?? 0;
+  }
+
+  /** Where the run's own entries begin in the transcript. */
+  get firstPosition(): number {
+    return this.input?.continued?.state.conversation.nextPosition ?? 0;
+  }
+
+  /** When a round was opened, if that was in this run or the round was handed to it. */
+  openedAt(roundId: string): number | undefined {
+    const [first] = this.updates;
+    if (first?.state === 'input-required' && first.round.roundId === roundId) {
+      return this.input?.continued?.state.rounds.open?.openedAt;
+    }
+    const opening = this.trail.find((entry) => 'roundId' in entry && entry.roundId === roundId);
+    return opening && Date.parse(opening.at);
+  }
+
+  /** Whether a reply or a command with this id has been stored. */
+  hasHeard(id: string): boolean {
+    return this.replies.has(id) || this.#commands.has(id) || this.#inherited.has(id);
+  }
+
+  verdictOn(id: string): LoggedVerdict | undefined {
+    return this.#inherited.get(id) ?? (this.replies.get(id) ?? this.#commands.get(id))?.verdict;
+  }
+
+  countOfCommands(name: keyof Commands): number {
+    return [...this.#commands.values()].filter((command) => command.name === name).length;
+  }
+
   apply(event: TaskEvent): void {
     const { at } = event;
     switch (event.type) {
@@ -71,35 +118,38 @@ export class TaskLog {
         this.input = event.input;
         this.firstRunId = event.firstRunId;
         this.previousRunId = event.previousRunId;
-        if (event.input.push)
-          this.#noted({ id: 'first', type: 'push.set', config: event.input.push });
-        this.updates.push({ state: 'submitted', at });
-        this.#record({ type: 'task.started', at, ...actedBy(event.input.caller) });
+        if (event.input.continued) this.#inherit(event.input.continued.state);
+        else this.#begin(event.input, at);
         break;
       case 'published':
         this.#published(event.snapshot);
         break;
       case 'signaled': {
         const signal = readSignal(event.payload, ++this.#signals);
-        if (signal && !this.replies.has(signal.id)) this.replies.set(signal.id, { signal });
+        if (signal && !this.hasHeard(signal.id)) this.replies.set(signal.id, { signal });
         break;
       }
+      case 'commanded':
+        if (this.hasHeard(event.id)) break;
+        this.#commands.set(event.id, { name: event.name });
+        if (event.name === CALLBACK_SIGNAL) this.calls.callbacksSinceRun++;
+        break;
       case 'noted':
         this.#noted(event.note);
         break;
       case 'model-called':
         this.steps++;
         this.modelCall = event;
-        this.#calls.turnEnded(at);
+        this.calls.turnEnded(at);
         break;
       case 'call-scheduled':
-        this.#calls.scheduled(event.call, event);
+        this.calls.scheduled(event.call, event);
         break;
       case 'activity-closed':
         this.steps++;
         if (event.spent) this.spent = addSpend(this.spent, event.spent);
         if (this.modelCall?.eventId === event.scheduledEventId) this.modelCall = undefined;
-        if (event.end) this.#calls.closed(event.scheduledEventId, event.end, at);
+        if (event.end) this.calls.closed(event.scheduledEventId, event.end, at);
         break;
       case 'continued':
         this.closed = true;
@@ -107,7 +157,7 @@ export class TaskLog {
         break;
       case 'ended': {
         this.closed = event.closes;
-        if (event.closes) this.#calls.turnEnded(at);
+        if (event.closes) this.calls.turnEnded(at);
         if (this.ended) break;
         const { outcome, identity } = event;
         const message = outcome.state === 'completed' ? undefined : outcome.message;
@@ -122,6 +172,36 @@ export class TaskLog {
         });
       }
     }
+  }
+
+  #begin({ push, caller, retry, retryOf }: TaskInput, at: string): void {
+    for (const note of firstNotes(push)) this.#noted(note);
+    this.spent = retry?.spent ?? this.spent;
+    this.updates.push({ state: 'submitted', at });
+    const by = retry?.by ?? actedBy(caller);
+    this.#record({ type: 'task.started', at, ...by, ...(retryOf && { retryOf }) });
+  }
+
+  #inherit(state: CarriedState): void {
+    const { published, rounds, conversation, grants, notes, commandIds } = state;
+    this.#memoStatus = published.status as PublishedStatus;
+    this.updates.push(published.status);
+    this.#show(published.status);
+    this.#signals = rounds.signals;
+    this.spent = conversation.spent;
+    this.grants = grants.map(({ tool, by, at }) => ({ tool, by, at }));
+    this.calls.inherit(state);
+    for (const note of notes) this.notes.set(note.id, { note, update: 1, inherited: true });
+    const refusals = new Map(published.refusals);
+    for (const id of [...rounds.replyIds, ...commandIds]) {
+      this.#inherited.set(id, { refusal: refusals.get(id), update: 0 });
+    }
+  }
+
+  #show(status: Status | undefined): void {
+    if (status?.state !== 'input-required') return;
+    const { roundId, requests } = status.round;
+    for (const request of requests) this.#shown.set(`${roundId} ${request.key}`, request);
   }
 
   #record(...entries: AuditEntry[]): void {
@@ -141,9 +221,12 @@ export class TaskLog {
     this.#memoStatus = statusIn(update, before);
     const status = this.#memoStatus === before ? undefined : this.#memoStatus;
     if (status && !this.ended) this.updates.push(status);
+    this.grants = update.grants ?? this.grants;
     const { at = '', verdict, facts = [] } = update.news ?? {};
     const reply = verdict && this.replies.get(verdict.replyId);
-    if (reply) reply.verdict = { refusal: verdict.refusal, update: this.updates.length - 1 };
+    const judged = reply ?? (verdict && this.#commands.get(verdict.replyId));
+    // Readers have been told that the task ended, and that whatever had no verdict came too late.
+    if (judged && verdict && (reply || !this.ended)) judged.verdict = { refusal: verdict.refusal, update: this.updates.length - 1 };
     if (reply && verdict.refusal) {
       const { message } = verdict.refusal;
       this.#record({ type: 'input.refused', at, ...actedBy(actorOf(reply.signal)), message });
@@ -163,8 +246,7 @@ export class TaskLog {
         if (entry) this.#record(entry);
       }
     }
-    for (const request of open?.requests ?? [])
-      this.#shown.set(`${open?.roundId} ${request.key}`, request);
+    this.#show(status);
   }
 
   #entryFor(
@@ -172,20 +254,21 @@ export class TaskLog {
     at: string,
     signal: Reply | BareReply | undefined,
   ): AuditEntry | undefined {
-    if (fact.type !== 'input.answered' && fact.type !== 'input.expired') {
-      return { actor: RUNTIME_ACTOR, ...fact, at };
-    }
+    if (!('key' in fact)) return { actor: RUNTIME_ACTOR, ...fact, at };
     const { roundId, key } = fact;
     const request = this.#shown.get(`${roundId} ${key}`);
     if (!request) return undefined;
     if (fact.type === 'input.expired')
       return { type: fact.type, at, actor: RUNTIME_ACTOR, roundId, request };
+    if (fact.type === 'input.withdrawn') {
+      return { type: fact.type, at, actor: RUNTIME_ACTOR, ...fact.by, roundId, request };
+    }
     if (!signal) return undefined;
 
     const given =
       'text' in signal ? { action: 'respond' as const, text: signal.text } : signal.responses[key];
     if (this.input?.format === 1 && request.kind === 'approval' && given?.action === 'approve') {
-      this.#calls.approved(request);
+      this.calls.approved(request);
     }
     return (
       given && {
@@ -203,6 +286,10 @@ export class TaskLog {
 /** What a note adds to the trail. */
 export function entriesOf(note: Note): AuditEntry[] {
   if (note.type === 'comment.added') return [note];
+  if (note.type === 'task.retried') {
+    const { id: retryId, ...entry } = note;
+    return [{ ...entry, retryId }];
+  }
   if (note.type !== 'delivery.abandoned') return [];
   const { id: _, ...entry } = note;
   return [{ ...entry, actor: RUNTIME_ACTOR }];
@@ -210,7 +297,7 @@ export function entriesOf(note: Note): AuditEntry[] {
 
 /** How many notes of a type the task has had. */
 export function countOf(notes: Map<string, LoggedNote>, type: Note['type']): number {
-  return [...notes.values()].filter(({ note }) => note.type === type).length;
+  return [...notes.values()].filter(({ note }) => ('was' in note ? note.was : note.type) === type).length;
 }
 
 function actorOf(signal: Reply | BareReply): Caller {

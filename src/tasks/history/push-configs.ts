@@ -17,12 +17,14 @@ export interface ActivePushConfig extends StoredPushConfig {
   serial: number;
   /** The first of the task's updates that it gets. */
   from: number;
+  /** It was made in an earlier run. */
+  inherited?: true;
 }
 
 /** In the order of creation. Of configs that race for the last place, the first has it. */
 export function pushConfigsIn(notes: Map<string, LoggedNote>): ActivePushConfig[] {
   const configs = new Map<string, ActivePushConfig>();
-  for (const [serial, { note, update }] of [...notes.values()].entries()) {
+  for (const [serial, { note, update, inherited }] of [...notes.values()].entries()) {
     if (note.type === 'push.deleted') configs.delete(keyOf(note));
     if (note.type !== 'push.set') continue;
     const key = keyOf(note.config);
@@ -33,6 +35,7 @@ export function pushConfigsIn(notes: Map<string, LoggedNote>): ActivePushConfig[
         ...note.config,
         serial: old?.serial ?? serial,
         from: old?.from ?? update,
+        inherited: old?.inherited ?? inherited,
       });
     }
   }

@@ -27,9 +27,7 @@ const COPIED_BYTES = 512 * 1024;
 /** All that Temporal holds of one run of a task. */
 export interface TaskHistory
   extends Omit<FoundTask, 'historyBytes'>,
-    Pick<TaskLog, 'firstRunId' | 'previousRunId' | 'nextRunId' | 'closed'> {
-  /** 0 for the task's first run. */
-  runNumber: number;
+    Pick<TaskLog, 'runNumber' | 'firstRunId' | 'previousRunId' | 'nextRunId' | 'closed'> {
   log: TaskLog;
   /** By id, in the order of writing. */
   notes: Map<string, LoggedNote>;
@@ -45,6 +43,7 @@ export async function readHistory(
   const found = await store.find(taskId, caller, runId);
   const follower = await store.follow(found);
   const { log, execution } = follower;
+  if (log.nextRunId && !runId) return readHistory(store, taskId, caller);
   const late = log.closed && log.ended ? await readLateNotes(store.client, execution) : [];
   const notes = new Map(log.notes);
   let { spent } = log;
@@ -54,8 +53,7 @@ export async function readHistory(
     spent = addSpend(spent, spendOf(note) ?? NOTHING_SPENT);
   }
   const task = withSpend(latestReceipt(found.task, follower).task, spent);
-  const { firstRunId, previousRunId, nextRunId, closed } = log;
-  const runNumber = 0;
+  const { runNumber, firstRunId, previousRunId, nextRunId, closed } = log;
   return { ...found, task, log, notes, runNumber, firstRunId, previousRunId, nextRunId, closed };
 }
 

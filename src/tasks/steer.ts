@@ -1,0 +1,105 @@
+/** What people send a running task besides answers: a steering message, and the end of a standing approval. */
+
+import { randomUUID } from 'node:crypto';
+import type { NewMessage } from '../core/api.js';
+import { actedBy, type Caller, OPERATOR_ROLE } from '../core/caller.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
+import {
+  REVOKE_SIGNAL,
+  type Revocation,
+  STEER_SIGNAL,
+  type SteeringMessage,
+} from '../core/protocol.js';
+import { hasEnded, type Task } from '../core/task.js';
+import { oneLine } from '../core/text.js';
+import { TaskError } from './errors.js';
+import type { Follower } from './history/follower.js';
+import type { TaskLog } from './history/log.js';
+import { hashId } from './ids.js';
+import { latestReceipt, type Receipt } from './receipt.js';
+import { VERDICT_MS } from './reply.js';
+import type { FoundTask, TaskStore } from './store.js';
+
+export interface SteeringReceipt extends Receipt {
+  /** The tool whose call had begun when the message came, and was not stopped. */
+  running?: string;
+}
+
+export async function steerTask(
+  store: TaskStore,
+  found: FoundTask,
+  { text, idempotencyKey }: NewMessage,
+  caller: Caller,
+): Promise<SteeringReceipt> {
+  const { task } = found;
+  requireOwner(caller, task, 'steer');
+  if (text.trim() === '' || Buffer.byteLength(text) > LIMITS.taskMessageBytes) {
+    const limit = formatBytes(LIMITS.taskMessageBytes);
+    throw new TaskError('invalid', `A steering message is some text, of ${limit} at most.`);
+  }
+  const follower = await store.follow(found);
+  const id = hashId('str', [caller.id, task.taskId, idempotencyKey, text]);
+  const repeat = follower.log.hasHeard(id);
+  if (!repeat) {
+    if (hasEnded(task.status)) throw tooLate(task);
+    if (follower.log.countOfCommands(STEER_SIGNAL) >= LIMITS.taskMessages) {
+      throw new TaskError('invalid', `A task takes ${LIMITS.taskMessages} steering messages at most.`);
+    }
+    const message: SteeringMessage = { id, text, by: actedBy(caller) };
+    await store.signal(task.taskId, STEER_SIGNAL, message);
+  }
+
+  async function judged(from: Follower, signal: AbortSignal): Promise<SteeringReceipt> {
+    const receipt = await awaitVerdict(task, from, id, signal);
+    if (receipt.queued) return { ...receipt, judged: (later) => judged(receipt.follower, later) };
+    const entry = receipt.follower.log.trail.findLast((each) => 'id' in each && each.id === id);
+    return { ...receipt, running: entry?.type === 'task.steered' ? entry.running : undefined };
+  }
+  return { ...(await judged(follower, AbortSignal.timeout(VERDICT_MS))), repeat };
+}
+
+/** Whoever sees a task may revoke its standing approvals, since that only leads to more questions. */
+export async function revokeGrant(
+  store: TaskStore,
+  found: FoundTask,
+  tool: string,
+  caller: Caller,
+): Promise<Receipt> {
+  const follower = await store.follow(found);
+  const standing = latestReceipt(found.task, follower);
+  const { task } = standing;
+  if (hasEnded(task.status)) throw tooLate(task);
+  if (!task.grants?.some((grant) => grant.tool === tool)) {
+    const { trail } = follower.log;
+    const had = trail.some((entry) => entry.type === 'grant.ended' && entry.tool === tool);
+    if (had) return { ...standing, repeat: true };
+    throw new TaskError('not-found', `The task has no standing approval of "${oneLine(tool, 80)}".`);
+  }
+  const revocation: Revocation = { id: `rvk_${randomUUID()}`, tool, by: actedBy(caller) };
+  await store.signal(task.taskId, REVOKE_SIGNAL, revocation);
+  return awaitVerdict(task, follower, revocation.id, AbortSignal.timeout(VERDICT_MS));
+}
+
+export function requireOwner(caller: Caller, task: Task, verb: string): void {
+  if (caller.id === task.caller.id || caller.roles.includes(OPERATOR_ROLE)) return;
+  throw new TaskError('forbidden', `Only whoever started the task, or an operator, may ${verb} it.`);
+}
+
+async function awaitVerdict(
+  task: Task,
+  from: Follower,
+  id: string,
+  giveUp: AbortSignal,
+): Promise<Receipt> {
+  const isDecided = (log: TaskLog): boolean => log.verdictOn(id) !== undefined || log.ended;
+  const follower = await from.across('soon', isDecided, giveUp);
+  const receipt = latestReceipt(task, follower);
+  const verdict = follower.log.verdictOn(id);
+  if (verdict?.refusal) throw new TaskError(verdict.refusal.kind, verdict.refusal.message);
+  if (!verdict && hasEnded(receipt.task.status)) throw tooLate(receipt.task);
+  return verdict ? receipt : { ...receipt, queued: true };
+}
+
+function tooLate({ status }: Task): TaskError {
+  return new TaskError('closed', `That came too late: the task has ended (${status.state}).`);
+}
