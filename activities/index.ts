@@ -8,7 +8,9 @@ import { createAdmissionActivities } from './admission.js';
 import { followsCrash, mayBegin } from './checks.js';
 import { loadHooks } from './hooks/index.js';
 import { createModelActivities } from './model/index.js';
+import { publicUrlOf } from './notifications/channels.js';
 import { createCourierActivities } from './notifications/index.js';
+import { readLastStep } from './retry.js';
 import { loadTools, type ToolSummary } from './tools/index.js';
 import type { Activities, AgentSetup } from './types.js';
 
@@ -22,8 +24,9 @@ export interface ActivityDependencies {
   ownQueue?: string;
   /** Aborts when the worker begins to stop. */
   stopping: AbortSignal;
-  /** Where this process's own gateway serves, once it does. */
-  localUrl?(): Promise<string | undefined>;
+  /** Where this process's own gateway serves, once it does. In a `hurry`, it waits only for one that is sure to. */
+  localUrl?(hurry?: boolean): Promise<string | undefined>;
+  runEvents?: AgentSetup['runEvents'];
 }
 
 /** Every side effect of one agent. Throws a `UserError` if its model, tools or hooks are unfit. */
@@ -40,6 +43,7 @@ export async function createActivities(
     keyring,
     log,
     ownQueue: dependencies.ownQueue,
+    publicUrl: async () => publicUrlOf(config, await dependencies.localUrl?.(true)),
     taskEnded: (taskId, signal) => taskEnded(client, taskId, signal),
   });
   const { prepareCalls, runCall } = tools.activities({
@@ -58,11 +62,14 @@ export async function createActivities(
     },
     queueDepth: queueDepthOf(lifecycle),
     hooks: hooks.names,
+    runEvents: dependencies.runEvents,
     notifies: config.notifications.length > 0,
     budget: config.budget,
   };
   const activities: Activities = {
     loadAgent: async () => setup,
+    loadRunEvents: async () => setup.runEvents,
+    readLastStep: (retry, from) => readLastStep(client, retry, from),
     ...model,
     callModel: (request) => metrics.timeModelCall(() => model.callModel(request)),
     prepareCalls,

@@ -2,9 +2,10 @@ import type { Prepared, Proposal, RunOutcome, RunRequest } from '../src/core/cal
 import type { Cursor, Delivery, Progress, Survey } from '../src/core/courier.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
 import type { ExplanationInput } from '../src/core/notes.js';
+import type { Piece } from '../src/core/protocol.js';
 import type { WaitPolicy } from '../src/core/round.js';
 import type { Budget, Spend } from '../src/core/spending.js';
-import type { TaskContext } from '../src/core/task.js';
+import type { Retry, TaskContext } from '../src/core/task.js';
 import type { Compaction, ModelRequest, ModelTurn, SystemEntry } from '../src/core/transcript.js';
 
 /** The part of the configuration that a task keeps from its start. It holds no credential. */
@@ -20,11 +21,17 @@ export interface AgentSetup {
   hooks: HookName[];
   /** The manifest has `notifications`. */
   notifies: boolean;
+  /** After how many events a run continues as new. Absent: only near Temporal's limits. */
+  runEvents?: number;
   budget?: Budget;
 }
 
 export interface SetupActivities {
   loadAgent(): Promise<AgentSetup>;
+  /** The one setting that each run of a task asks for anew. */
+  loadRunEvents(): Promise<AgentSetup['runEvents']>;
+  /** Fails for good, with a message that is fit to be the retry's status, if there is nothing to go on from. */
+  readLastStep(retry: Retry, from: number): Promise<Piece>;
 }
 
 export interface ModelActivities {

@@ -26,6 +26,7 @@ export {
   type RunContext,
   type ToolDefinition,
 } from './agents/authoring/tool.js';
+export { type Waiting, type WaitingOptions, waiting } from './agents/authoring/waiting.js';
 export type { Caller } from './core/caller.js';
 export type { InferenceEvent, TaskEndEvent, TaskStartEvent, ToolCallEvent } from './core/hooks.js';
 export type { Json, JsonObject } from './core/json.js';

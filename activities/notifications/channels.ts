@@ -6,6 +6,7 @@ import type { TaskHistory } from '../../src/tasks/history/task-history.js';
 import { hashId } from '../../src/tasks/ids.js';
 import { commentsIn, type Event, eventsFrom, filtered, remindersOf } from './events.js';
 import type { Format, Outgoing, Receiver } from './receiver.js';
+import type { ReceiverOf } from './runs.js';
 import { slackFormat } from './slack.js';
 import { webhookFormat } from './webhook.js';
 
@@ -19,6 +20,12 @@ export interface Channel {
   compose(event: Event, id: string, history: TaskHistory): ReturnType<Outgoing['compose']>;
 }
 
+/** Where others reach the service, given where this process's own gateway serves, if it has one. */
+export function publicUrlOf({ network }: Config, localUrl: string | undefined): string | undefined {
+  const fixedUrl = network.port ? `http://localhost:${network.port}` : undefined;
+  return (network.publicUrl ?? localUrl ?? fixedUrl)?.replace(/\/+$/, '');
+}
+
 /** `localUrl` resolves once the gateway of this process, if it has one, is serving. */
 export function loadChannels({
   config,
@@ -27,8 +34,7 @@ export function loadChannels({
   config: Config;
   localUrl?(): Promise<string | undefined>;
 }): Channel[] {
-  const { network, lifecycle } = config;
-  const fixedUrl = network.port ? `http://localhost:${network.port}` : undefined;
+  const { lifecycle } = config;
   const channels = config.notifications.map((notification, index): Channel => {
     const { target, ...filters } = notification;
     const name = `notifications[${index}].${target.type}`;
@@ -41,8 +47,7 @@ export function loadChannels({
       notification,
       remindEveryMs: lifecycle.remindEverySecs && lifecycle.remindEverySecs * 1000,
       async compose(event, id, { task }) {
-        const local = (await localUrl?.()) ?? fixedUrl;
-        const base = (network.publicUrl ?? local)?.replace(/\/+$/, '');
+        const base = publicUrlOf(config, await localUrl?.());
         const link = base && `${base}/inbox/tasks/${task.taskId}`;
         return { url: target.url, ...format({ id, event, task, agent: config.name, link }) };
       },
@@ -51,21 +56,25 @@ export function loadChannels({
   return channels.filter(({ id }, index) => channels.findIndex((each) => each.id === id) === index);
 }
 
-/** A channel's place counts entries of the task's trail. */
+/** A channel's place counts entries of a run's trail, and its comments. */
 export function channelReceivers(
-  history: TaskHistory,
   channels: Channel[],
-  { places, seen, seenComments = 0 }: Progress = { places: {}, seen: 0 },
-): Receiver[] {
+  { places, run, seen, seenComments = 0 }: Progress = { places: {}, seen: 0 },
+): ReceiverOf[] {
   // An entry whose URL a deploy has mended is a new channel. It takes over the old one's backlog.
   const leftBehind = Object.entries(places)
     .filter(([id]) => id.startsWith(PREFIX) && !channels.some((channel) => channel.id === id))
     .map(([, place]) => place);
+  const candidates: Cursor[] = [{ run, next: seen, comments: seenComments }, ...leftBehind];
+  const numberOf = (place: Cursor): number => place.run?.number ?? 0;
+  const earliest = Math.min(...candidates.map(numberOf));
+  const inRun = candidates.filter((place) => numberOf(place) === earliest);
   const start = {
-    next: Math.min(seen, ...leftBehind.map(({ next }) => next)),
-    comments: Math.min(seenComments, ...leftBehind.map(({ comments = 0 }) => comments)),
+    run: inRun[0]?.run,
+    next: Math.min(...inRun.map(({ next }) => next)),
+    comments: Math.min(...inRun.map(({ comments = 0 }) => comments)),
   };
-  return channels.map((channel) => receiverOf(channel, history, start));
+  return channels.map((channel) => (history) => receiverOf(channel, history, start));
 }
 
 function receiverOf(channel: Channel, history: TaskHistory, start: Cursor): Receiver {
@@ -91,6 +100,7 @@ function receiverOf(channel: Channel, history: TaskHistory, start: Cursor): Rece
     type: notification.target.type,
     name,
     start,
+    first: { next: 0, comments: 0 },
     end,
     next({ next: from, comments = 0, remindedAt = 0 }, now) {
       const comment = allComments[comments] && filtered(allComments[comments], notification);

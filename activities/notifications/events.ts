@@ -19,14 +19,17 @@ export type Event = { at: string } & (
   | { type: 'task.started' }
   /** `by` is whoever canceled the task. */
   | { type: 'task.ended'; outcome: Outcome; by?: Attribution }
-  | { type: 'input.requested' | 'input.reminded' | 'input.expired'; round: Round }
+  | {
+      type: 'input.requested' | 'input.reminded' | 'input.expired' | 'input.withdrawn';
+      round: Round;
+    }
   | { type: 'input.escalated'; round: Round; roles: string[] }
   | { type: 'input.answered'; round: Round; by: Attribution; response: RoundResponse }
   | { type: 'comment.added'; by: Attribution; commentId: string; text: string }
 );
 
 /** A receiver that was written before these existed would not know what to do with them. */
-const ONLY_IF_NAMED: Event['type'][] = ['comment.added'];
+const ONLY_IF_NAMED: Event['type'][] = ['comment.added', 'input.withdrawn'];
 
 /** The events from entry `from` of the trail on, each with the entry that follows it. */
 export function* eventsFrom(log: TaskLog, from: number): Generator<{ event: Event; next: number }> {
@@ -56,10 +59,9 @@ export function remindersOf(
   now: number,
 ): { event: Event; due: boolean; nextAt: number } | undefined {
   const { status } = log;
-  if (status?.state !== 'input-required' || hasEnded(task.status)) return undefined;
+  if (status?.state !== 'input-required' || hasEnded(task.status) || log.closed) return undefined;
   const { roundId, requests } = status.round;
-  const opening = log.trail.find((entry) => 'roundId' in entry && entry.roundId === roundId);
-  const openedAt = Date.parse((opening ?? status).at);
+  const openedAt = log.openedAt(roundId) ?? Date.parse(status.at);
   const count = Math.max(0, Math.floor((now - openedAt) / everyMs));
   const at = new Date(openedAt + count * everyMs).toISOString();
   return {

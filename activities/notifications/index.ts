@@ -20,8 +20,9 @@ import { channelReceivers, loadChannels } from './channels.js';
 import { commentsIn } from './events.js';
 import { type Failure, post } from './post.js';
 import { pushReceivers } from './push.js';
-import type { Outgoing, Receiver } from './receiver.js';
+import type { Outgoing } from './receiver.js';
 import { isOverdue } from './retries.js';
+import { type ReceiverOf, Runs, refOf } from './runs.js';
 
 interface Dependencies {
   config: Config;
@@ -47,61 +48,61 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
     });
   }
 
-  function receiversOf(history: TaskHistory, progress?: Progress): Receiver[] {
-    return [
-      ...(progress?.commentsOnly
-        ? []
-        : pushReceivers(history, { keyring, allow: config.network.pushAllow })),
-      ...channelReceivers(history, channels, progress),
-    ];
+  function receiversOf(latest: TaskHistory, progress?: Progress): ReceiverOf[] {
+    const pushed = pushReceivers(latest, { keyring, allow: config.network.pushAllow });
+    return [...(progress?.commentsOnly ? [] : pushed), ...channelReceivers(channels, progress)];
   }
 
   async function survey(taskId: string, before: Progress, busy: string[]): Promise<Survey> {
     const history = await read(taskId);
     if (!history) return { progress: before, errands: [], ended: true };
+    const runs = new Runs(store, history);
     const asOf = Date.now();
     const places = Object.fromEntries(busy.map((id) => [id, before.places[id] as Cursor]));
     const errands: Survey['errands'] = [];
     const reminders: number[] = [];
+    // The log goes on growing while earlier runs are read, and what it gains then is not yet surveyed.
+    const { ended } = history.log;
+    const seen = {
+      run: refOf(history),
+      seen: history.log.trail.length,
+      seenComments: commentsIn(history).length,
+    };
 
-    for (const receiver of receiversOf(history, before).filter(({ id }) => !busy.includes(id))) {
-      const { id, name, start, end } = receiver;
-      const place = { ...(before.places[id] ?? start) };
-      places[id] = place;
-      const outgoing = receiver.next(place, asOf);
+    for (const receiverOf of receiversOf(history, before)) {
+      const { id, name, remindAt } = receiverOf(history);
+      if (busy.includes(id)) continue;
+      const from = before.places[id] ?? (await runs.start(receiverOf));
+      const { place, outgoing } = await runs.owed(receiverOf, from, asOf);
+      places[id] = outgoing ? { tryingSince: asOf, ...place } : place;
       if (outgoing) {
-        place.tryingSince ??= asOf;
         const summary = markdownLine(`${outgoing.event} to ${name}`, 100);
-        errands.push({ taskId, receiver: id, place, asOf, summary });
+        errands.push({ taskId, receiver: id, place: places[id], asOf, summary });
       } else {
-        Object.assign(place, end);
-        const remindAt = receiver.remindAt?.(asOf);
-        if (remindAt) reminders.push(remindAt - asOf);
+        const at = remindAt?.(asOf);
+        if (at) reminders.push(at - asOf);
       }
     }
     return {
-      progress: {
-        ...before,
-        places,
-        seen: history.log.trail.length,
-        seenComments: commentsIn(history).length,
-      },
+      progress: { ...before, places, ...seen },
       errands,
-      ended: history.log.ended,
+      ended,
       ...(reminders.length > 0 && { remindInMs: Math.min(...reminders) }),
     };
   }
 
   /** Every attempt reads the record anew, and so finds a config that has been deleted. */
-  async function deliver({ taskId, receiver: id, place, asOf }: Delivery): Promise<Cursor> {
+  async function deliver({ taskId, receiver: id, place: from, asOf }: Delivery): Promise<Cursor> {
+    const { tryingSince = asOf, ...untried } = from;
     const history = await read(taskId);
-    const receiver = history && receiversOf(history).find((each) => each.id === id);
-    const outgoing = receiver?.next(place, asOf);
-    const { tryingSince = asOf, ...rest } = place;
-    if (!history || !receiver || !outgoing) return rest;
+    const receiverOf = history && receiversOf(history).find((each) => each(history).id === id);
+    if (!history || !receiverOf) return untried;
+    const { place, outgoing } = await new Runs(store, history).owed(receiverOf, untried, asOf);
+    if (!outgoing) return place;
+    const receiver = receiverOf(history);
 
     const failure = await attempt(outgoing);
-    if (!failure) return { ...rest, ...outgoing.after };
+    if (!failure) return { ...place, ...outgoing.after };
     metrics.deliveryFailed(receiver.type);
     const { cause, final, retryAfterMs: nextRetryDelay } = failure;
     if (!final && !isOverdue(outgoing.at, tryingSince, Date.now())) {
@@ -110,7 +111,7 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
     }
     const abandonment = { receiver: receiver.name, event: outgoing.event, cause };
     await abandon(history, `${id} ${outgoing.id}`, abandonment);
-    return { ...place, ...outgoing.after };
+    return { ...place, tryingSince, ...outgoing.after };
   }
 
   async function abandon(history: TaskHistory, id: string, what: Abandonment): Promise<void> {

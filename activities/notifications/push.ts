@@ -3,6 +3,7 @@
 import type { Status, Task } from '../../src/core/task.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import {
+  type ActivePushConfig,
   openTarget,
   type PushTarget,
   pushConfigsIn,
@@ -11,22 +12,39 @@ import type { TaskHistory } from '../../src/tasks/history/task-history.js';
 import { responseArtifact, WIRE_STATES, wireStatus, wireTask } from '../../src/tasks/wire.js';
 import type { Post } from './post.js';
 import type { Outgoing, Receiver } from './receiver.js';
+import { type ReceiverOf, refOf } from './runs.js';
 
 interface Dependencies {
   keyring: Keyring;
   allow: string[];
 }
 
-/** The task's nth update has two places: 2n for its response, if it has one, and 2n + 1 for itself. */
-export function pushReceivers(
-  { task, log: { updates }, notes }: TaskHistory,
+/** The nth update of a run has two places: 2n for its response, if it has one, and 2n + 1 for itself. */
+export function pushReceivers({ notes }: TaskHistory, dependencies: Dependencies): ReceiverOf[] {
+  return pushConfigsIn(notes).map((config) => (run) => receiverOf(config, run, dependencies));
+}
+
+/** The config is as it now stands, whichever run it is being told of. */
+function receiverOf(
+  { serial, owner, sealed, version }: ActivePushConfig,
+  run: TaskHistory,
   { keyring, allow }: Dependencies,
-): Receiver[] {
-  return pushConfigsIn(notes).map(({ serial, owner, from, sealed, version }) => ({
+): Receiver {
+  const {
+    task,
+    runNumber,
+    notes,
+    log: { updates },
+  } = run;
+  const { from = 0, inherited } = pushConfigsIn(notes).find((each) => each.serial === serial) ?? {};
+  return {
     id: `push-${serial}`,
     type: 'push',
     name: `a push config of ${owner}`,
-    start: { next: from * 2 },
+    start: { next: from * 2, run: refOf(run) },
+    inherited,
+    // A later run begins with the status that the run before ended with.
+    first: { next: 2 },
     end: { next: updates.length * 2 },
     next({ next }): Outgoing | undefined {
       const status = updates[Math.floor(next / 2)];
@@ -34,7 +52,7 @@ export function pushReceivers(
       const response = next % 2 === 0 && !version && responseUpdate(task, status);
       const place = response ? next : next | 1;
       return {
-        id: String(place),
+        id: runNumber > 0 ? `${runNumber}/${place}` : String(place),
         event: response ? 'response' : WIRE_STATES[status.state],
         at: Date.parse(status.at),
         after: { next: place + 1 },
@@ -48,7 +66,7 @@ export function pushReceivers(
         },
       };
     },
-  }));
+  };
 }
 
 function responseUpdate({ taskId, contextId }: Task, status: Status): object | undefined {

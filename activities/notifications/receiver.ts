@@ -3,7 +3,7 @@ import type { Task } from '../../src/core/task.js';
 import type { Event } from './events.js';
 import type { Post } from './post.js';
 
-/** Someone to be told of one task, given that task's record as it stands. */
+/** Someone to be told of one task, given the record of one of its runs. */
 export interface Receiver {
   /** Names its place in the courier's history, so it gives away no URL. */
   id: string;
@@ -12,6 +12,10 @@ export interface Receiver {
   name: string;
   /** The place of a receiver that the courier has not met before. */
   start: Cursor;
+  /** Whether it was there before this run, so that an earlier one has its `start`. */
+  inherited?: boolean;
+  /** The place of a receiver that comes from the run before. */
+  first: Cursor;
   /** The place of a receiver that has been sent all that has happened. */
   end: Cursor;
   /** The first thing that it is owed at `place` and at the time `now`. */

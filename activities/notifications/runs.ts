@@ -26,7 +26,7 @@ export class Runs {
   /** The place of a receiver that the courier has not met before, which may date from an earlier run. */
   async start(receiverOf: ReceiverOf): Promise<Cursor> {
     let run = this.#latest;
-    while (receiverOf(run).isInherited?.() && run.previousRunId) {
+    while (receiverOf(run).inherited && run.previousRunId) {
       const previous = await this.#read(run.previousRunId);
       if (!previous) break;
       run = previous;

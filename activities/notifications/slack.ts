@@ -70,6 +70,8 @@ function headlineOf({ event, agent }: Notice): string {
       return `Escalated to ${listed(event.roles, 'and')}: ${agent} still needs ${needs}.`;
     case 'input.expired':
       return `No one answered ${agent} in time.`;
+    case 'input.withdrawn':
+      return `${agent} was sent a new message, and no longer needs ${needs}.`;
     case 'input.answered':
       return `${displayActor(event.by)} answered ${agent}: ${event.response.action}.`;
   }
@@ -82,7 +84,7 @@ function detailsOf({ event }: Notice): string[] {
     return 'message' in event.outcome ? [event.outcome.message ?? ''] : [];
   }
   const { requests } = event.round;
-  const open = event.type !== 'input.answered' && event.type !== 'input.expired';
+  const open = !['input.answered', 'input.expired', 'input.withdrawn'].includes(event.type);
   const more = requests.length - REQUESTS_SHOWN;
   return [
     ...requests

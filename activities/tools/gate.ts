@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Gate } from '../../src/agents/config.js';
 import { contain, withDeadline } from '../../src/agents/user-code/contain.js';
 import { exactly, parseShape } from '../../src/agents/user-code/shape.js';
-import { whyForbidden } from '../../src/core/access.js';
+import { isStricter, whyForbidden } from '../../src/core/access.js';
 import type { Consent, Proposal } from '../../src/core/call.js';
 import { OPERATOR_ROLE } from '../../src/core/caller.js';
 import type { JsonObject } from '../../src/core/json.js';
@@ -76,17 +76,25 @@ function askAgain(request: GateRequest | undefined, why: AskingAgain): GateReque
 
 /** How an approval falls short of the gate as it now is, if it does. Those who still count carry over. */
 function shortfallOf(
-  { terms, approvers, escalatedTo }: Consent,
+  { terms, approvers, escalatedTo, standing }: Consent,
   { proposal, task }: ValidCall,
   policy: Policy,
 ): AskingAgain | undefined {
   const { decisions, roles, quorum, excludeRequester } = gateOf(policy);
   const changed = 'The gate has changed since this call was approved';
+  if (standing && (!policy.standing || isStricter(gateOf(policy), terms))) {
+    return { askedAgain: 'The gate has changed, so the standing approval no longer holds.' };
+  }
   const byEdit = proposal.gated && terms.decisions.includes('edit');
   if (!decisions.includes('edit') && (byEdit || !decisions.includes('approve'))) {
     return { askedAgain: `${changed}, and no longer allows ${byEdit ? 'an edit' : 'that'}.` };
   }
-  const request = { kind: 'approval', roles: [...roles, ...escalatedTo], excludeRequester };
+  const request = {
+    kind: 'approval',
+    roles: [...roles, ...escalatedTo],
+    excludeRequester,
+    ...retriers(policy, task),
+  };
   const approvedBy = approvers
     .filter((approver) => !whyForbidden(request as ApprovalRequest, approver, task.caller.id))
     .map(({ id }) => id);
@@ -95,7 +103,7 @@ function shortfallOf(
   const others = excludeRequester ? ', other than whoever started the task' : '';
   return {
     askedAgain: `${changed}. It now needs ${people} with the role ${listed(roles, 'or')}${others}.`,
-    ...(approvedBy.length > 0 && { approvedBy }),
+    ...(approvedBy.length > 0 && !standing && { approvedBy }),
   };
 }
 
@@ -135,12 +143,13 @@ export function gateOf(
   policy: Policy,
 ): Gate & Required<Pick<Gate, 'decisions' | 'roles' | 'quorum'>> {
   const { decisions = ['approve', 'edit', 'reject'], roles = [OPERATOR_ROLE], quorum = 1 } = policy;
-  const { excludeRequester, timeoutSecs, onTimeout } = policy;
+  const { excludeRequester, standing, timeoutSecs, onTimeout } = policy;
   return {
     decisions: [...new Set(decisions)],
     roles,
     quorum,
     ...(excludeRequester && { excludeRequester }),
+    ...(standing && decisions.includes('approve') && { standing }),
     ...(timeoutSecs !== undefined && { timeoutSecs }),
     ...(onTimeout && { onTimeout }),
   };
@@ -168,8 +177,15 @@ function withoutEdit(policy: Policy): Policy {
   return { ...policy, decisions: gateOf(policy).decisions.map(approveInstead) };
 }
 
+function retriers(
+  { excludeRequester }: Policy,
+  { retriedBy }: TaskContext,
+): { alsoExcluded?: string[] } {
+  return excludeRequester && retriedBy ? { alsoExcluded: retriedBy } : {};
+}
+
 function approvalFor(
-  { tool, shown }: ValidCall,
+  { tool, shown, task }: ValidCall,
   policy: Policy,
   description: Description,
 ): Draft<ApprovalRequest> {
@@ -186,6 +202,7 @@ function approvalFor(
     onApprove: description.onApprove ?? `${tool.name} runs with these arguments.`,
     onReject: description.onReject ?? `${tool.name} does not run, and the agent is told so.`,
     ...gateOf(policy),
+    ...retriers(policy, task),
   };
 }
 

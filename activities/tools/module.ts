@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isInputRequired } from '../../src/agents/authoring/input-required.js';
+import { isWaiting } from '../../src/agents/authoring/waiting.js';
 import type { CodeArtifact, ModuleArtifact } from '../../src/agents/config.js';
 import { parseShape, quoted, toolShape } from '../../src/agents/user-code/shape.js';
 import { messageOf, UserError } from '../../src/core/errors.js';
@@ -100,6 +101,8 @@ function readPolicy(approval: NonNullable<z.infer<typeof toolShape>['approval']>
 }
 
 function stepOf(returned: unknown): Step {
+  if (isWaiting(returned))
+    return { type: 'waits', options: Object.fromEntries(Object.entries(returned)) };
   if (!isInputRequired(returned)) return { type: 'result', output: returned };
   return { type: 'asks', requests: returned.requests, state: returned.state };
 }

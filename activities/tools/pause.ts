@@ -6,6 +6,8 @@ import { exactly, parseShape } from '../../src/agents/user-code/shape.js';
 import type { Resumption, RunOutcome } from '../../src/core/call.js';
 import { isObject, type Json, type JsonObject, jsonBytes } from '../../src/core/json.js';
 import { formatBytes, LIMITS } from '../../src/core/limits.js';
+import { MASK } from '../../src/core/round.js';
+import { oneLine } from '../../src/core/text.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import { mapValues, toJson } from './json-value.js';
 import { assertUsable, jsonSchemaOf } from './parameters.js';
@@ -36,6 +38,16 @@ const Requests = z.preprocess(
   z.map(RequestKey, Request, 'expected requests by key').min(1, 'there is no request'),
 );
 
+const LABEL_LENGTH = 200;
+const TEN_YEARS_SECS = 315_360_000;
+const seconds = z.number().min(1).max(TEN_YEARS_SECS).optional();
+const Wait = exactly({
+  state: z.unknown().optional(),
+  label: prompt.optional(),
+  wakeAfterSecs: seconds,
+  timeoutSecs: seconds,
+});
+
 /** What the workflow keeps for a call between two runs. */
 type Kept = {
   /** By request: the fields of its answer that arrive sealed. */
@@ -55,36 +67,67 @@ export interface Vault {
 
 /** A tool's wish for input, as the workflow takes it. Throws, saying why, if it is unfit. */
 export function pauseOf(asks: { requests: unknown; state?: unknown }, vault: Vault): Pause {
-  const { keyring, taskId, secrets } = vault;
   const requests = [...parseShape(Requests, asks.requests)].map(([key, request]) =>
-    draftOf(key, request, secrets),
+    draftOf(key, request, vault.secrets),
   );
-  const own = asks.state === undefined ? {} : { state: toJson(asks.state) };
-  for (const [what, value] of Object.entries({ 'requests are': requests, 'state is': own })) {
-    if (jsonBytes(value) > LIMITS.roundBytes) {
-      throw new Error(`its ${what} over the limit of ${formatBytes(LIMITS.roundBytes)}`);
-    }
-  }
-  const hidden: Hidden = { ...own, secrets: secrets.known };
-  const state: Kept = {
-    secretFields: Object.fromEntries(
-      requests.flatMap((each) =>
-        each.kind === 'form' && each.secrets ? [[each.key, each.secrets]] : [],
-      ),
+  refuseIfLarge('requests are', requests);
+  const secretFields = Object.fromEntries(
+    requests.flatMap((each) =>
+      each.kind === 'form' && each.secrets ? [[each.key, each.secrets]] : [],
     ),
+  );
+  return { type: 'asks', requests, state: keep(asks.state, secretFields, vault) };
+}
+
+/** A tool's wish to wait, as the workflow takes it. Throws, saying why, if it is unfit. */
+export function waitOf(
+  options: unknown,
+  { tool, callbackUrl }: { tool: string; callbackUrl?: string },
+  vault: Vault,
+): RunOutcome {
+  const { state, label = `${tool} is waiting`, ...times } = parseShape(Wait, options);
+  if (!callbackUrl && times.wakeAfterSecs === undefined) {
+    throw new Error(
+      'nothing would wake it. Give wakeAfterSecs, or set network.public_url so that it has a callbackUrl',
+    );
+  }
+  // Everyone who sees the task reads the label, and the address is the right to end the wait.
+  const shown = vault.secrets.redactText(callbackUrl ? label.replaceAll(callbackUrl, MASK) : label);
+  return {
+    type: 'waits',
+    state: keep(state, {}, vault),
+    label: oneLine(shown, LABEL_LENGTH),
+    ...times,
+  };
+}
+
+function keep(state: unknown, secretFields: Kept['secretFields'], vault: Vault): Kept {
+  const { keyring, taskId, secrets } = vault;
+  const own = state === undefined ? {} : { state: toJson(state) };
+  refuseIfLarge('state is', own);
+  const hidden: Hidden = { ...own, secrets: secrets.known };
+  return {
+    secretFields,
     ...(hidden.secrets.length > 0 ? { sealed: keyring.seal(hidden, taskId) } : own),
   };
-  return { type: 'asks', requests, state };
+}
+
+function refuseIfLarge(what: string, value: unknown): void {
+  if (jsonBytes(value) > LIMITS.roundBytes) {
+    throw new Error(`its ${what} over the limit of ${formatBytes(LIMITS.roundBytes)}`);
+  }
 }
 
 /** The answers and the state as the tool gets them, with secrets opened and known again. */
 export function resume(
   resumption: Resumption,
   { keyring, taskId, secrets }: Vault,
-): Pick<RunContext, 'responses' | 'state'> {
+): Pick<RunContext, 'responses' | 'state' | 'callback'> {
   const kept = resumption.state as Kept;
   const hidden = kept.sealed ? (keyring.open(kept.sealed, taskId) as Hidden) : undefined;
   if (hidden) secrets.learn(hidden.secrets);
+  const { state } = hidden ?? kept;
+  if (!resumption.responses) return { state, callback: resumption.callback };
   const secretFields = new Map(Object.entries(kept.secretFields));
   const responses = mapValues(resumption.responses, (response, key) => {
     if (response.action !== 'accept' || !response.content) return response as InputResponse;
@@ -93,7 +136,7 @@ export function resume(
       content: secrets.openFields(response.content, secretFields.get(key) ?? []),
     };
   });
-  return { responses, state: (hidden ?? kept).state };
+  return { responses, state };
 }
 
 function draftOf(

@@ -2,9 +2,10 @@ import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { contain, StrayException, withDeadline } from '../../src/agents/user-code/contain.js';
 import type { RunOutcome, RunRequest } from '../../src/core/call.js';
 import { describeThrown, messageOf } from '../../src/core/errors.js';
+import { CALLBACK_PATH, callbackToken } from '../../src/tasks/callbacks.js';
 import { stopSignal } from '../../src/temporal/heartbeats.js';
 import { assemble, restore } from './arguments.js';
-import { pauseOf, resume, type Vault } from './pause.js';
+import { pauseOf, resume, type Vault, waitOf } from './pause.js';
 import { prepareCall } from './prepare.js';
 import { resultOf } from './result.js';
 import { type Report, reporter, Secrets } from './secrets.js';
@@ -47,7 +48,7 @@ async function checkAndRun(toolbox: Toolbox, request: RunRequest): Promise<RunOu
 }
 
 async function run(
-  { keyring, log, ownQueue }: Toolbox,
+  { keyring, log, ownQueue, publicUrl }: Toolbox,
   tool: OfferedTool,
   request: RunRequest,
 ): Promise<RunOutcome> {
@@ -56,10 +57,14 @@ async function run(
   const vault = { keyring, taskId: task.taskId, secrets };
   const report = reporter(log, secrets, { taskId: task.taskId, tool: tool.name });
 
+  const base = await publicUrl?.();
+  const token = callbackToken(task.taskId, request.idempotencyKey, keyring);
+  const callbackUrl = base && `${base}${CALLBACK_PATH}/${token}`;
+
   const step = await withDeadline(action.timeoutSecs, (deadline) =>
-    callTool(tool, request, { vault, deadline, report }),
+    callTool(tool, request, { vault, deadline, report, callbackUrl }),
   );
-  const outcome = outcomeOf(step, tool, vault);
+  const outcome = outcomeOf(step, tool, vault, callbackUrl);
   if (outcome.type === 'unknown' && action.idempotent) {
     throw ApplicationFailure.retryable(outcome.cause, 'CutOff');
   }
@@ -70,7 +75,12 @@ async function run(
 async function callTool(
   tool: OfferedTool,
   { task, proposal, action, idempotencyKey, resumption }: RunRequest,
-  { vault, deadline, report }: { vault: Vault; deadline: AbortSignal; report: Report },
+  {
+    vault,
+    deadline,
+    report,
+    callbackUrl,
+  }: { vault: Vault; deadline: AbortSignal; report: Report; callbackUrl?: string },
 ): Promise<Step> {
   const stopped = stopSignal();
   const abandoned = new AbortController();
@@ -87,7 +97,13 @@ async function callTool(
     const resumed = resumption && resume(resumption, vault);
     signal.throwIfAborted();
     begun = true;
-    return tool.run(args.value, { ...structuredClone(task), idempotencyKey, signal, ...resumed });
+    return tool.run(args.value, {
+      ...structuredClone(task),
+      idempotencyKey,
+      signal,
+      callbackUrl,
+      ...resumed,
+    });
   }
 
   try {
@@ -107,7 +123,7 @@ async function callTool(
   }
 }
 
-function outcomeOf(step: Step, tool: OfferedTool, vault: Vault): RunOutcome {
+function outcomeOf(step: Step, tool: OfferedTool, vault: Vault, callbackUrl?: string): RunOutcome {
   const { secrets } = vault;
   switch (step.type) {
     case 'result':
@@ -118,6 +134,16 @@ function outcomeOf(step: Step, tool: OfferedTool, vault: Vault): RunOutcome {
       return step;
     case 'unknown':
       return { type: 'unknown', cause: secrets.redactText(step.cause).slice(0, MAX_REASON_LENGTH) };
+    case 'waits':
+      try {
+        return waitOf(step.options, { tool: tool.name, callbackUrl }, vault);
+      } catch (error) {
+        return outcomeOf(
+          failure(`The tool began, but cannot wait: ${messageOf(error)}`),
+          tool,
+          vault,
+        );
+      }
     case 'asks':
       try {
         return pauseOf(step, vault);

@@ -15,6 +15,8 @@ export interface ToolDependencies {
   log: Logger;
   /** A task queue that only this process serves. */
   ownQueue?: string;
+  /** Where outside jobs reach the service, if this worker knows. */
+  publicUrl?(): Promise<string | undefined>;
   /** Resolves once the task's workflow has closed. */
   taskEnded(taskId: string, signal: AbortSignal): Promise<void>;
 }
@@ -72,6 +74,8 @@ export type Step =
   | { type: 'result'; output: unknown; isError?: boolean }
   /** As the argument of `inputRequired`. A `held` call can go on only in this process. */
   | { type: 'asks'; requests: unknown; state?: unknown; held?: boolean }
+  /** As the argument of `waiting`. */
+  | { type: 'waits'; options: unknown }
   /** The call is known never to have reached the tool. */
   | { type: 'not-run'; reason: string }
   | { type: 'timed-out' }
@@ -107,7 +111,9 @@ export function secretFields(tool: Tool): string[] {
 }
 
 /** What preparing and running calls work with. */
-export interface Toolbox extends Checks, Pick<ToolDependencies, 'keyring' | 'log' | 'ownQueue'> {
+export interface Toolbox
+  extends Checks,
+    Pick<ToolDependencies, 'keyring' | 'log' | 'ownQueue' | 'publicUrl'> {
   tools: OfferedTool[];
 }
 

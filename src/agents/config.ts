@@ -241,6 +241,7 @@ export interface Gate {
   roles?: string[];
   quorum?: number;
   excludeRequester?: boolean;
+  standing?: boolean;
   timeoutSecs?: number;
   onTimeout?: OnTimeout;
 }

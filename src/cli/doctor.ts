@@ -49,6 +49,7 @@ function describeGate(gate: ToolSummary['gate']): string {
     conditional ? 'some calls' : 'every call',
     answered ? 'a person answers in its place' : `${decisions.join('/')} by ${who}`,
     excludeRequester && 'not the requester',
+    gate.standing && 'may be approved for the whole task',
     timeoutSecs !== undefined && `within ${timeoutSecs} s${onTimeout ? `, or ${onTimeout}` : ''}`,
   ];
   return facts.filter(Boolean).join(', ');

@@ -1,3 +1,4 @@
+import type { Terms } from './call.js';
 import { type Caller, displayName, OPERATOR_ROLE, REQUESTER_ROLE } from './caller.js';
 import { LIMITS } from './limits.js';
 import type { Round, RoundRequest } from './round.js';
@@ -14,6 +15,9 @@ export function whyForbidden(
   if (request.kind === 'approval' && request.excludeRequester && isRequester) {
     return `"${request.key}" cannot be decided by whoever started the task.`;
   }
+  if (request.kind === 'approval' && request.alsoExcluded?.includes(actor.id)) {
+    return `"${request.key}" cannot be decided by whoever retried the task.`;
+  }
   const roles = rolesFor(request);
   if (roles.some((role) => (role === REQUESTER_ROLE ? isRequester : actor.roles.includes(role)))) {
     return undefined;
@@ -25,6 +29,16 @@ export function whyForbidden(
 export function rolesFor(request: RoundRequest): string[] {
   if (request.kind === 'approval') return request.roles;
   return [...new Set([...(request.roles ?? [REQUESTER_ROLE]), OPERATOR_ROLE])];
+}
+
+/** Whether a gate asks for anything now that it did not `before`. */
+export function isStricter(now: Terms, before: Terms): boolean {
+  return (
+    now.quorum > before.quorum ||
+    (now.excludeRequester === true && !before.excludeRequester) ||
+    !before.roles.every((role) => now.roles.includes(role)) ||
+    !now.decisions.includes('approve')
+  );
 }
 
 /** The request, open to further roles. Whoever could answer it before still can. */

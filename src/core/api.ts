@@ -128,13 +128,18 @@ export interface NewMessage {
   idempotencyKey: string;
 }
 
-/** `POST /api/tasks/:id/comments` */
+/** `POST /api/tasks/:id/comments`, and `POST /api/tasks/:id/messages`, which steers the task. */
 export interface NewComment extends NewMessage {
   /** Has the agent explain what it waits for. Its answer comes as a comment whose `explains` is this one's id. */
   ask?: boolean;
   /** With `ask`: the one request to explain, and the round that it was seen in. */
   key?: string;
   roundId?: string;
+}
+
+export interface SteeringAcknowledgement extends Acknowledgement {
+  /** The tool whose call had begun when the message came, and was not stopped. */
+  running?: string;
 }
 
 export interface CommentAcknowledgement extends Acknowledgement {

@@ -2,7 +2,7 @@
 
 import type { AuditEntry } from './audit.js';
 import { displayActor, namesIn } from './caller.js';
-import type { RoundRequest, RoundResponse } from './round.js';
+import type { RoundRequest, RoundResponse, Settlement } from './round.js';
 import type { CallFate } from './snapshot.js';
 import { listed, oneLine } from './text.js';
 
@@ -13,6 +13,11 @@ const FATES: Record<CallFate, string> = {
   failed: 'ran and failed',
   unknown: 'was cut off, and may or may not have taken effect',
   'not-run': 'did not run',
+};
+
+const GRANT_ENDS = {
+  'gate-changed': 'the tool or its gate has changed',
+  'outcome-unknown': "a call's outcome is unknown",
 };
 
 type Names = ReturnType<typeof namesIn>;
@@ -28,9 +33,14 @@ export function describeEntry(entry: AuditEntry, nameOf: Names = namesIn([entry]
 
 function sentenceOf(entry: AuditEntry, nameOf: Names): string {
   const who = displayActor(entry);
+  const approvers = ({ by }: Settlement): string => listed(by.map(nameOf), 'and');
   switch (entry.type) {
     case 'task.started':
-      return `${who} started the task.`;
+      return `${who} started the task${entry.retryOf ? `, as a retry of ${entry.retryOf}` : ''}.`;
+    case 'task.retried':
+      return `${who} retried the task, as ${entry.retryId}.`;
+    case 'task.steered':
+      return `${who} told the agent ${quote(entry.text)}${entry.running ? `, when ${entry.running} had already begun` : ''}.`;
     case 'task.ended':
       return describeEnd(entry);
     case 'task.assigned':
@@ -54,12 +64,22 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
       return `${quote(entry.request.prompt)} was escalated to ${listed(entry.roles, 'and')}.`;
     case 'input.expired':
       return `No one answered ${quote(entry.request.prompt)} in time.`;
+    case 'input.withdrawn':
+      return `${quote(entry.request.prompt)} was withdrawn, because ${who} sent the agent a message.`;
     case 'input.answered':
       return `${who} ${describeResponse(entry.request, entry.response)}.`;
     case 'input.refused':
       return withCause(`A reply from ${who} was refused`, entry.message);
-    case 'call.finished':
-      return `${entry.tool}, approved by ${listed(entry.approval.by.map(nameOf), 'and')}, ${FATES[entry.outcome]}.`;
+    case 'call.finished': {
+      const approved = entry.standing ? 'under the standing approval of' : 'approved by';
+      return `${entry.tool}, ${approved} ${approvers(entry.approval)}, ${FATES[entry.outcome]}.`;
+    }
+    case 'grant.given':
+      return `${approvers(entry.approval)} approved all later calls of ${entry.tool} in this task.`;
+    case 'grant.ended':
+      if (entry.reason === 'revoked')
+        return `${who} revoked the standing approval of ${entry.tool}.`;
+      return `The standing approval of ${entry.tool} ended, because ${GRANT_ENDS[entry.reason]}.`;
     case 'call.ran':
       return `${entry.tool}, which needed no approval, ${FATES[entry.outcome]}.`;
     case 'comment.added':
@@ -99,7 +119,7 @@ export function describeResponse(request: RoundRequest, response: RoundResponse)
     case 'respond':
       return `answered ${request.kind === 'approval' ? 'in place of ' : ''}${what} with ${quote(response.text)}`;
     case 'approve':
-      return `approved ${what}${saying(response.text)}`;
+      return `approved ${what}${response.always ? ' for later calls too' : ''}${saying(response.text)}`;
     case 'edit':
       return `edited ${what} to ${oneLine(JSON.stringify(response.args), QUOTE_LENGTH)}`;
     case 'reject':

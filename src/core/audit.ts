@@ -11,9 +11,14 @@ export const RUNTIME_ACTOR = 'holdpoint';
 /** One line of a task's audit trail. Secrets are masked. */
 export type AuditEntry = { at: string } & Attribution &
   (
-    | { type: 'task.started' }
+    | { type: 'task.started'; retryOf?: string }
+    | { type: 'task.retried'; retryId: string }
     | { type: 'task.ended'; state: Outcome['state']; message?: string }
-    | { type: 'input.requested' | 'input.expired'; roundId: string; request: RoundRequest }
+    | {
+        type: 'input.requested' | 'input.expired' | 'input.withdrawn';
+        roundId: string;
+        request: RoundRequest;
+      }
     /** `roles` may see and answer the request from now on. */
     | { type: 'input.escalated'; roundId: string; request: RoundRequest; roles: string[] }
     /** `request` is as it was shown when the response was given. */
@@ -43,6 +48,11 @@ export const ENTRY_TYPES = Object.keys({
   'input.answered': true,
   'input.refused': true,
   'input.expired': true,
+  'input.withdrawn': true,
+  'task.steered': true,
+  'task.retried': true,
+  'grant.given': true,
+  'grant.ended': true,
   'call.ran': true,
   'call.finished': true,
   'comment.added': true,

@@ -42,9 +42,17 @@ export interface Shown extends Pick<Action, 'origin' | 'args'> {
   consent?: Consent;
 }
 
+export type Terms = Pick<ApprovalRequest, 'decisions' | 'roles' | 'quorum' | 'excludeRequester'>;
+
+export function termsOf({ decisions, roles, quorum, excludeRequester }: Terms): Terms {
+  return { decisions, roles, quorum, excludeRequester };
+}
+
 /** Who approved a call, and under which terms. */
 export interface Consent {
-  terms: Pick<ApprovalRequest, 'decisions' | 'roles' | 'quorum' | 'excludeRequester'>;
+  terms: Terms;
+  /** It is a standing approval, so the approvers have not seen this call. */
+  standing?: true;
   approvers: Caller[];
   /** The further roles that could decide, if the round had been escalated. */
   escalatedTo: string[];
@@ -79,13 +87,24 @@ export interface ToolResult {
   cut?: boolean;
 }
 
-/** What a tool that asked in mid-run is called again with. */
+/** What a tool that asked or waited in mid-run is called again with. */
 export interface Resumption {
   /** By the keys that the tool gave, with secrets sealed. An expired request is a `cancel`. */
-  responses: Record<string, RoundResponse>;
+  responses?: Record<string, RoundResponse>;
+  /** What was posted to the call's address, if that ended its wait. */
+  callback?: Json;
   state?: Json;
   /** The task queue of the one worker that holds the call open in its memory. */
   heldOn?: string;
+}
+
+/** How a tool waits for something outside. */
+export interface Waiting {
+  state: Json;
+  label: string;
+  wakeAfterSecs?: number;
+  /** From the call's first wait. */
+  timeoutSecs?: number;
 }
 
 /** The argument of the activity that runs a call. */
@@ -103,10 +122,11 @@ export interface RunRequest {
 export type RunOutcome =
   | { type: 'result'; result: ToolResult }
   /** At least one request, with distinct keys, and within the limit of a round. */
-  | ({ type: 'asks'; requests: Draft<QuestionRequest | FormRequest | UrlRequest>[] } & Omit<
+  | ({ type: 'asks'; requests: Draft<QuestionRequest | FormRequest | UrlRequest>[] } & Pick<
       Resumption,
-      'responses'
+      'state' | 'heldOn'
     >)
+  | ({ type: 'waits' } & Waiting)
   /** The tool was never called. The model is told why. */
   | { type: 'not-run'; reason: string }
   /** The tool was not called, and the call must be prepared again, as after a change to its gate. */

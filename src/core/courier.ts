@@ -5,6 +5,8 @@
 
 /** How far one receiver has got. */
 export interface Cursor {
+  /** The run of the task in which `next` and `comments` count. Absent: the first. */
+  run?: RunRef;
   /** The position of the first thing that it has not been sent. */
   next: number;
   /** How many of the comments it is past. They have no positions among the rest. */
@@ -15,11 +17,18 @@ export interface Cursor {
   tryingSince?: number;
 }
 
+export interface RunRef {
+  id: string;
+  number: number;
+}
+
 /** All that a courier remembers. */
 export interface Progress {
   /** By receiver. */
   places: Record<string, Cursor>;
-  /** The length of the task's trail at the last survey: where a new receiver starts. */
+  /** The task's run at the last survey. Absent: the first. */
+  run?: RunRef;
+  /** The length of that run's trail at the last survey: where a new receiver starts. */
   seen: number;
   /** How many comments there were then. */
   seenComments?: number;

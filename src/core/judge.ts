@@ -67,7 +67,8 @@ export function actionsFor(request: RoundRequest): RoundResponse['action'][] {
 /** Says how a request was closed, and by whom. */
 export function describeSettled(settled: Settled): string {
   const { key, action } = settled;
-  if ('by' in settled) return `"${key}" was already answered by ${listed(settled.by, 'and')} (${action}).`;
+  if ('by' in settled)
+    return `"${key}" was already answered by ${listed(settled.by, 'and')} (${action}).`;
   return action === 'expired'
     ? `"${key}" expired before anyone answered.`
     : `"${key}" was withdrawn, because the agent was sent a new message.`;
@@ -105,7 +106,11 @@ function checkResponse(
   }
   if (kind !== 'approval') return undefined;
 
-  if ('always' in response && response.always && !(response.action === 'approve' && request.standing)) {
+  if (
+    'always' in response &&
+    response.always &&
+    !(response.action === 'approve' && request.standing)
+  ) {
     return invalid(`"${key}" takes no standing approval. Approve it without "always".`);
   }
   if (response.action === 'approve' && request.approvedBy?.includes(actor.id)) {

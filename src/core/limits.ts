@@ -51,6 +51,16 @@ export const LIMITS = {
   callBytes: 2000 * KiB,
   /** Once percent-encoded. It is the width of a keyword's column in Temporal's SQL schemas. */
   assigneeLength: 255,
+  callbackBytes: 256 * KiB,
+  /** The callbacks that may come between two runs of a waiting tool. */
+  unreadCallbacks: 16,
+  /** By default, a run continues as new once it has this many events. */
+  runEvents: 1000,
+  /** What a run hands to the next: past the first it is compacted, and past the second the run goes on. */
+  compactedBytes: MiB,
+  carriedBytes: 1792 * KiB,
+  /** What a retry takes over from the task that failed. */
+  retriedBytes: 8 * MiB,
   /** Temporal allows 50 MiB, 51,200 events and 10,000 signals; a task fails cleanly before that. */
   historyBytes: 40 * MiB,
   historyEvents: 45_000,

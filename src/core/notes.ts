@@ -11,6 +11,10 @@ export type Note = {
   | { type: 'push.deleted'; owner: string; configId: string }
   | ({ type: 'delivery.abandoned'; at: string } & Abandonment)
   | Comment
+  /** The note's id is that of the retry. */
+  | ({ type: 'task.retried'; at: string } & Attribution)
+  /** All that a later run keeps of a note: enough to count it, and to tell a repeat. */
+  | { type: 'earlier'; was: string }
 );
 
 /** It decides nothing, and never enters the task's conversation. */
@@ -68,7 +72,17 @@ export function isNote(value: unknown): value is Note {
   if (value.type === 'comment.added') {
     return [value.at, value.actor, value.text].every((field) => typeof field === 'string');
   }
-  return value.type === 'push.deleted' || value.type === 'delivery.abandoned';
+  return ['push.deleted', 'delivery.abandoned', 'task.retried'].includes(value.type as string);
+}
+
+/** The push config that came with a task's first message counts as its first note. */
+export function firstNotes(config: StoredPushConfig | undefined): Note[] {
+  return config ? [{ id: 'first', type: 'push.set', config }] : [];
+}
+
+/** Only push configs go on mattering after their run. */
+export function carriedNote(note: Note): Note {
+  return note.type.startsWith('push.') ? note : { id: note.id, type: 'earlier', was: note.type };
 }
 
 export interface LateNotesInput {

@@ -90,7 +90,9 @@ export class Pause<T> {
 
   /** One for each inquiry, in order: what its answer means, or else its value for no answer. */
   get values(): T[] {
-    return this.#slots.map(({ settled, inquiry }) => (settled ? settled.value : inquiry.unanswered));
+    return this.#slots.map(({ settled, inquiry }) =>
+      settled ? settled.value : inquiry.unanswered,
+    );
   }
 
   /** Absent while something is still open. */
@@ -118,7 +120,9 @@ export class Pause<T> {
   }
 
   /** Applies the whole reply or none of it. `values` are those that it settled. Calls must not overlap. */
-  async hear(reply: Reply): Promise<{ refusal: Refusal } | { answers: CountedResponse[]; values: T[] }> {
+  async hear(
+    reply: Reply,
+  ): Promise<{ refusal: Refusal } | { answers: CountedResponse[]; values: T[] }> {
     const ruling = judge(this.#round, reply, this.#requester);
     if ('refusal' in ruling) return ruling;
 

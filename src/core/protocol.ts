@@ -1,12 +1,14 @@
 /** The names by which the gateway, the activities and ops people address the workflows. */
 
 import type { Attribution } from './caller.js';
+import { isObject, type Json } from './json.js';
 
 export const TASK_WORKFLOW = 'task';
 export const ADMISSION_WORKFLOW = 'admission';
 export const COURIER_WORKFLOW = 'courier';
 export const EXPLANATION_WORKFLOW = 'explanation';
 export const SCHEDULED_WORKFLOW = 'scheduled';
+export const LOOKOUT_WORKFLOW = 'lookout';
 export const LATE_NOTES_WORKFLOW = 'postscript';
 
 export const REPLY_SIGNAL = 'reply';
@@ -15,6 +17,56 @@ export const APPLY_SIGNAL = 'apply';
 export const ADMITTED_SIGNAL = 'admitted';
 export const NOTE_SIGNAL = 'note';
 export const NUDGE_SIGNAL = 'nudge';
+export const STEER_SIGNAL = 'steer';
+export const REVOKE_SIGNAL = 'revoke';
+export const CALLBACK_SIGNAL = 'callback';
+
+/** The signals, by name, that a task acts on once for each `id`. */
+export interface Commands {
+  [STEER_SIGNAL]: SteeringMessage;
+  [REVOKE_SIGNAL]: Revocation;
+  [CALLBACK_SIGNAL]: Callback;
+}
+
+export interface SteeringMessage {
+  id: string;
+  text: string;
+  by: Attribution;
+}
+
+/** Ends the standing approval of a tool. */
+export interface Revocation {
+  id: string;
+  tool: string;
+  by: Attribution;
+}
+
+/** What was posted for the call with the idempotency key `key`. */
+export interface Callback {
+  id: string;
+  key: string;
+  body: Json;
+  receivedAt: string;
+}
+
+const COMMAND_TEXTS = { steer: ['text'], revoke: ['tool'], callback: ['key', 'receivedAt'] };
+
+export function isCommandName(name: unknown): name is keyof Commands {
+  return typeof name === 'string' && Object.hasOwn(COMMAND_TEXTS, name);
+}
+
+/** Anyone with access to Temporal can signal any payload. */
+export function isCommand<Name extends keyof Commands>(
+  name: Name,
+  value: unknown,
+): value is Commands[Name] {
+  if (!isObject(value)) return false;
+  const hasActor = isObject(value.by) && typeof value.by.actor === 'string';
+  const hasTexts = ['id', ...COMMAND_TEXTS[name]].every(
+    (field) => typeof value[field] === 'string',
+  );
+  return hasTexts && (hasActor || name === CALLBACK_SIGNAL);
+}
 
 /** The argument of the `assign` signal. */
 export interface Assignment extends Attribution {
@@ -70,6 +122,15 @@ export const TRANSCRIPT_QUERY = 'transcript';
 /** `() => ContextState` */
 export const CONTEXT_QUERY = 'context';
 
+/** `(from: number) => Piece | undefined`: the state that a retry of the task goes on from, as JSON. */
+export const LAST_STEP_QUERY = 'lastStep';
+
+/** Part of a text, and the length of the whole. */
+export interface Piece {
+  text: string;
+  length: number;
+}
+
 export const MODEL_ACTIVITY = 'callModel';
 
 /** The header that carries a trace's context from a request, through a task, to its activities. */
@@ -99,6 +160,10 @@ export function explanationIdOf(taskId: string, commentId: string): string {
 
 export function courierIdOf(taskId: string): string {
   return `${taskId}/courier`;
+}
+
+export function lookoutIdOf(taskId: string, runNumber: number): string {
+  return `${taskId}/lookout/${runNumber}`;
 }
 
 /** They cannot be renamed or retyped once tasks exist. */

@@ -55,8 +55,13 @@ export interface ApprovalRequest extends RequestBase {
   roles: string[];
   quorum: number;
   excludeRequester?: boolean;
+  /** With `excludeRequester`: those who retried the task, and so count as having started it too. */
+  alsoExcluded?: string[];
   /** Those who have approved so far, while the quorum is not met. */
   approvedBy?: string[];
+  /** An approval may say `always`. `alwaysBy` are those of `approvedBy` who did. */
+  standing?: boolean;
+  alwaysBy?: string[];
 }
 
 export interface FormRequest extends RequestBase {
@@ -83,8 +88,8 @@ export type Draft<R extends RoundRequest = RoundRequest> = R extends RoundReques
 
 export type RoundResponse =
   | { action: 'respond'; text: string }
-  /** `text` is a note for the trail. The model does not read it. */
-  | { action: 'approve'; text?: string }
+  /** `text` is a note for the trail. The model does not read it. `always` asks for a standing approval. */
+  | { action: 'approve'; text?: string; always?: boolean }
   | { action: 'edit'; args: JsonObject }
   | { action: 'reject'; text?: string }
   | { action: 'accept'; content?: JsonObject }
@@ -94,13 +99,15 @@ export type RoundResponse =
 /** A request that is no longer open. */
 export type Settled =
   | { key: string; action: RoundResponse['action']; by: string[] }
-  | { key: string; action: 'expired' };
+  | { key: string; action: 'expired' | 'withdrawn' };
 
 /** Where a request was settled, and by whom. */
 export interface Settlement {
   roundId: string;
   key: string;
   by: string[];
+  /** They all approved later calls of the tool too. */
+  always?: true;
 }
 
 /** One pause of a task. */

@@ -1,8 +1,10 @@
+import type { Attribution } from './caller.js';
 import type { HookName } from './hooks.js';
+import type { JsonObject } from './json.js';
 import type { Assignment } from './protocol.js';
 import type { Verdict } from './reply.js';
 import { type RoundChange, type RoundResponse, type Settlement, withChange } from './round.js';
-import type { LiveStatus, Task } from './task.js';
+import type { Grant, LiveStatus, Task } from './task.js';
 
 /**
  * A task's memo: what can be read of it while no worker runs. The workflow sets `status` and `news`
@@ -22,6 +24,7 @@ export interface Snapshot {
   [change: `change${number}`]: (RoundChange & { at: string }) | undefined;
   news?: News;
   assigneeName?: string;
+  grants?: Grant[];
 }
 
 export type PublishedStatus = LiveStatus & { at: string };
@@ -54,8 +57,20 @@ export type Fact =
   | { type: 'input.escalated'; roundId: string; keys: string[]; roles: string[] }
   | { type: 'input.answered'; roundId: string; key: string; action: RoundResponse['action'] }
   | { type: 'input.expired'; roundId: string; key: string }
-  /** The fate of a call that was approved. */
-  | { type: 'call.finished'; tool: string; approval: Settlement; outcome: CallFate }
+  | { type: 'input.withdrawn'; roundId: string; key: string; by?: Attribution }
+  /** The fate of a call that was approved. One that a `standing` approval covered has its `args`. */
+  | {
+      type: 'call.finished';
+      tool: string;
+      approval: Settlement;
+      outcome: CallFate;
+      standing?: true;
+      args?: JsonObject;
+    }
+  | { type: 'grant.given'; tool: string; approval: Settlement }
+  | ({ type: 'grant.ended'; tool: string } & GrantEnd)
+  /** `running` is the tool whose call had begun by then, and was not stopped. */
+  | ({ type: 'task.steered'; id: string; text: string; running?: string } & Attribution)
   | { type: 'hook.failed'; hook: HookName; artifact?: string; message: string }
   | ({ type: 'task.assigned' } & Assignment)
   /** A summary now stands for the first `turns` turns. `tokens` is the conversation's size before. */
@@ -63,3 +78,8 @@ export type Fact =
   | { type: 'task.reopened'; feedback: string };
 
 export type CallFate = 'succeeded' | 'failed' | 'unknown' | 'not-run';
+
+/** Why a standing approval ended, and if it was revoked, by whom. */
+export interface GrantEnd extends Partial<Attribution> {
+  reason: 'revoked' | 'gate-changed' | 'outcome-unknown';
+}

@@ -1,7 +1,9 @@
-import type { Caller } from './caller.js';
+import type { Attribution, Caller } from './caller.js';
+import type { CarriedState } from './carried.js';
 import type { Json, JsonObject } from './json.js';
 import type { StoredPushConfig } from './notes.js';
 import type { Round } from './round.js';
+import type { Spend } from './spending.js';
 import type { Entry, Usage } from './transcript.js';
 
 export type Part =
@@ -17,11 +19,20 @@ export interface TaskContext {
   caller: Caller;
   /** The first message's metadata: only the caller's word. */
   metadata: JsonObject;
+  /** The failed task that this one goes on from. */
+  retryOf?: string;
+  /** Everyone who has retried it or a task before it. For `exclude_requester`, they too started it. */
+  retriedBy?: string[];
+}
+
+export function contextOf(task: TaskContext): TaskContext {
+  const { taskId, contextId, caller, metadata, retryOf, retriedBy } = task;
+  return { taskId, contextId, caller, metadata, ...(retryOf && { retryOf, retriedBy }) };
 }
 
 /** The argument of the task workflow. */
-export interface TaskInput extends TaskContext {
-  /** `TASK_FORMAT` when the task started. */
+export interface TaskInput<State extends CarriedState = CarriedState> extends TaskContext {
+  /** `TASK_FORMAT` when the run started. */
   format: number;
   messageId: string;
   parts: Part[];
@@ -29,6 +40,18 @@ export interface TaskInput extends TaskContext {
   push?: StoredPushConfig;
   /** With `conversation: threaded`: what the model is told of earlier tasks in the context. */
   thread?: string;
+  /** In every run but the first, which is number 0: what the run before handed on. */
+  continued?: { runNumber: number; state: State };
+  /** In the first run of a retry. */
+  retry?: Retry;
+}
+
+/** The last run of the task that failed, with what that task had spent, and who retried it. */
+export interface Retry {
+  workflowId: string;
+  runId: string;
+  spent: Spend;
+  by: Attribution;
 }
 
 /** The result of the task workflow. */
@@ -41,8 +64,24 @@ export type Outcome =
 
 export type LiveStatus =
   | { state: 'submitted' }
-  | { state: 'working'; message?: string }
+  /** With `waiting`, the message is its label. */
+  | { state: 'working'; message?: string; waiting?: WaitingCall }
   | { state: 'input-required'; round: Round };
+
+/** A call whose tool waits for something outside. */
+export interface WaitingCall {
+  tool: string;
+  label: string;
+  since: string;
+  expiresAt?: string;
+}
+
+/** A standing approval: later calls of the tool in this task run without asking. */
+export interface Grant {
+  tool: string;
+  by: string[];
+  at: string;
+}
 
 export type Status = (LiveStatus | Outcome) & { at: string };
 
@@ -71,6 +110,8 @@ export interface Task extends TaskContext {
   assignee?: string;
   /** For people to read, if the assignee took the task themselves. */
   assigneeName?: string;
+  /** The standing approvals that hold, if any do. */
+  grants?: Grant[];
   /** The tokens of all its model calls so far. */
   usage?: TaskUsage;
   /** What `usage` cost. Absent if a price is not known. */
@@ -125,6 +166,11 @@ export function textOfParts(parts: Part[]): string {
     return 'data' in part ? JSON.stringify(part.data) : `[${part.filename ?? part.mediaType}]`;
   });
   return texts.join('\n');
+}
+
+/** The parts with each file's name in place of its bytes. */
+export function withoutFiles(parts: Part[]): Part[] {
+  return parts.map((part) => ('raw' in part ? { text: textOfParts([part]) } : part));
 }
 
 export function hasEnded(status: Status): status is Outcome & { at: string } {

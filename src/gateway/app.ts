@@ -19,6 +19,7 @@ import { AccessError } from './auth/errors.js';
 import { type HostSignIn, inProcess, withHostSignIn } from './auth/host.js';
 import { refuseForeign } from './auth/local-only.js';
 import { serveSignIn } from './auth/sign-in/index.js';
+import { serveCallbacks } from './callbacks.js';
 import { inboxPage } from './inbox-page.js';
 import { OpenCalls } from './open-calls.js';
 import { addOperations, isFromTemporalUi, type OperationsDeps } from './operations.js';
@@ -97,6 +98,7 @@ function addRoutes(
   addOperations(app, { ...deps, authenticator });
 
   app.get('/.well-known/jwks.json', async () => ({ keys: deps.record.publicKeys }));
+  serveCallbacks(app, deps.tasks);
   app.register(inboxPage);
   const sessions = serveSignIn(
     app,

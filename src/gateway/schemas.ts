@@ -37,7 +37,11 @@ export const remark = z
 /** Strict, so that `approve` with `args` is never taken for consent to the unedited call. */
 const response = z.discriminatedUnion('action', [
   z.strictObject({ action: z.literal('respond'), text: z.string() }),
-  z.strictObject({ action: z.literal('approve'), text: remark.optional() }),
+  z.strictObject({
+    action: z.literal('approve'),
+    text: remark.optional(),
+    always: z.boolean().optional(),
+  }),
   z.strictObject({ action: z.literal('edit'), args: jsonObject }),
   z.strictObject({ action: z.literal('reject'), text: z.string().optional() }),
   z.strictObject({ action: z.literal('accept'), content: jsonObject.optional() }),

@@ -209,6 +209,7 @@ export function agentNamed(name: string, { agents }: ServiceConfig): Config {
 
 /** Where this process serves, for the links in notifications. */
 export class Address {
+  readonly #willListen: boolean;
   #url: string | undefined;
   #settle = (): void => {};
   readonly #settled = new Promise<void>((resolve) => {
@@ -216,6 +217,7 @@ export class Address {
   });
 
   constructor({ gateway, willListen }: ServeOptions, closing: AbortSignal) {
+    this.#willListen = willListen === true;
     if (!gateway) this.#settle();
     else if (!willListen) setTimeout(this.#settle, ADDRESS_MS).unref();
     closing.addEventListener('abort', this.#settle);
@@ -226,9 +228,12 @@ export class Address {
     this.#settle();
   }
 
-  /** Waiting for it lets a receiver answer at once, also just after a restart. */
-  async whenKnown(): Promise<string | undefined> {
-    await this.#settled;
+  /**
+   * Waiting for it lets a receiver answer at once, also just after a restart. A tool's call is in
+   * a `hurry`, and does not wait for a host that may never listen.
+   */
+  async whenKnown(hurry = false): Promise<string | undefined> {
+    if (this.#willListen || !hurry) await this.#settled;
     return this.#url;
   }
 }

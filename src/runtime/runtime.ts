@@ -6,6 +6,7 @@ import { recordSettings } from '../record/settings.js';
 import { Metrics } from '../telemetry/metrics.js';
 import type { ProbeDeps } from '../telemetry/probes.js';
 import { type Claim, claimFolder } from '../temporal/embedded/lock.js';
+import { readRunEvents } from './environment.js';
 import {
   Address,
   agentNamed,
@@ -86,8 +87,9 @@ async function assemble(
   let workers: RunningWorkers | undefined;
   if (loading) {
     const connection = await temporal.nativeConnection();
-    const localUrl = (): Promise<string | undefined> => address.whenKnown();
-    const deps = { ...temporal, connection, keyring, log, metrics, drainMs, localUrl };
+    const localUrl = (hurry?: boolean): Promise<string | undefined> => address.whenKnown(hurry);
+    const runEvents = readRunEvents(record.shared);
+    const deps = { ...temporal, connection, keyring, log, metrics, drainMs, localUrl, runEvents };
     const started = await (await loading).startWorkers(working, deps);
     lifetime.onClose(() => lifetime.drain(started.stop(), drainMs + REPORT_MS));
     workers = started;

@@ -2,6 +2,7 @@ import { actedBy, type Caller, emailIn } from '../core/caller.js';
 import { ASSIGN_SIGNAL, type Assignment } from '../core/protocol.js';
 import { hasEnded } from '../core/task.js';
 import { TaskError } from './errors.js';
+import type { TaskLog } from './history/log.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import { VERDICT_MS } from './reply.js';
 import type { FoundTask, TaskStore } from './store.js';
@@ -18,17 +19,15 @@ export async function assignTask(
   if (hasEnded(task.status)) throw ended;
 
   const follower = await store.follow(found);
-  const { trail } = follower.log;
-  const known = trail.length;
+  const known = follower.log.trail.length;
   const assignment: Assignment = { assignee, ...actedBy(caller) };
   if (!(await store.signal(task.taskId, ASSIGN_SIGNAL, assignment))) throw ended;
 
-  const recorded = await follower.until(
-    () =>
-      trail
-        .slice(known)
-        .some((entry) => entry.type === 'task.assigned' && entry.assignee === assignee),
-    AbortSignal.timeout(VERDICT_MS),
-  );
-  return { ...latestReceipt(recorded ? { ...task, assignee } : task, follower), queued: !recorded };
+  const shows = (log: TaskLog): boolean =>
+    log.trail
+      .slice(log === follower.log ? known : 0)
+      .some((entry) => entry.type === 'task.assigned' && entry.assignee === assignee);
+  const last = await follower.across('until', shows, AbortSignal.timeout(VERDICT_MS));
+  const recorded = shows(last.log);
+  return { ...latestReceipt(recorded ? { ...task, assignee } : task, last), queued: !recorded };
 }

@@ -19,7 +19,7 @@ const { Payload } = proto.temporal.api.common.v1;
 
 export async function requestCancel(
   client: Client,
-  execution: Execution,
+  { workflowId }: Execution,
   caller: Caller,
 ): Promise<void> {
   const { namespace, loadedDataConverter } = client.options;
@@ -27,7 +27,8 @@ export async function requestCancel(
   await callTemporal(client, () =>
     client.workflowService.requestCancelWorkflowExecution({
       namespace,
-      workflowExecution: execution,
+      // With no run named, it reaches one that has just taken over.
+      workflowExecution: { workflowId },
       identity,
       requestId: randomUUID(),
     }),

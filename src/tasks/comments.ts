@@ -23,12 +23,6 @@ import { hashId } from './ids.js';
 import { describe, type TaskStore } from './store.js';
 import { callTemporal } from './temporal-call.js';
 
-export interface TextMessage {
-  text: string;
-  /** The same caller's same text under the same key counts once. */
-  idempotencyKey: string;
-}
-
 /** Returns once every reader would find the comment. */
 export async function addComment(
   store: TaskStore,

@@ -59,7 +59,9 @@ export async function untilRest(receipt: Receipt, signal: AbortSignal): Promise<
   const { task, follower, next } = receipt;
   if (isAtRest(task.status)) return receipt;
   const restIn = (log: TaskLog): number =>
-    log.updates.findIndex((status, at) => at >= (log === follower.log ? next : 1) && isAtRest(status));
+    log.updates.findIndex(
+      (status, at) => at >= (log === follower.log ? next : 1) && isAtRest(status),
+    );
   const last = await follower.across('until', (log) => restIn(log) >= 0, signal);
   const rest = restIn(last.log);
   return { ...receipt, ...receiptAt(task, last, rest >= 0 ? rest : undefined) };
@@ -100,12 +102,16 @@ async function* watchRun(
 ): AsyncGenerator<TaskUpdate, boolean, undefined> {
   const { log } = follower;
   const modelText = ModelText.of(client, follower);
-  const progress = (): number => (live ? log.steps + (oversees ? log.entries : log.trail).length : 0);
+  const progress = (): number =>
+    live ? log.steps + (oversees ? log.entries : log.trail).length : 0;
   let { status, written } = seen;
   let told = toldBefore ?? progress();
   const hasNewText = (): boolean => modelText.current !== '' && modelText.current !== written;
   const hasNewTrouble = (): boolean =>
-    live === true && status.state === 'working' && !status.waiting && status.message !== modelText.trouble;
+    live === true &&
+    status.state === 'working' &&
+    !status.waiting &&
+    status.message !== modelText.trouble;
   const hasNews = (): boolean =>
     next < log.updates.length || progress() > told || hasNewText() || hasNewTrouble();
 

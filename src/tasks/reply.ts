@@ -245,7 +245,12 @@ function notWaiting(status: Status): Refusal {
 function refuse({ kind, message }: Refusal, answer: ReplyContent, log: TaskLog): TaskError {
   if (kind !== 'closed') return new TaskError(kind, message);
   const closings = log.trail.flatMap((entry) => {
-    if (!('request' in entry) || entry.type === 'input.requested' || entry.type === 'input.escalated') return [];
+    if (
+      !('request' in entry) ||
+      entry.type === 'input.requested' ||
+      entry.type === 'input.escalated'
+    )
+      return [];
     const { key } = entry.request;
     const settled: Settled =
       entry.type === 'input.answered'

@@ -2,24 +2,35 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Config } from '../agents/config.js';
 import { oversees } from '../core/access.js';
-import type { CommentAcknowledgement, TranscriptPage } from '../core/api.js';
+import type {
+  CommentAcknowledgement,
+  NewComment,
+  NewMessage,
+  TranscriptPage,
+} from '../core/api.js';
 import type { Caller } from '../core/caller.js';
-import { hasEnded, type Task, type TaskPage, type TaskUpdate } from '../core/task.js';
+import type { Json } from '../core/json.js';
+import { hasEnded, type Task, type TaskPage, type TaskUpdate, textOfParts } from '../core/task.js';
 import type { Keyring } from '../lib/keyring.js';
 import { assignTask } from './assign.js';
+import { postCallback } from './callbacks.js';
 import { requestCancel } from './cancel.js';
-import { addComment, type TextMessage } from './comments.js';
+import { addComment } from './comments.js';
 import { notFound, TaskError } from './errors.js';
+import { trailBefore, wholeTrail } from './history/earlier-runs.js';
 import { readHistory, type TaskHistory } from './history/task-history.js';
 import type { ListRequest, TaskIndex, TaskStory } from './lists/task-index.js';
 import { liveTasks, tasksEndedSince } from './lists/visibility.js';
 import { PushConfigs } from './push.js';
 import { latestReceipt, type Receipt, type WatchOptions, watch } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
+import { retryTask } from './retry.js';
 import { type FirstMessage, startTask } from './start.js';
+import { revokeGrant, type SteeringReceipt, steerTask } from './steer.js';
 import type { FoundTask, TaskStore } from './store.js';
 import { orAbsent } from './temporal-call.js';
 import { readTranscript } from './transcript.js';
+import { type WireMessage, wireHistory } from './wire.js';
 
 /** Time for a client that polls to read a result, and for notifications to go out. */
 const LINGER_SECS = 3;
@@ -78,6 +89,17 @@ export class TaskService {
     return readHistory(this.#deps.store, taskId, caller);
   }
 
+  /** The task's first message and its trail, over all its runs. */
+  async story(history: TaskHistory): Promise<TaskStory> {
+    const message = textOfParts(history.log.input?.parts ?? []);
+    return { task: history.task, message, trail: await wholeTrail(this.#deps, history) };
+  }
+
+  /** The latest messages of the task's A2A `history`, over all its runs. */
+  async messages({ follower }: Receipt, length: number): Promise<WireMessage[]> {
+    return wireHistory(follower.log, await trailBefore(this.#deps, follower), length);
+  }
+
   /** The task as it stands, as a receipt to `watch` from. */
   async subscribe(taskId: string, caller: Caller): Promise<Receipt> {
     const found = await this.#deps.store.find(taskId, caller);
@@ -93,7 +115,7 @@ export class TaskService {
   }
 
   async transcript(taskId: string, from: number, caller: Caller): Promise<TranscriptPage> {
-    return readTranscript(this.#deps.store, await this.overseen(taskId, caller), { from, caller });
+    return readTranscript(this.#deps, await this.overseen(taskId, caller), { from, caller });
   }
 
   async assign(taskId: string, name: string | undefined, caller: Caller): Promise<Receipt> {
@@ -102,7 +124,7 @@ export class TaskService {
 
   async comment(
     taskId: string,
-    message: TextMessage,
+    message: NewComment,
     caller: Caller,
   ): Promise<CommentAcknowledgement> {
     const history = await this.history(taskId, caller);
@@ -110,6 +132,25 @@ export class TaskService {
     requireOverseer(caller, task);
     const { id, repeat } = await addComment(this.#deps.store, history, message, caller);
     return { task, commentId: id, ...(repeat && { repeat }) };
+  }
+
+  async steer(taskId: string, message: NewMessage, caller: Caller): Promise<SteeringReceipt> {
+    const { store } = this.#deps;
+    return steerTask(store, await store.find(taskId, caller), message, caller);
+  }
+
+  async revoke(taskId: string, tool: string, caller: Caller): Promise<Receipt> {
+    const { store } = this.#deps;
+    return revokeGrant(store, await store.find(taskId, caller), tool, caller);
+  }
+
+  /** Gives the new task. `agents` must have the agent of the one that failed. */
+  retry(taskId: string, agents: Config[], caller: Caller): Promise<Receipt> {
+    return retryTask(this.#deps, { taskId, agents }, caller);
+  }
+
+  callback(token: string, body: Json): Promise<{ repeat?: true }> {
+    return postCallback(this.#deps, token, body);
   }
 
   /** Takes effect at once and for good, with or without a worker. Repeating it is harmless. */

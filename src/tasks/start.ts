@@ -7,7 +7,7 @@ import { type JsonObject, jsonBytes } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
 import { ATTRIBUTES, TASK_WORKFLOW, taskQueueOf } from '../core/protocol.js';
 import type { Snapshot } from '../core/snapshot.js';
-import { type Part, type TaskInput, textOfParts } from '../core/task.js';
+import { contextOf, type Part, type TaskInput, textOfParts } from '../core/task.js';
 import { markdownLine, oneLine } from '../core/text.js';
 import { applyForPlace, queueDepthOf } from './admission.js';
 import { TaskError } from './errors.js';
@@ -28,7 +28,7 @@ export interface FirstMessage {
   push?: PushRequest;
 }
 
-interface StartDeps {
+export interface StartDeps {
   store: TaskStore;
   /** Absent in a worker, which starts scheduled tasks. */
   index?: TaskIndex;
@@ -39,13 +39,11 @@ interface StartDeps {
 
 /** Starts the task that the message stands for, or finds it if the message was sent before. */
 export async function startTask(
-  { store, index, eagerClient, config, pushConfigs }: StartDeps,
+  deps: StartDeps,
   message: FirstMessage,
   caller: Caller,
 ): Promise<Receipt> {
-  if (config.lifecycle.taskAcceptance === 'none') {
-    throw new TaskError('not-accepting', 'This agent takes no tasks: its task_acceptance is none.');
-  }
+  const { store, config, pushConfigs } = deps;
   if (jsonBytes(message.parts) > LIMITS.messageBytes) {
     throw new TaskError(
       'invalid',
@@ -71,6 +69,26 @@ export async function startTask(
     metadata,
   };
 
+  const push = message.push && (await pushConfigs.seal(taskId, message.push, caller));
+  const threaded = config.lifecycle.conversation === 'threaded' && message.contextId;
+  const thread = threaded ? await threadOf(store, { ...context, agent: config.name }) : undefined;
+
+  const input = { ...context, messageId, parts, thread, push };
+  const receipt = await launchTask(deps, input, caller);
+  if (receipt.repeat && message.push) await pushConfigs.attach(taskId, message.push, caller);
+  return receipt;
+}
+
+/** Starts the task's workflow, or finds the task if it exists. */
+export async function launchTask(
+  { store, index, eagerClient, config }: StartDeps,
+  task: Omit<TaskInput, 'format'>,
+  caller: Caller,
+): Promise<Receipt> {
+  const { taskId, parts } = task;
+  if (config.lifecycle.taskAcceptance === 'none') {
+    throw new TaskError('not-accepting', 'This agent takes no tasks: its task_acceptance is none.');
+  }
   if (await index?.wasErased(taskId)) {
     throw new TaskError(
       'closed',
@@ -78,17 +96,13 @@ export async function startTask(
     );
   }
 
-  const push = message.push && (await pushConfigs.seal(taskId, message.push, caller));
-  const threaded = config.lifecycle.conversation === 'threaded' && message.contextId;
-  const thread = threaded ? await threadOf(store, { ...context, agent: config.name }) : undefined;
-
   const at = new Date().toISOString();
   const snapshot: Snapshot = {
     format: TASK_FORMAT,
-    task: { ...context, title: oneLine(textOfParts(parts), 200), createdAt: at },
+    task: { ...contextOf(task), title: oneLine(textOfParts(parts), 200), createdAt: at },
     status: { state: 'submitted', at },
   };
-  const input = { format: TASK_FORMAT, ...context, messageId, parts, thread, push };
+  const input = { format: TASK_FORMAT, ...task };
   const starter = {
     client: eagerClient ?? store.client,
     agent: config.name,
@@ -111,7 +125,6 @@ export async function startTask(
       next: 1,
     };
   }
-  if (message.push) await pushConfigs.attach(taskId, message.push, caller);
   const found = await store.find(taskId, caller);
   return { ...latestReceipt(found.task, await store.follow(found)), repeat: true };
 }

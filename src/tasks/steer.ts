@@ -43,7 +43,10 @@ export async function steerTask(
   if (!repeat) {
     if (hasEnded(task.status)) throw tooLate(task);
     if (follower.log.countOfCommands(STEER_SIGNAL) >= LIMITS.taskMessages) {
-      throw new TaskError('invalid', `A task takes ${LIMITS.taskMessages} steering messages at most.`);
+      throw new TaskError(
+        'invalid',
+        `A task takes ${LIMITS.taskMessages} steering messages at most.`,
+      );
     }
     const message: SteeringMessage = { id, text, by: actedBy(caller) };
     await store.signal(task.taskId, STEER_SIGNAL, message);
@@ -73,7 +76,10 @@ export async function revokeGrant(
     const { trail } = follower.log;
     const had = trail.some((entry) => entry.type === 'grant.ended' && entry.tool === tool);
     if (had) return { ...standing, repeat: true };
-    throw new TaskError('not-found', `The task has no standing approval of "${oneLine(tool, 80)}".`);
+    throw new TaskError(
+      'not-found',
+      `The task has no standing approval of "${oneLine(tool, 80)}".`,
+    );
   }
   const revocation: Revocation = { id: `rvk_${randomUUID()}`, tool, by: actedBy(caller) };
   await store.signal(task.taskId, REVOKE_SIGNAL, revocation);
@@ -82,7 +88,10 @@ export async function revokeGrant(
 
 export function requireOwner(caller: Caller, task: Task, verb: string): void {
   if (caller.id === task.caller.id || caller.roles.includes(OPERATOR_ROLE)) return;
-  throw new TaskError('forbidden', `Only whoever started the task, or an operator, may ${verb} it.`);
+  throw new TaskError(
+    'forbidden',
+    `Only whoever started the task, or an operator, may ${verb} it.`,
+  );
 }
 
 async function awaitVerdict(

@@ -70,7 +70,10 @@ export class TaskStore {
     this.agents = agents;
     this.#caches = caches ?? {
       followers: new Followers(client, (taskId) => this.changed(taskId)),
-      closedRuns: new LRUCache<string, ClosedRun>({ maxSize: 32 << 20, sizeCalculation: jsonBytes }),
+      closedRuns: new LRUCache<string, ClosedRun>({
+        maxSize: 32 << 20,
+        sizeCalculation: jsonBytes,
+      }),
       listeners: new Set(),
       visibility: new Visibility(client),
       endings: new LRUCache<string, Status>({ maxSize: 8 << 20, sizeCalculation: jsonBytes }),

@@ -100,13 +100,20 @@ function statusMessage(task: TaskIds, status: Status): WireMessage | undefined {
   return 'message' in status && status.message ? say([{ text: status.message }]) : undefined;
 }
 
-/** The conversation as people had it: the first message, requests, answers and the response. */
-export function wireHistory({ input, trail, status }: TaskLog, length: number): WireMessage[] {
+/**
+ * The conversation as people had it: the first message, requests, answers, steering messages and the
+ * response. `earlier` is the trail of the runs before this one.
+ */
+export function wireHistory(
+  { input, trail, status }: TaskLog,
+  earlier: AuditEntry[],
+  length: number,
+): WireMessage[] {
   if (!input) return [];
   const { messageId, parts } = input;
   const messages = [
     { ...message(input, 'ROLE_USER', parts, ''), messageId },
-    ...trail.flatMap((entry) => trailMessage(input, entry) ?? []),
+    ...[...earlier, ...trail].flatMap((entry) => trailMessage(input, entry) ?? []),
   ];
   if (status?.state === 'completed') {
     messages.push(message(input, 'ROLE_AGENT', [status.response], status.at));
@@ -118,6 +125,8 @@ function trailMessage(task: TaskIds, entry: AuditEntry): WireMessage | undefined
   if (entry.type === 'input.requested') {
     return message(task, 'ROLE_AGENT', [{ text: requestText(entry.request) }], entry.at);
   }
+  if (entry.type === 'task.steered')
+    return message(task, 'ROLE_USER', [{ text: entry.text }], entry.at);
   if (entry.type !== 'input.answered') return undefined;
   const { roundId, request, response, at } = entry;
   const part =

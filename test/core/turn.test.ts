@@ -4,8 +4,9 @@ import { Pause } from '../../src/core/pause.js';
 import { changeBetween, withChange } from '../../src/core/round.js';
 import { rulesOf } from '../../workflows/rules.js';
 import { CallMemory } from '../../workflows/task/call-memory.js';
+import { Grants } from '../../workflows/task/grants.js';
 import { initialState } from '../../workflows/task/state.js';
-import { playTurn } from '../../workflows/task/turn.js';
+import { newTurn, playTurn } from '../../workflows/task/turn.js';
 
 const amount = fc.integer({ min: -1, max: 3 });
 const calls = fc.array(
@@ -62,13 +63,18 @@ function prepare({ tool, input }) {
   return { type: 'ready', action, gate };
 }
 
-function play(content, effects) {
-  const memory = new CallMemory([], initialState(new Date()).calls);
-  return playTurn(memory.propose({ entry: { content } }, 0), {
+async function play(content, effects) {
+  const state = initialState(new Date());
+  const memory = new CallMemory([], state.calls);
+  const turn = newTurn(memory.propose({ entry: { content } }, 0, 'run'));
+  const grants = new Grants(state, { publish() {} });
+  await playTurn(turn, {
     memory,
-    effects,
+    grants,
+    effects: { unread: () => 0, ...effects },
     rules: rulesOf(2),
   });
+  return turn;
 }
 
 /** Plays one turn against the events, and keeps its own account of who consented to what. */
@@ -101,15 +107,17 @@ async function simulate(proposed, script, onTimeout) {
 
   async function pause(inquiries) {
     const policy = { timeoutSecs: 10, onTimeout };
-    const open = new Pause(inquiries, {
-      roundId: `rnd_${shown.length}`,
-      requester: 'requester',
-      policy,
-      now,
-    });
+    const terms = { roundId: `rnd_${shown.length}`, requester: 'requester', policy, now };
+    let open = new Pause(inquiries, terms);
     paused = true;
     shown.unshift(open.round);
     while (!open.result) {
+      // A new run may take the round over at any time, with only JSON to go by.
+      if (script.length % 3 === 0) {
+        const [round, slots] = JSON.parse(JSON.stringify([open.round, open.saved()]));
+        open = new Pause(inquiries, terms);
+        open.restore(round, slots);
+      }
       const event = script.shift() ?? { wait: 10_000 };
       if ('wait' in event) {
         now += event.wait;

@@ -35,7 +35,10 @@ const applySignal = defineSignal<[Application]>(APPLY_SIGNAL);
 const admittedSignal = defineSignal<[boolean]>(ADMITTED_SIGNAL);
 
 /** In a task: waits for the agent's one place. False if the queue for it is full. */
-export async function awaitPlace(queueDepth: number, until: (ready: () => boolean) => Promise<void>): Promise<boolean> {
+export async function awaitPlace(
+  queueDepth: number,
+  until: (ready: () => boolean) => Promise<void>,
+): Promise<boolean> {
   let admitted: boolean | undefined;
   setHandler(admittedSignal, (verdict) => {
     admitted ??= verdict;

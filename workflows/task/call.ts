@@ -1,5 +1,11 @@
 import type { Action, Proposal, Resumption, ToolResult } from '../../src/core/call.js';
-import type { ApprovalRequest, Draft, FormRequest, QuestionRequest, Settlement } from '../../src/core/round.js';
+import type {
+  ApprovalRequest,
+  Draft,
+  FormRequest,
+  QuestionRequest,
+  Settlement,
+} from '../../src/core/round.js';
 import type { CallFate } from '../../src/core/snapshot.js';
 
 /** One of the model's tool calls, on its way from proposal to result. Each step makes a new one. */

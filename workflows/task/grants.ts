@@ -62,7 +62,8 @@ export class Grants {
   end(tool: string, why: GrantEnd, verdict?: News['verdict']): void {
     const held = this.#of(tool);
     this.#state.grants = this.#othersThan(tool);
-    if (held || verdict) this.#publish(held ? [{ type: 'grant.ended', tool, ...why }] : [], verdict);
+    if (held || verdict)
+      this.#publish(held ? [{ type: 'grant.ended', tool, ...why }] : [], verdict);
   }
 
   /** The handler of the `revoke` signal. */

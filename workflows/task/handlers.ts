@@ -49,7 +49,10 @@ export function handleSignals(parts: Parts): void {
     handler: (command: Commands[Name]) => void,
   ): void {
     const once = (payload: unknown): void => {
-      if (!isCommand(name, payload)) return log.warn(`Ignored a malformed ${name} signal.`);
+      if (!isCommand(name, payload)) {
+        log.warn(`Ignored a malformed ${name} signal.`);
+        return;
+      }
       if (state.commandIds.includes(payload.id)) return;
       state.commandIds.push(payload.id);
       handler(payload);

@@ -12,7 +12,16 @@ import type {
   RoundResponse,
   Settlement,
 } from '../../src/core/round.js';
-import { type AskingCall, answered, asking, type Call, type CallBase, type DoneCall, type Rerun, refused } from './call.js';
+import {
+  type AskingCall,
+  answered,
+  asking,
+  type Call,
+  type CallBase,
+  type DoneCall,
+  type Rerun,
+  refused,
+} from './call.js';
 
 interface Helpers {
   prepare(proposal: Proposal): Promise<Prepared>;
@@ -34,7 +43,10 @@ export function inquiryOf(source: AskingCall, helpers: Helpers): Inquiry<Call> {
     return { ...approval(call as ValidCall, asks.gate, helpers), withdrawn, source, restore };
   }
   const { draft } = asks;
-  return { ...(draft.kind === 'form' ? form(call, draft, helpers) : question(call, draft)), withdrawn };
+  return {
+    ...(draft.kind === 'form' ? form(call, draft, helpers) : question(call, draft)),
+    withdrawn,
+  };
 }
 
 /** A steering message came before the call could go on. That is no rejection. */
@@ -74,11 +86,7 @@ function form(call: CallBase, draft: Draft<FormRequest>, { prepare }: Helpers): 
   };
 }
 
-function approval(
-  call: ValidCall,
-  gate: Draft<ApprovalRequest>,
-  helpers: Helpers,
-): Inquiry<Call> {
+function approval(call: ValidCall, gate: Draft<ApprovalRequest>, helpers: Helpers): Inquiry<Call> {
   return {
     draft: gate,
     unanswered: rejected(
@@ -103,7 +111,11 @@ function approval(
 }
 
 /** Asks whether to run again a call whose outcome is unknown. Only a yes makes it ready. */
-function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun, { unread }: Helpers): Inquiry<Call> {
+function rerun(
+  call: ValidCall,
+  { cause, gate: own, fate }: Rerun,
+  { unread }: Helpers,
+): Inquiry<Call> {
   const { tool } = call.proposal;
   const gate: Draft<ApprovalRequest> = {
     // Those who could allow the call once decide whether it may happen twice.
@@ -132,7 +144,9 @@ function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun, { unread }: H
     interpret(response, settlement) {
       switch (response.action) {
         case 'approve':
-          return { value: { ...call, stage: 'ready', approval: { gate, settlement, unread: unread() } } };
+          return {
+            value: { ...call, stage: 'ready', approval: { gate, settlement, unread: unread() } },
+          };
         case 'respond':
           return { value: { ...standIn(call, response.text, gate.quorum), fate } };
         default:
@@ -144,7 +158,12 @@ function rerun(call: ValidCall, { cause, gate: own, fate }: Rerun, { unread }: H
 
 /** A request that a tool made in mid-run. The tool itself reads the response. */
 export function relayed(draft: Draft): Inquiry<RoundResponse | 'withdrawn' | undefined> {
-  return { draft, unanswered: undefined, withdrawn: 'withdrawn', interpret: (response) => ({ value: response }) };
+  return {
+    draft,
+    unanswered: undefined,
+    withdrawn: 'withdrawn',
+    interpret: (response) => ({ value: response }),
+  };
 }
 
 interface Edit {

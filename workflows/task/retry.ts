@@ -106,5 +106,12 @@ function unfinished(failed: WorkflowState, turn: TurnState, memory: CallMemory):
 function unconsented(call: Call): Call {
   if (call.stage === 'done') return { ...call, approval: undefined };
   const { id, key, position, proposal, note } = call;
-  return { id, key, position, note, proposal: { ...proposal, supplied: undefined }, stage: 'proposed' };
+  return {
+    id,
+    key,
+    position,
+    note,
+    proposal: { ...proposal, supplied: undefined },
+    stage: 'proposed',
+  };
 }

@@ -18,7 +18,13 @@ import { markdownLine } from '../../src/core/text.js';
 import type { Rules } from '../rules.js';
 import type { CallBase } from './call.js';
 import { type Continuation, untilOr } from './continuation.js';
-import { HistoryLimit, isNearHistoryLimit, pace, stopIfCanceled, stopNearHistoryLimit } from './guards.js';
+import {
+  HistoryLimit,
+  isNearHistoryLimit,
+  pace,
+  stopIfCanceled,
+  stopNearHistoryLimit,
+} from './guards.js';
 import type { Publisher } from './publisher.js';
 import type { LastStep } from './retry.js';
 import type { RoundsState, WorkflowState } from './state.js';
@@ -257,7 +263,9 @@ async function until(ready: () => boolean, round: Round, escalatesAt = Infinity)
 
 function givesConsent(reply: Reply | BareReply): boolean {
   if ('text' in reply) return false;
-  return Object.values(reply.responses).some(({ action }) => action === 'approve' || action === 'edit');
+  return Object.values(reply.responses).some(
+    ({ action }) => action === 'approve' || action === 'edit',
+  );
 }
 
 function closesAt({ expiresAt }: Round): number {

@@ -1,16 +1,16 @@
 import type { AgentSetup } from '../../activities/types.js';
 import type { Caller } from '../../src/core/caller.js';
-import type { Json } from '../../src/core/json.js';
 import type { CarriedState } from '../../src/core/carried.js';
+import type { Json } from '../../src/core/json.js';
 import { firstNotes, type StoredPushConfig } from '../../src/core/notes.js';
 import type { SavedSlot } from '../../src/core/pause.js';
 import type { Callback, SteeringMessage } from '../../src/core/protocol.js';
 import type { Refusal } from '../../src/core/reply.js';
 import type { Status } from '../../src/core/task.js';
 import type { Call } from './call.js';
+import { type ConversationState, emptyConversation } from './conversation.js';
 import type { HeldGrant } from './grants.js';
 import type { TurnState } from './turn.js';
-import { type ConversationState, emptyConversation } from './conversation.js';
 
 /** How many replies, and how many other signals, a new run still knows for repeats. */
 const IDS_CARRIED = 2000;

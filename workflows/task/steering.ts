@@ -64,7 +64,10 @@ export class Steering {
     const { conversation, requester } = this.#deps;
     for (const { text, by } of this.unread().splice(0)) {
       const who = by.actor === requester ? 'whoever started the task' : 'an operator';
-      conversation.add({ role: 'user', parts: [{ text: `A new message from ${who}:\n\n${text}` }] });
+      conversation.add({
+        role: 'user',
+        parts: [{ text: `A new message from ${who}:\n\n${text}` }],
+      });
     }
   }
 

@@ -67,7 +67,8 @@ export class Waits {
   #show(wait: { tool: string; label: string; since: number; expiresAt: number }): void {
     const { tool, label } = wait;
     const since = new Date(wait.since).toISOString();
-    const expiresAt = wait.expiresAt < Infinity ? new Date(wait.expiresAt).toISOString() : undefined;
+    const expiresAt =
+      wait.expiresAt < Infinity ? new Date(wait.expiresAt).toISOString() : undefined;
     const { status } = this.#state.published;
     const shown = status.state === 'working' ? status.waiting : undefined;
     if (shown?.label === label && shown.expiresAt === expiresAt) return;

@@ -84,7 +84,7 @@ export interface McpServer {
 interface ServerApproval
   extends Pick<
     Approval,
-    'decisions' | 'roles' | 'quorum' | 'excludeRequester' | 'timeoutSecs' | 'onTimeout'
+    'decisions' | 'roles' | 'quorum' | 'excludeRequester' | 'standing' | 'timeoutSecs' | 'onTimeout'
   > {
   /** Gates these tools alone. */
   only?: readonly string[];

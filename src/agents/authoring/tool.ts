@@ -51,6 +51,8 @@ export interface Approval<Args = Record<string, unknown>> {
   quorum?: number;
   excludeRequester?: boolean;
   exclude_requester?: boolean;
+  /** An approver may say `always`, which covers later calls of the tool in that task. */
+  standing?: boolean;
   timeoutSecs?: number;
   timeout_secs?: number;
   onTimeout?: OnTimeout;
@@ -74,8 +76,13 @@ export interface RunContext extends TaskContext {
   idempotencyKey: string;
   /** Aborted when the task is canceled or the call times out. */
   signal: AbortSignal;
-  /** After `inputRequired`: the answers to its requests, and its state. */
+  /** Posting JSON here ends a wait of this call. Absent if the worker does not know the service's address. */
+  callbackUrl?: string;
+  /** After `inputRequired`: the answers to its requests. */
   responses?: Record<string, InputResponse>;
+  /** After `waiting`: what was posted to `callbackUrl`, unless it was time that ended the wait. */
+  callback?: Json;
+  /** After either: its state. */
   state?: Json;
 }
 

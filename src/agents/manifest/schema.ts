@@ -98,6 +98,7 @@ const gate = section({
   roles: names.optional().describe('Who may decide.'),
   quorum: integer(1, 100).optional().describe('How many must approve.'),
   exclude_requester: flag.optional().describe('Whoever started the task may not approve.'),
+  standing: flag.optional().describe('An approval may cover later calls in its task.'),
   timeout_secs: seconds.optional().describe('Overrides lifecycle.input_timeout_secs.'),
   on_timeout: onTimeout.optional().describe('Overrides lifecycle.on_input_timeout.'),
   only: names.optional().describe('Gates these tools alone.'),
@@ -260,6 +261,7 @@ const event = oneOf(
   'input.reminded',
   'input.escalated',
   'input.expired',
+  'input.withdrawn',
   'comment.added',
 );
 

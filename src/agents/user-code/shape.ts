@@ -32,6 +32,7 @@ const approvalShape = exactly({
   quorum: z.int().min(1).optional(),
   excludeRequester: flag,
   exclude_requester: flag,
+  standing: flag,
   timeoutSecs: seconds,
   timeout_secs: seconds,
   onTimeout,

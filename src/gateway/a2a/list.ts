@@ -6,7 +6,7 @@ import type { Task } from '../../core/task.js';
 import type { TaskService } from '../../tasks/service.js';
 import { HISTORIES_AT_ONCE } from '../../tasks/store.js';
 import { orAbsent } from '../../tasks/temporal-call.js';
-import { WIRE_STATES, type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
+import { WIRE_STATES, type WireTask, wireTask } from '../../tasks/wire.js';
 import { parse } from '../schemas.js';
 import { historyLength, integer, optionalId, protoMessage } from './requests.js';
 
@@ -58,9 +58,7 @@ export async function listTasks(
     if (!historyLength) return shown;
     // A task that Temporal has dropped is listed without its messages.
     const receipt = await tasks.subscribe(task.taskId, caller).catch(orAbsent);
-    return receipt
-      ? { ...shown, history: wireHistory(receipt.follower.log, historyLength) }
-      : shown;
+    return receipt ? { ...shown, history: await tasks.messages(receipt, historyLength) } : shown;
   }
 
   const page = await tasks.list({ ...request, state, statusSince: statusTimestampAfter }, caller);

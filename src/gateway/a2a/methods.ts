@@ -6,7 +6,7 @@ import { hasEnded, isAtRest, type TaskUpdate } from '../../core/task.js';
 import { type Receipt, untilRest } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { orAbsent } from '../../tasks/temporal-call.js';
-import { type WireTask, wireHistory, wireTask } from '../../tasks/wire.js';
+import { type WireTask, wireTask } from '../../tasks/wire.js';
 import type { OpenCalls } from '../open-calls.js';
 import { parse } from '../schemas.js';
 import type { AgentCard } from './card.js';
@@ -15,6 +15,7 @@ import { createPushMethods, readInlinePush } from './push-methods.js';
 import {
   readAnswer,
   readParts,
+  readSteering,
   type SendMessageRequest,
   sendMessageRequest,
   taskRequest,
@@ -54,14 +55,14 @@ export function createMethods(deps: MethodDeps): Record<MethodName, Method> {
     if (hold) openCalls.countStream(hold);
     const receipt = await deliver(request, context, hold);
     const rested = hold ? await untilRest(receipt, hold) : receipt;
-    return { task: show(rested, historyLength) };
+    return { task: await show(rested, historyLength) };
   }
 
   async function sendStreaming(params: unknown, context: CallContext): Promise<Stream> {
     const request = parse(sendMessageRequest, params, 'params');
     openCalls.countStream(context.signal);
     const receipt = await deliver(request, context);
-    const task = show(receipt, request.configuration?.historyLength);
+    const task = await show(receipt, request.configuration?.historyLength);
     return wireStream(task, consequences(receipt, context.signal));
   }
 
@@ -73,7 +74,7 @@ export function createMethods(deps: MethodDeps): Record<MethodName, Method> {
     if (!isAtRest(status)) yield* tasks.watch(receipt, { signal });
   }
 
-  /** Starts a task, or replies to one. */
+  /** Starts a task, steers one, or replies to one. */
   async function deliver(
     { message, configuration }: SendMessageRequest,
     context: CallContext,
@@ -82,6 +83,12 @@ export function createMethods(deps: MethodDeps): Record<MethodName, Method> {
     const { caller } = context;
     const { messageId, taskId, contextId, parts, metadata } = message;
     const push = readInlinePush(configuration?.taskPushNotificationConfig, context);
+    if (metadata?.steer === true && taskId) {
+      const steering = { text: readSteering(parts), idempotencyKey: messageId };
+      if (push) await tasks.pushConfigs.attach(taskId, push, caller);
+      const receipt = await tasks.steer(taskId, steering, caller);
+      return (hold && (await receipt.judged?.(hold))) || receipt;
+    }
     if (taskId) {
       const reply = { messageId, taskId, contextId, answer: readAnswer(parts), push };
       return tasks.reply(reply, caller, { hold });
@@ -91,6 +98,13 @@ export function createMethods(deps: MethodDeps): Record<MethodName, Method> {
     // A new task's log is empty until it is first read.
     if (configuration?.historyLength) await tasks.subscribe(receipt.task.taskId, caller);
     return receipt;
+  }
+
+  async function show(receipt: Receipt, historyLength?: number): Promise<WireTask> {
+    const { task, repeat, queued } = receipt;
+    const shown = wireTask(task, { ...(repeat && { repeat }), ...(queued && { reply: 'queued' }) });
+    if (!historyLength) return shown;
+    return { ...shown, history: await tasks.messages(receipt, historyLength) };
   }
 
   async function get(params: unknown, { caller }: CallContext): Promise<WireTask> {
@@ -129,9 +143,4 @@ export function createMethods(deps: MethodDeps): Record<MethodName, Method> {
     GetExtendedAgentCard: extendedCard,
     ...createPushMethods(tasks.pushConfigs),
   };
-}
-
-function show({ task, repeat, queued, follower }: Receipt, historyLength?: number): WireTask {
-  const shown = wireTask(task, { ...(repeat && { repeat }), ...(queued && { reply: 'queued' }) });
-  return historyLength ? { ...shown, history: wireHistory(follower.log, historyLength) } : shown;
 }

@@ -100,6 +100,12 @@ export function readAnswer(parts: RequestPart[]): ReplyContent {
   return { text: read.map((each) => ('text' in each ? each.text : '')).join('\n') };
 }
 
+export function readSteering(parts: RequestPart[]): string {
+  const texts = parts.map(({ text }) => text);
+  if (!texts.includes(undefined)) return texts.join('\n');
+  throw new ContentTypeNotSupportedError('A steering message is text, and nothing else.');
+}
+
 function readPart({ text, data, raw, filename, mediaType = '' }: RequestPart): Part {
   if (text !== undefined) return { text };
   if (data !== undefined) return { data };

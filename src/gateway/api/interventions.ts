@@ -1,14 +1,16 @@
 /** The routes by which people join in a task, other than by answering it. */
 
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import type { NewComment, NewMessage } from '../../core/api.js';
-import type { Caller } from '../../core/caller.js';
-import type { TaskService } from '../../tasks/service.js';
+import type {
+  Acknowledgement,
+  NewComment,
+  NewMessage,
+  SteeringAcknowledgement,
+} from '../../core/api.js';
+import type { Receipt } from '../../tasks/receipt.js';
 import { id, parse, remark } from '../schemas.js';
-
-/** Who acts on which task. */
-type Scope = (request: FastifyRequest) => { tasks: TaskService; taskId: string; caller: Caller };
+import { type ApiContext, callerOf, taskIdOf } from './context.js';
 
 const newMessage = z.strictObject({
   text: remark.regex(/\S/, 'Write something'),
@@ -22,9 +24,37 @@ const newComment = newMessage
     'key and roundId need ask: true',
   ) satisfies z.ZodType<NewComment>;
 
-export function addInterventions(app: FastifyInstance, scopeOf: Scope): void {
+/** A failure has one retry whatever the key, so it is taken only for the sake of habit. */
+const newRetry = z.strictObject({ idempotencyKey: id.optional() }).optional();
+
+export function addInterventions(app: FastifyInstance, api: ApiContext): void {
   app.post('/tasks/:id/comments', async (request) => {
-    const { tasks, taskId, caller } = scopeOf(request);
-    return tasks.comment(taskId, parse(newComment, request.body, 'body'), caller);
+    const caller = callerOf(request, 'SendMessage');
+    const comment = parse(newComment, request.body, 'body');
+    return api.tasksFor(request).comment(taskIdOf(request), comment, caller);
   });
+
+  app.post('/tasks/:id/messages', async (request): Promise<SteeringAcknowledgement> => {
+    const caller = callerOf(request, 'SendMessage');
+    const message = parse(newMessage, request.body, 'body');
+    const receipt = await api.tasksFor(request).steer(taskIdOf(request), message, caller);
+    return { ...acknowledge(receipt), running: receipt.running };
+  });
+
+  app.delete('/tasks/:id/grants/:tool', async (request) => {
+    const caller = callerOf(request, 'SendMessage');
+    const { tool } = parse(z.object({ tool: id }), request.params, 'path');
+    return acknowledge(await api.tasksFor(request).revoke(taskIdOf(request), tool, caller));
+  });
+
+  app.post('/tasks/:id/retry', async (request) => {
+    const caller = callerOf(request, 'SendMessage');
+    parse(newRetry, request.body, 'body');
+    const agents = api.agentsFor(request);
+    return acknowledge(await api.tasksFor(request).retry(taskIdOf(request), agents, caller));
+  });
+}
+
+export function acknowledge({ task, repeat, queued }: Receipt): Acknowledgement {
+  return { task, ...(repeat && { repeat }), ...(queued && { queued }) };
 }

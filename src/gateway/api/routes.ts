@@ -11,11 +11,9 @@ import type {
 } from '../../core/api.js';
 import { isForOverseers } from '../../core/audit.js';
 import { type Caller, OPERATOR_ROLE } from '../../core/caller.js';
-import { textOfParts } from '../../core/task.js';
 import { TaskError } from '../../tasks/errors.js';
-import { type TaskHistory, trailOf } from '../../tasks/history/task-history.js';
+import type { TaskHistory } from '../../tasks/history/task-history.js';
 import type { TaskStory } from '../../tasks/lists/task-index.js';
-import type { Receipt } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { orAbsent } from '../../tasks/temporal-call.js';
 import { explainToAuditor, identityFor } from '../auth/auditors.js';
@@ -28,7 +26,7 @@ import {
 import { parse, refuseUnsafeJson } from '../schemas.js';
 import { ApiContext, type ApiDeps, callerOf, nameOneOf, taskIdOf } from './context.js';
 import { sendFailure } from './errors.js';
-import { addInterventions } from './interventions.js';
+import { acknowledge, addInterventions } from './interventions.js';
 import { addRecordRoutes } from './record.js';
 import * as requests from './requests.js';
 
@@ -91,7 +89,10 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     const [tasks, taskId] = [api.tasksFor(request), taskIdOf(request)];
     const history = await tasks.history(taskId, caller).catch(orAbsent);
     const detail = history
-      ? { ...detailOf(storyOf(history), caller), runUrl: runUrlOf(history, caller, runsUrl) }
+      ? {
+          ...detailOf(await tasks.story(history), caller),
+          runUrl: runUrlOf(history, caller, runsUrl),
+        }
       : { ...detailOf(await tasks.archived(taskId, caller), caller), archived: true };
     return (await onlyAudits(tasks, detail.taskId, caller))
       ? { ...detail, readOnly: true }
@@ -126,11 +127,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     );
   });
 
-  addInterventions(app, (request) => ({
-    tasks: api.tasksFor(request),
-    taskId: taskIdOf(request),
-    caller: callerOf(request, 'SendMessage'),
-  }));
+  addInterventions(app, api);
 
   app.get('/tasks/:id/events', async (request, reply) => {
     // A client that may poll for a result may also wait for it.
@@ -140,7 +137,8 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     const { task } = receipt ?? (await tasks.archived(taskId, caller));
     await api.stream<TaskEvent>(reply, async function* (signal) {
       yield { type: 'task', task };
-      if (receipt) yield* tasks.watch(receipt, { signal, live: true });
+      if (!receipt) return;
+      yield* tasks.watch(receipt, { signal, live: true, oversees: oversees(caller, receipt.task) });
     });
   });
 }
@@ -158,15 +156,6 @@ async function onlyAudits(tasks: TaskService, taskId: string, caller: Caller): P
 
 function summaryOf({ name, version, description, lifecycle }: Config): AgentSummary {
   return { name, version, description, acceptsTasks: lifecycle.taskAcceptance !== 'none' };
-}
-
-function acknowledge({ task, repeat, queued }: Receipt): Acknowledgement {
-  return { task, ...(repeat && { repeat }), ...(queued && { queued }) };
-}
-
-function storyOf(history: TaskHistory): TaskStory {
-  const message = textOfParts(history.log.input?.parts ?? []);
-  return { task: history.task, message, trail: trailOf(history) };
 }
 
 /** `runsUrl` is the namespace's list of workflows in the Temporal UI. */

@@ -5,7 +5,15 @@ import proto, { type temporal } from '@temporalio/proto';
 import type { RunRequest } from '../../core/call.js';
 import { HISTORY_LIMIT } from '../../core/limits.js';
 import { isNote, type Note } from '../../core/notes.js';
-import { type Commands, FAILURE_TYPES, isCommand, isCommandName, MODEL_ACTIVITY, NOTE_SIGNAL, REPLY_SIGNAL } from '../../core/protocol.js';
+import {
+  type Commands,
+  FAILURE_TYPES,
+  isCommand,
+  isCommandName,
+  MODEL_ACTIVITY,
+  NOTE_SIGNAL,
+  REPLY_SIGNAL,
+} from '../../core/protocol.js';
 import type { Snapshot } from '../../core/snapshot.js';
 import { type Spend, spendOf } from '../../core/spending.js';
 import type { Outcome, Status, TaskInput } from '../../core/task.js';

@@ -226,7 +226,8 @@ export class TaskLog {
     const reply = verdict && this.replies.get(verdict.replyId);
     const judged = reply ?? (verdict && this.#commands.get(verdict.replyId));
     // Readers have been told that the task ended, and that whatever had no verdict came too late.
-    if (judged && verdict && (reply || !this.ended)) judged.verdict = { refusal: verdict.refusal, update: this.updates.length - 1 };
+    if (judged && verdict && (reply || !this.ended))
+      judged.verdict = { refusal: verdict.refusal, update: this.updates.length - 1 };
     if (reply && verdict.refusal) {
       const { message } = verdict.refusal;
       this.#record({ type: 'input.refused', at, ...actedBy(actorOf(reply.signal)), message });
@@ -297,7 +298,8 @@ export function entriesOf(note: Note): AuditEntry[] {
 
 /** How many notes of a type the task has had. */
 export function countOf(notes: Map<string, LoggedNote>, type: Note['type']): number {
-  return [...notes.values()].filter(({ note }) => ('was' in note ? note.was : note.type) === type).length;
+  return [...notes.values()].filter(({ note }) => ('was' in note ? note.was : note.type) === type)
+    .length;
 }
 
 function actorOf(signal: Reply | BareReply): Caller {
