@@ -8,7 +8,7 @@ import { api, refresh } from './data/client.js';
 import { useSession } from './data/session.js';
 import { signOut } from './data/sign-in.js';
 import { useStream } from './data/use-stream.js';
-import { Link } from './list/agent-filter.js';
+import { Link } from './data/address.js';
 import { TaskList } from './list/task-list.js';
 import { NewTask } from './task/new-task.js';
 import { TaskView } from './task/task-view.js';

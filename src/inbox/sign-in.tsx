@@ -4,7 +4,7 @@ import { type Caller, displayName } from '../core/caller.js';
 import { SIGN_IN_FAILURES } from '../core/sign-in.js';
 import { INBOX } from './data/client.js';
 import { signIn, signInOptions } from './data/sign-in.js';
-import { useViewAddress } from './list/agent-filter.js';
+import { useViewAddress } from './data/address.js';
 import { Text } from './text/text.js';
 import { Notice } from './ui/notice.js';
 import { Failure, Loading } from './ui/states.js';

@@ -1,52 +1,88 @@
 import { useInfiniteQuery } from '@tanstack/react-query';
 import { ScrollText } from 'lucide-react';
-import { type ReactNode, useEffect, useState } from 'react';
-import type { AuditPage } from '../../core/api.js';
-import { api } from '../data/client.js';
-import { AgentFilter, useAgentFilter } from '../list/agent-filter.js';
+import { type ReactNode, useRef, useState } from 'react';
+import type { AuditQuery, AuditRow } from '../../core/api.js';
+import type { AuditEntry } from '../../core/audit.js';
+import { type Filters, pick, spanOf, useAgentFilter, useFilters } from '../data/address.js';
+import { api, isTransient, RETRY_MS } from '../data/client.js';
+import { Text } from '../text/text.js';
+import { AgentFilter, type Bound, MenuFilter, SearchBox, TextFilter } from '../ui/filters.js';
 import { Notice } from '../ui/notice.js';
 import { Empty, Loading } from '../ui/states.js';
 import { Downloads } from './downloads.js';
-import { type Row, Trail } from './trail.js';
+import { Trail } from './trail.js';
 
-/** Each page reads the histories of many tasks, so only this many are read at a time. */
-const PAGES = 4;
+const PAGE_SIZE = 100;
+const DOWNLOAD_PAGE_SIZE = 1000;
 
-/** In local time, as the inputs hold it. An empty end is open. */
-interface Span {
-  from: string;
-  to: string;
-}
+const TYPES: Partial<Record<AuditEntry['type'] | '', string>> = {
+  '': 'Any',
+  'input.requested': 'Requests',
+  'input.answered': 'Answers and decisions',
+  'input.expired': 'Expiries',
+  'input.escalated': 'Escalations',
+  'input.refused': 'Refused replies',
+  'call.finished': 'Approved calls',
+  'task.started': 'Starts',
+  'task.ended': 'Ends',
+  'task.assigned': 'Assignments',
+  'task.reopened': 'Reopenings',
+  'hook.failed': 'Failed hooks',
+  'delivery.abandoned': 'Abandoned deliveries',
+};
 
+/** It does not update by itself, so that rows stay where they are while they are read. */
 export function AuditView(): ReactNode {
-  const [span, setSpan] = useState<Span>(() => ({ from: startOfYesterday(), to: '' }));
-  const [typed, setTyped] = useState(span);
-  const [wanted, setWanted] = useState(PAGES);
+  const [filters, change] = useFilters();
   const agent = useAgentFilter();
-  const bounds = { agent, from: instant(span.from, 0), to: instant(span.to, 59_999) };
+  const form = useRef<HTMLFormElement>(null);
+  /** What has been typed since Show was last pressed. */
+  const [edits, setEdits] = useState<Filters>({});
+  const typed = { ...filters, ...edits };
+  const field = (name: string): Bound => ({
+    value: typed[name] ?? '',
+    onChange: (value) => setEdits({ ...edits, [name]: value }),
+  });
+
+  const query = queryOf(filters, agent);
   const audit = useInfiniteQuery({
-    queryKey: ['audit', bounds],
-    queryFn: ({ pageParam: pageToken, signal }) => api.audit({ ...bounds, pageToken }, { signal }),
+    queryKey: ['audit', query],
+    queryFn: ({ pageParam: pageToken, signal }) =>
+      api.audit({ ...query, sort: 'newest', pageSize: PAGE_SIZE, pageToken }, { signal }),
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page) => page.nextPageToken || undefined,
+    refetchInterval: ({ state }) => isTransient(state.error) && RETRY_MS,
     refetchOnWindowFocus: false,
     gcTime: 0,
   });
-  const { data, error, hasNextPage, isFetching, fetchNextPage } = audit;
-  const readsOn = hasNextPage && !isFetching && !error && (data?.pages.length ?? 0) < wanted;
-  useEffect(() => {
-    if (readsOn) void fetchNextPage();
-  }, [readsOn, fetchNextPage]);
+  const { data, error, hasNextPage, isFetching } = audit;
+  const entries = data?.pages.flatMap((page) => page.entries) ?? [];
 
-  /** A download is the whole span as it stands now, however much of it is shown. */
-  async function readAll(): Promise<Row[]> {
-    const pages: AuditPage[] = [];
-    do pages.push(await api.audit({ ...bounds, pageToken: pages.at(-1)?.nextPageToken }));
-    while (pages.at(-1)?.nextPageToken);
-    return inOrder(pages);
+  function show(): void {
+    if (JSON.stringify(queryOf(typed, agent)) === JSON.stringify(query)) void audit.refetch();
+    else change(edits);
+    setEdits({});
   }
 
-  const entries = data ? inOrder(data.pages).reverse() : [];
+  /** A download is all that the fields match as they stand, and the page then shows the same. */
+  async function readAll(): Promise<AuditRow[]> {
+    // Half a date reads as none, which would leave that end of the span open.
+    if (!form.current?.reportValidity()) throw new Error('Complete the dates, or clear them.');
+    show();
+    const rows: AuditRow[] = [];
+    let pageToken: string | undefined;
+    do {
+      const page = await api.audit({
+        ...queryOf(typed, agent),
+        pageSize: DOWNLOAD_PAGE_SIZE,
+        pageToken,
+      });
+      rows.push(...page.entries);
+      pageToken = page.nextPageToken;
+    } while (pageToken);
+    return rows;
+  }
+
   return (
     <div className="page wide">
       <header className="task-head">
@@ -54,74 +90,60 @@ export function AuditView(): ReactNode {
         <p className="muted">Who was shown what, who decided, and whether the call ran.</p>
       </header>
       <form
-        className="span"
+        className="filter-bar"
+        ref={form}
         onSubmit={(event) => {
           event.preventDefault();
-          if (typed === span) void audit.refetch();
-          setSpan(typed);
-          setWanted(PAGES);
+          show();
         }}
       >
+        <SearchBox label="Search the audit" {...field('q')} />
         <AgentFilter />
-        {(['from', 'to'] as const).map((end) => (
-          <label className="field" key={end}>
-            <span className="label">{end === 'from' ? 'From' : 'To'}</span>
-            <input
-              type="datetime-local"
-              min={end === 'to' ? typed.from : undefined}
-              max="9999-12-31T23:59"
-              value={typed[end]}
-              onChange={({ target }) => setTyped({ ...typed, [end]: target.value })}
-            />
-          </label>
-        ))}
+        <MenuFilter label="Type" choices={TYPES} {...field('type')} />
+        <TextFilter label="Actor" {...field('actor')} />
+        <TextFilter label="Tool" {...field('tool')} />
+        <TextFilter label="From" type="datetime-local" {...field('from')} />
+        <TextFilter label="To" type="datetime-local" min={typed.from} {...field('to')} />
         <button type="submit">Show</button>
       </form>
-      {error && <Notice tone="bad">The trail could not be read in full. {error.message}</Notice>}
-      {!data && !error && <Loading />}
-      {data && entries.length === 0 && !hasNextPage && (
-        <Empty icon={ScrollText} title="Nothing happened in this span">
-          Choose an earlier start, or leave both ends empty for all that is kept.
-        </Empty>
-      )}
-      {(entries.length > 0 || hasNextPage) && (
-        <section aria-labelledby="entries">
-          <header className="section-head">
-            <h2 id="entries">
-              {entries.length.toLocaleString()} {entries.length === 1 ? 'entry' : 'entries'}
-              {hasNextPage && ' so far'}
-            </h2>
-            {hasNextPage && (
-              <button
-                type="button"
-                className="small"
-                disabled={isFetching}
-                onClick={() => setWanted(wanted + PAGES)}
-              >
-                {isFetching ? 'Reading…' : 'Read more'}
-              </button>
-            )}
-            <Downloads
-              name={`${agent ? `${agent}-` : ''}${span.from.slice(0, 10) || 'all'}`}
-              read={readAll}
-            />
-          </header>
-          <Trail entries={entries} linked />
-        </section>
-      )}
+      <section aria-labelledby="entries">
+        <header className="section-head">
+          <h2 id="entries">{data ? countOf(entries.length, hasNextPage) : 'Entries'}</h2>
+          <Downloads
+            name={`${agent ? `${agent}-` : ''}${typed.from?.slice(0, 10) || 'all'}`}
+            read={readAll}
+          />
+        </header>
+        <div className="stack">
+          {error && (
+            <Notice tone="bad">
+              The trail could not be read{data && ' in full'}. <Text>{error.message}</Text>{' '}
+              {isTransient(error) && 'Trying again…'}
+            </Notice>
+          )}
+          {!data && !error && <Loading />}
+          {data && entries.length === 0 && !hasNextPage && (
+            <Empty icon={ScrollText} title="No entry matches">
+              Widen the span, or clear a filter.
+            </Empty>
+          )}
+          {entries.length > 0 && <Trail entries={entries} linked />}
+          {hasNextPage && (
+            <button type="button" onClick={() => isFetching || audit.fetchNextPage()}>
+              {isFetching ? 'Reading…' : 'Show older'}
+            </button>
+          )}
+        </div>
+      </section>
     </div>
   );
 }
 
-function inOrder(pages: AuditPage[]): Row[] {
-  return pages.flatMap((page) => page.entries).sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+function queryOf(filters: Filters, agent: string | undefined): AuditQuery {
+  return { ...pick(filters, ['q', 'type', 'actor', 'tool']), ...spanOf(filters), agent };
 }
 
-function instant(local: string, plusMs: number): string | undefined {
-  return local ? new Date(Date.parse(local) + plusMs).toISOString() : undefined;
-}
-
-function startOfYesterday(): string {
-  const shifted = Date.now() - 86_400_000 - new Date().getTimezoneOffset() * 60_000;
-  return `${new Date(shifted).toISOString().slice(0, 10)}T00:00`;
+function countOf(shown: number, hasMore: boolean): string {
+  const count = `${shown.toLocaleString()} ${shown === 1 ? 'entry' : 'entries'}`;
+  return hasMore ? `The latest ${count}` : count;
 }

@@ -1,47 +1,39 @@
 import { type ReactNode, useMemo, useState } from 'react';
-import type { AuditPage } from '../../core/api.js';
+import type { AuditRow } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
 import { namesIn } from '../../core/caller.js';
-import { Link } from '../list/agent-filter.js';
+import { oneLine } from '../../core/text.js';
+import { Link } from '../data/address.js';
 import { Text, Verbatim } from '../text/text.js';
 import { AgentName } from '../ui/badges.js';
 import { Moment } from '../ui/time.js';
 
-const STEP = 200;
-
-export type Row = AuditPage['entries'][number];
-
 /** `linked`: the entries are of several tasks, and each names its own. */
-export function Trail({ entries, linked }: { entries: Row[]; linked?: boolean }): ReactNode {
-  const [shown, setShown] = useState(STEP);
+export function Trail({ entries, linked }: { entries: AuditRow[]; linked?: boolean }): ReactNode {
   const nameOf = useMemo(() => namesIn(entries), [entries]);
+  const seen = new Map<string, number>();
   return (
-    <div className="stack">
-      <ol className="card trail">
-        {entries.slice(0, shown).map((entry, index) => (
-          <li key={`${entry.taskId} ${entry.at} ${index}`}>
+    <ol className="card trail">
+      {entries.map((entry) => {
+        // Not its place in the list, which changes as entries are added above it.
+        const name = `${entry.taskId} ${entry.at} ${entry.type}`;
+        seen.set(name, (seen.get(name) ?? 0) + 1);
+        return (
+          <li key={`${name} ${seen.get(name)}`}>
             <Moment at={entry.at} />
-            <Entry entry={entry} sentence={describeEntry(entry, nameOf)} />
-            {linked && <AgentName name={entry.agent} />}
-            {linked && (
-              <Link href={`/tasks/${entry.taskId}`}>
-                <code>{entry.taskId.slice(0, 12)}</code>
-              </Link>
-            )}
+            <div>
+              <Entry entry={entry} sentence={describeEntry(entry, nameOf)} />
+              {linked && <Subject entry={entry} />}
+            </div>
           </li>
-        ))}
-      </ol>
-      {entries.length > shown && (
-        <button type="button" className="small" onClick={() => setShown(shown + STEP)}>
-          Show more
-        </button>
-      )}
-    </div>
+        );
+      })}
+    </ol>
   );
 }
 
 /** Opens on the whole record, with the request as it was shown. */
-function Entry({ entry, sentence }: { entry: Row; sentence: string }): ReactNode {
+function Entry({ entry, sentence }: { entry: AuditRow; sentence: string }): ReactNode {
   const [open, setOpen] = useState(false);
   return (
     <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
@@ -50,5 +42,30 @@ function Entry({ entry, sentence }: { entry: Row; sentence: string }): ReactNode
       </summary>
       {open && <Verbatim>{JSON.stringify(entry, null, 2)}</Verbatim>}
     </details>
+  );
+}
+
+/** The task and the request that an entry is about. */
+function Subject({ entry }: { entry: AuditRow }): ReactNode {
+  const { taskId, agent, title } = entry;
+  const place =
+    'request' in entry
+      ? { roundId: entry.roundId, key: entry.request.key }
+      : 'approval' in entry && entry.approval;
+  // The sentence of a decision names only the tool.
+  const isDecision = entry.type === 'input.answered' && entry.request.kind === 'approval';
+  return (
+    <p className="facts">
+      <AgentName name={agent} />
+      <Link href={`/tasks/${taskId}`} className="one-line">
+        <code>{taskId.slice(0, 12)}</code> <Text>{oneLine(title ?? '', 80)}</Text>
+      </Link>
+      {place && (
+        <span>
+          <Text>{`${place.key} in ${place.roundId}`}</Text>
+          {isDecision && <Text>{`: “${oneLine(entry.request.prompt, 120)}”`}</Text>}
+        </span>
+      )}
+    </p>
   );
 }

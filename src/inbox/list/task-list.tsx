@@ -1,131 +1,190 @@
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
-import { CheckCheck, ChevronLeft, ChevronRight } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, useEffect, useState } from 'react';
-import type { TaskQuery } from '../../core/api.js';
+import { CheckCheck, ChevronLeft, ChevronRight, SearchX } from 'lucide-react';
+import { type KeyboardEvent, type ReactNode, useState } from 'react';
 import type { TaskPage } from '../../core/task.js';
-import { api, REFETCH_MS } from '../data/client.js';
+import { pick, useFilters } from '../data/address.js';
+import { hasCode } from '../data/client.js';
 import { useSession } from '../data/session.js';
+import { Text } from '../text/text.js';
 import { Notice } from '../ui/notice.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
-import { AgentFilter, useAgentFilter } from './agent-filter.js';
+import { ListFilters, NO_FILTERS } from './list-filters.js';
+import { Review, type Selected, selectionOf } from './review.js';
 import { TaskRow } from './task-row.js';
+import { FOLDED_FILTERS, totalOf, useList, useView } from './use-list.js';
 
-const PAGE_SIZE = 25;
-
-const FILTERS = {
-  Waiting: ['Nothing is waiting', 'Requests appear here as soon as the agent needs a person.'],
-  Mine: ['Nothing is assigned to you', 'Open a task to assign it to yourself.'],
-  All: ['No tasks yet', 'Start one with New task, or send one from a client.'],
-  Finished: ['Nothing has finished yet', 'Completed, failed and canceled tasks are kept here.'],
-} as const;
-
-type Filter = keyof typeof FILTERS;
-
-/** One page at a time, so that a change costs the same with thousands of tasks as with ten. */
 export function TaskList(): ReactNode {
-  const { agent: service, caller } = useSession();
-  const agent = useAgentFilter();
-  const [place, setPlace] = useState({
-    filter: 'Waiting' as Filter,
-    agent,
-    tokens: [] as string[],
-  });
-  const { filter } = place;
-  // A page token belongs to the list that gave it.
-  const tokens = place.agent === agent ? place.tokens : [];
-  const queryOf: Record<Filter, TaskQuery> = {
-    Waiting: { state: 'input-required' },
-    Mine: { state: 'live', assignee: caller.id },
-    All: {},
-    Finished: { state: 'ended' },
-  };
-  const page = usePage({ ...queryOf[filter], agent }, tokens.at(-1));
-  const waiting = usePage({ ...queryOf.Waiting, agent }).data?.total;
-  const { tasks, total = 0, nextPageToken } = page.data ?? {};
-  const turnTo = (tokens: string[]): void => setPlace({ filter, agent, tokens });
-  const name = agent ?? service.name;
-
-  useEffect(() => {
-    document.title = `${waiting ? `(${waiting}) ` : ''}${name} · Holdpoint`;
-  }, [waiting, name]);
+  const { caller } = useSession();
+  const [filters, change] = useFilters();
+  const list = useList();
+  const { data: page, error, isPlaceholderData } = list;
+  const [selected, setSelected] = useState<Selected[]>([]);
+  const without = (taskId: string): Selected[] => selected.filter((one) => one.taskId !== taskId);
 
   return (
     <section className="list" aria-label="Tasks">
-      <AgentFilter />
-      <fieldset className="segments" aria-label="Show">
-        {(Object.keys(FILTERS) as Filter[]).map((name) => (
-          <button
-            key={name}
-            type="button"
-            aria-pressed={name === filter}
-            onClick={() => setPlace({ filter: name, agent, tokens: [] })}
-          >
-            {name}
-            {name === 'Waiting' && !!waiting && (
-              <span className="count">{waiting.toLocaleString()}</span>
+      <ListFilters />
+      <div className="rows" key={`${filters.show} ${filters.page}`} aria-busy={isPlaceholderData}>
+        {!page && !error && <Loading />}
+        {!page && error && (
+          <Failure title="Cannot list tasks" query={list}>
+            {hasCode(error, 'invalid') && (
+              <button type="button" onClick={() => change({ ...NO_FILTERS, agent: undefined })}>
+                Clear the filters
+              </button>
             )}
-          </button>
-        ))}
-      </fieldset>
-      <div className="rows" key={`${agent} ${filter} ${tokens.length}`}>
-        {!tasks && (page.error ? <Failure title="Cannot list tasks" query={page} /> : <Loading />)}
-        {tasks && page.error && (
-          <Notice tone="warn">This list may be out of date. {page.error.message}</Notice>
+          </Failure>
         )}
-        {tasks?.length === 0 && tokens.length === 0 && !nextPageToken && (
-          <Empty icon={CheckCheck} title={FILTERS[filter][0]}>
-            {FILTERS[filter][1]}
-          </Empty>
+        {page && error && (
+          <Notice tone="warn">
+            This list may be out of date. <Text>{error.message}</Text>
+          </Notice>
         )}
+        {page?.catchingUp && <Notice>The record is catching up, so tasks may be missing.</Notice>}
+        {page?.tasks.length === 0 && !isPlaceholderData && <NoRows page={page} />}
         <ul onKeyDown={moveWithArrows}>
-          {tasks?.map((task) => (
-            <TaskRow key={task.taskId} task={task} />
-          ))}
+          {page?.tasks.map((task) => {
+            const selection = selectionOf(task, caller);
+            const checked = selected.some(
+              ({ taskId, roundId }) => taskId === task.taskId && roundId === selection?.roundId,
+            );
+            const toggle = (one: Selected): void =>
+              setSelected([...without(task.taskId), ...(checked ? [] : [one])]);
+            return (
+              <TaskRow
+                key={task.taskId}
+                task={task}
+                checked={checked}
+                onToggle={selection && (() => toggle(selection))}
+              />
+            );
+          })}
         </ul>
       </div>
-      {(tokens.length > 0 || nextPageToken) && (
-        <nav className="pager" aria-label="Pages">
-          <button
-            type="button"
-            className="small quiet"
-            disabled={tokens.length === 0}
-            onClick={() => turnTo(tokens.slice(0, -1))}
-          >
-            <ChevronLeft /> Newer
-          </button>
-          <span className="hint">
-            Page {tokens.length + 1}
-            {tasks && ` · ${total.toLocaleString()} tasks`}
-          </span>
-          <button
-            type="button"
-            className="small quiet"
-            disabled={!nextPageToken}
-            onClick={() => nextPageToken && turnTo([...tokens, nextPageToken])}
-          >
-            Older <ChevronRight />
-          </button>
-        </nav>
-      )}
+      <SelectionBar
+        selected={selected}
+        onPage={page?.tasks.flatMap((task) => selectionOf(task, caller) ?? []) ?? []}
+        onChange={setSelected}
+      />
+      {page && page.total > 0 && <Pager page={page} stale={isPlaceholderData} />}
     </section>
   );
 }
 
-function usePage(filter: TaskQuery, pageToken?: string): UseQueryResult<TaskPage> {
-  const query = { ...filter, pageSize: PAGE_SIZE, pageToken };
-  return useQuery({
-    queryKey: ['tasks', query],
-    queryFn: ({ signal }) => api.listTasks(query, { signal }),
-    refetchInterval: REFETCH_MS,
-    // The count in the title is what a hidden tab is kept open for.
-    refetchIntervalInBackground: true,
-  });
+function NoRows({ page }: { page: TaskPage }): ReactNode {
+  const [filters, change] = useFilters();
+  const view = useView();
+  const action = (words: string, changes = {}): ReactNode => (
+    <button type="button" onClick={() => change(changes)}>
+      {words}
+    </button>
+  );
+  if (page.nextPageToken || (filters.page && page.total > 0)) {
+    return (
+      <Empty icon={CheckCheck} title="Nothing is left on this page" action={action('First page')}>
+        The list has other tasks.
+      </Empty>
+    );
+  }
+  if (Object.keys(pick(filters, ['q', ...FOLDED_FILTERS])).length === 0) {
+    return (
+      <Empty icon={CheckCheck} title={view.empty[0]}>
+        {view.empty[1]}
+      </Empty>
+    );
+  }
+  const wider =
+    view.name === 'all'
+      ? action('Clear the filters', NO_FILTERS)
+      : action('Look in all tasks', { show: 'all' });
+  return (
+    <Empty icon={SearchX} title="No task matches" action={wider}>
+      {view.name !== 'all' && `Only the list “${view.label}” was searched.`}
+    </Empty>
+  );
+}
+
+interface SelectionProps {
+  selected: Selected[];
+  /** What could be selected on the page that is shown. */
+  onPage: Selected[];
+  onChange(selected: Selected[]): void;
+}
+
+function SelectionBar({ selected, onPage, onChange }: SelectionProps): ReactNode {
+  const [reviewing, setReviewing] = useState(false);
+  if (selected.length === 0) return null;
+  const others = onPage.filter(({ taskId }) => !selected.some((one) => one.taskId === taskId));
+  return (
+    <div className="selection">
+      <button type="button" className="small primary" onClick={() => setReviewing(true)}>
+        Review {selected.length} selected
+      </button>
+      {others.length > 0 && (
+        <button
+          type="button"
+          className="small quiet"
+          onClick={() => onChange([...selected, ...others])}
+        >
+          Select page
+        </button>
+      )}
+      <button type="button" className="small quiet" onClick={() => onChange([])}>
+        Clear
+      </button>
+      {reviewing && (
+        <Review
+          selected={selected}
+          onClose={(sent) => {
+            setReviewing(false);
+            if (sent) onChange([]);
+          }}
+        />
+      )}
+    </div>
+  );
+}
+
+/** A `stale` page is that of the address before, and its tokens would lead astray. */
+function Pager({ page, stale }: { page: TaskPage; stale: boolean }): ReactNode {
+  const [, change] = useFilters();
+  const { previousPageToken, nextPageToken, total } = page;
+  const turn = (token: string | undefined, label: ReactNode): ReactNode =>
+    (previousPageToken || nextPageToken) && (
+      <button
+        type="button"
+        className="small quiet"
+        disabled={!token}
+        onClick={() => stale || change({ page: token })}
+      >
+        {label}
+      </button>
+    );
+  return (
+    <nav className="pager" aria-label="Pages">
+      {turn(
+        previousPageToken,
+        <>
+          <ChevronLeft /> Previous
+        </>,
+      )}
+      <span className="hint" role="status">
+        {totalOf(page)} {total === 1 ? 'task' : 'tasks'}
+      </span>
+      {turn(
+        nextPageToken,
+        <>
+          Next <ChevronRight />
+        </>,
+      )}
+    </nav>
+  );
 }
 
 function moveWithArrows(event: KeyboardEvent<HTMLElement>): void {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step) return;
   event.preventDefault();
-  const links: Element[] = [...event.currentTarget.querySelectorAll('a')];
-  (links[links.indexOf(event.target as Element) + step] as HTMLElement | undefined)?.focus();
+  const rows: Element[] = [...event.currentTarget.children];
+  const here = (event.target as Element).closest('li') as Element;
+  rows[rows.indexOf(here) + step]?.querySelector('a')?.focus();
 }

@@ -6,7 +6,7 @@ import { oneLine } from '../../core/text.js';
 import { Text } from '../text/text.js';
 import { AgentName, Kind, StateBadge } from '../ui/badges.js';
 import { Ago, TimeLeft } from '../ui/time.js';
-import { Link } from './agent-filter.js';
+import { Link } from '../data/address.js';
 
 export function TaskRow({ task }: { task: Task }): ReactNode {
   const { taskId, title, status } = task;

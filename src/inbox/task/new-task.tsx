@@ -4,7 +4,7 @@ import { useLocation } from 'wouter';
 import type { AgentSummary } from '../../core/api.js';
 import { api, newKey, refresh } from '../data/client.js';
 import { useSession, useSeveralAgents } from '../data/session.js';
-import { filtered, useAgentFilter } from '../list/agent-filter.js';
+import { filtered, useAgentFilter } from '../data/address.js';
 import { dropKept, useKept } from '../ui/kept.js';
 import { focusOnMount, submitOnCtrlEnter, useFocusKept } from '../ui/keyboard.js';
 import { Notice } from '../ui/notice.js';

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { TaskDetail } from '../../core/api.js';
 import { displayName } from '../../core/caller.js';
 import { hasEnded } from '../../core/task.js';
-import { Link } from '../list/agent-filter.js';
+import { Link } from '../data/address.js';
 import { Text } from '../text/text.js';
 import { AgentName, StateBadge } from '../ui/badges.js';
 import { focusOnMount } from '../ui/keyboard.js';

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { Downloads } from '../audit/downloads.js';
 import { Trail } from '../audit/trail.js';
 import { hasCode } from '../data/client.js';
-import { Link } from '../list/agent-filter.js';
+import { Link } from '../data/address.js';
 import { Requests } from '../request/requests.js';
 import { Notice } from '../ui/notice.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
