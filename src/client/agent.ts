@@ -1,5 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import type { AgentSummary, AuditPage, Session, TaskQuery } from '../core/api.js';
+import type {
+  AgentSummary,
+  AuditPage,
+  AuditQuery,
+  AuditRow,
+  Erasure,
+  Insights,
+  NewErasure,
+  Session,
+  TaskQuery,
+} from '../core/api.js';
 import type { JsonObject } from '../core/json.js';
 import type { Task } from '../core/task.js';
 import type { CallOptions } from './api.js';
@@ -19,13 +29,36 @@ export interface SubmitOptions extends CallOptions {
   idempotencyKey?: string;
 }
 
-export type TaskFilter = Pick<TaskQuery, 'agent' | 'state' | 'assignee' | 'idPrefix'> & CallOptions;
-
-export interface AuditFilter extends CallOptions {
-  agent?: string;
+/** Both ends are included. */
+export interface Span {
   from?: Date;
   to?: Date;
 }
+
+/** What a query's caller chooses. The client does the paging. */
+type Filter<Query> = Omit<Query, keyof Span | 'pageSize' | 'pageToken'> & Span & CallOptions;
+
+export type TaskFilter = Filter<TaskQuery>;
+export type AuditFilter = Filter<Omit<AuditQuery, 'sort'>>;
+export type InsightsFilter = Filter<{ agent?: string }>;
+
+export type EraseOptions = NewErasure & CallOptions;
+
+const INBOX_FILTERS = [
+  'assignee',
+  'idPrefix',
+  'q',
+  'tool',
+  'caller',
+  'kind',
+  'answerable',
+  'sort',
+] as const;
+const TASK_FILTERS = ['state', ...INBOX_FILTERS] as const;
+const AUDIT_FILTERS = ['q', 'actor', 'tool', 'type'] as const;
+
+/** Every filter has these too. */
+const COMMON = ['agent', 'from', 'to', 'signal'] as const;
 
 export type WaitingTask = Task & { status: { state: 'input-required' } };
 
@@ -65,9 +98,9 @@ export class AgentClient {
     return new TaskHandle(this.#link, id);
   }
 
-  /** The tasks that wait for a person, newest first. */
+  /** The tasks that wait for a person, by default the newest first. */
   async inbox(filter: Omit<TaskFilter, 'state'> = {}): Promise<WaitingTask[]> {
-    warnOfUnknown('inbox', filter, ['agent', 'assignee', 'idPrefix', 'signal']);
+    warnOfUnknown('inbox', filter, [...INBOX_FILTERS, ...COMMON]);
     const waiting: WaitingTask[] = [];
     for await (const task of this.#tasks({ ...filter, state: 'input-required' })) {
       waiting.push(task as WaitingTask);
@@ -75,18 +108,17 @@ export class AgentClient {
     return waiting;
   }
 
-  /** Newest status first. Pages are fetched as they are needed. */
+  /** By default the newest status first. Pages are fetched as they are needed. */
   tasks(filter: TaskFilter = {}): AsyncGenerator<Task> {
-    warnOfUnknown('tasks', filter, ['agent', 'state', 'assignee', 'idPrefix', 'signal']);
+    warnOfUnknown('tasks', filter, [...TASK_FILTERS, ...COMMON]);
     return this.#tasks(filter);
   }
 
   async *#tasks(filter: TaskFilter): AsyncGenerator<Task> {
-    const { state, assignee, idPrefix, signal } = filter;
-    const agent = this.#agentIn(filter);
+    const { signal } = filter;
     let pageToken: string | undefined;
     do {
-      const query = { agent, state, assignee, idPrefix, pageSize: PAGE_SIZE, pageToken };
+      const query = { ...this.#queryOf(filter, TASK_FILTERS), pageSize: PAGE_SIZE, pageToken };
       const page = await this.#link.call((api) => api.listTasks(query, { signal }), { signal });
       yield* page.tasks;
       pageToken = page.nextPageToken;
@@ -94,18 +126,46 @@ export class AgentClient {
   }
 
   /** What happened in a span, both ends included, oldest first. */
-  async audit(filter: AuditFilter = {}): Promise<AuditPage['entries']> {
-    warnOfUnknown('audit', filter, ['agent', 'from', 'to', 'signal']);
-    const { from, to, signal } = filter;
-    const agent = this.#agentIn(filter);
+  async audit(filter: AuditFilter = {}): Promise<AuditRow[]> {
+    warnOfUnknown('audit', filter, [...AUDIT_FILTERS, ...COMMON]);
+    const { signal } = filter;
     const pages: AuditPage[] = [];
     do {
       const pageToken = pages.at(-1)?.nextPageToken;
-      const query = { agent, from: from?.toISOString(), to: to?.toISOString(), pageToken };
-      pages.push(await this.#link.call((api) => api.audit(query, { signal }), filter));
+      const query = { ...this.#queryOf(filter, AUDIT_FILTERS), pageToken };
+      pages.push(await this.#link.call((api) => api.audit(query, { signal }), { signal }));
     } while (pages.at(-1)?.nextPageToken);
+    // A gateway of release 0.1.0 gives them task by task.
     const entries = pages.flatMap((page) => page.entries);
     return entries.sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  }
+
+  /** How requests ended, how long people took, what waits and what was spent. By default over 30 days. */
+  insights(filter: InsightsFilter = {}): Promise<Insights> {
+    warnOfUnknown('insights', filter, [...COMMON]);
+    const { signal } = filter;
+    const query = this.#queryOf(filter, []);
+    return this.#link.call((api) => api.insights(query, { signal }), { signal });
+  }
+
+  /**
+   * Removes the content of ended tasks for good. It goes on until none remains, except in a
+   * `dryRun`, whose `remaining` counts those that it does not name.
+   */
+  async erase(options: EraseOptions): Promise<Erasure> {
+    const known = ['taskIds', 'caller', 'contextId', 'dryRun', 'idempotencyKey', 'signal'] as const;
+    // Elsewhere this is a warning, but a mistyped `dryRun` would erase.
+    const unknown = Object.keys(options).find((name) => !known.includes(name as never));
+    if (unknown) throw new TypeError(`erase() has no option ${JSON.stringify(unknown)}.`);
+    const { signal, ...body } = options;
+    const erased = new Set<string>();
+    for (;;) {
+      const before = erased.size;
+      const step = await this.#link.call((api) => api.erase(body, { signal }), { signal });
+      for (const taskId of step.erased) erased.add(taskId);
+      const goesOn = step.remaining > 0 && !body.dryRun && erased.size > before;
+      if (!goesOn) return { ...step, erased: [...erased] };
+    }
   }
 
   /** The agents that the caller may reach. */
@@ -135,6 +195,16 @@ export class AgentClient {
       'holdpoint-roles': roles.join(','),
     };
     return new AgentClient(new Link({ ...options, headers }), this.#aliases);
+  }
+
+  /** Only the named filters are sent, since the API refuses what it does not know. */
+  #queryOf<Given extends InsightsFilter, Name extends keyof Given>(
+    filter: Given,
+    names: readonly Name[],
+  ): Pick<Given, Name> & Pick<TaskQuery, 'agent' | 'from' | 'to'> {
+    const named = Object.fromEntries(names.map((name) => [name, filter[name]]));
+    const [from, to] = [filter.from, filter.to].map((time) => time && new Date(time).toISOString());
+    return { ...(named as Pick<Given, Name>), agent: this.#agentIn(filter), from, to };
   }
 
   #agentIn({ agent }: { agent?: string }): string | undefined {

@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import type {
   Acknowledgement,
+  Person,
   TaskDetail,
   TaskEvent,
   TranscriptEntry,
@@ -110,6 +112,20 @@ export class TaskHandle {
   assign(assignee: string | null, options?: CallOptions): Promise<Acknowledgement> {
     warnOfUnknown('assign', options, ['signal']);
     return this.#link.call((api) => api.assign(this.id, assignee, options), options);
+  }
+
+  /** The known people who can see the task, to assign it to. */
+  async people(options?: CallOptions): Promise<Person[]> {
+    warnOfUnknown('people', options, ['signal']);
+    return (await this.#link.call((api) => api.people(this.id, options), options)).people;
+  }
+
+  /** Adds a comment to the trail, for those who oversee the task. It decides nothing, and the model never reads it. */
+  comment(text: string, options: RespondOptions = {}): Promise<Acknowledgement> {
+    warnOfUnknown('comment', options, ['idempotencyKey', 'signal']);
+    const { idempotencyKey = randomUUID(), signal } = options;
+    const body = { text, idempotencyKey };
+    return this.#link.call((api) => api.comment(this.id, body, { signal }), { signal });
   }
 
   /** The conversation. It needs a worker, and a caller who sees the task by a role. It is not retried. */

@@ -7,7 +7,14 @@ import type { FastifyInstance } from 'fastify';
 /** Where scripts/build-inbox.mjs puts the page. */
 const BUILT = new URL('../../inbox/', import.meta.url);
 
-const VIEWS = ['/inbox', '/inbox/', '/inbox/new', '/inbox/audit', '/inbox/tasks/:id'];
+const VIEWS = [
+  '/inbox',
+  '/inbox/',
+  '/inbox/new',
+  '/inbox/audit',
+  '/inbox/insights',
+  '/inbox/tasks/:id',
+];
 
 const HEADERS = {
   'content-security-policy': [

@@ -2,12 +2,13 @@ import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useState } from 'react';
 import { queries, REFETCH_MS } from './data/client.js';
 import { SessionContext } from './data/session.js';
-import { readSession, SWITCHED, takeNotice } from './data/sign-in.js';
+import { readSession, restoreFilters, SWITCHED, takeNotice } from './data/sign-in.js';
 import { Shell } from './shell.js';
 import { SignIn, Switched } from './sign-in.js';
 import { Failure, Loading } from './ui/states.js';
 
 const NOTICE = takeNotice();
+restoreFilters();
 
 /** When a session ends, all that was fetched is dropped. What was typed waits for the same person. */
 export function App(): ReactNode {

@@ -1,15 +1,17 @@
 import { useMutation } from '@tanstack/react-query';
 import { Inbox, LogOut, Plus } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
 import { type Caller, displayName } from '../core/caller.js';
 import { AuditView } from './audit/audit-view.js';
+import { Link, type Section, sectionOf, useAgentFilter } from './data/address.js';
 import { api, refresh } from './data/client.js';
-import { useSession } from './data/session.js';
+import { onlyAudits, useSession } from './data/session.js';
 import { signOut } from './data/sign-in.js';
 import { useStream } from './data/use-stream.js';
-import { Link } from './data/address.js';
+import { InsightsView } from './insights/insights-view.js';
 import { TaskList } from './list/task-list.js';
+import { useCount } from './list/use-list.js';
 import { NewTask } from './task/new-task.js';
 import { TaskView } from './task/task-view.js';
 import { Text } from './text/text.js';
@@ -19,24 +21,29 @@ import { Empty } from './ui/states.js';
 
 const CRASHED = <Notice tone="bad">This view could not be shown. Try reloading the page.</Notice>;
 
+const SECTIONS: Record<Section, string> = { inbox: 'Inbox', audit: 'Audit', insights: 'Insights' };
+
 export function Shell(): ReactNode {
   const [path] = useLocation();
+  const section = sectionOf(path);
+  useTitle();
   const offline = useStream({
-    enabled: path !== '/audit',
+    enabled: section === 'inbox',
     open: (signal) => api.changes({ signal }),
     onEvent: () => refresh(['tasks']),
   });
   return (
     <div className="shell">
-      <TopBar path={path} offline={offline} />
+      <TopBar section={section} offline={offline} />
       <main className="panes" data-view={path === '/' ? 'list' : path.split('/')[1]}>
-        <TaskList />
+        {section === 'inbox' && <TaskList />}
         <div className="pane" id="content" tabIndex={-1} key={path}>
           <Boundary fallback={CRASHED}>
             <Switch>
               <Route path="/tasks/:id">{({ id }) => <TaskView taskId={id} />}</Route>
               <Route path="/new" component={NewTask} />
               <Route path="/audit" component={AuditView} />
+              <Route path="/insights" component={InsightsView} />
               <Route>
                 <Empty icon={Inbox} title="Choose a task">
                   See what the agent asks, what led to it, and what your answer will do.
@@ -50,7 +57,15 @@ export function Shell(): ReactNode {
   );
 }
 
-function TopBar({ path, offline }: { path: string; offline: boolean }): ReactNode {
+function useTitle(): void {
+  const { agent: service } = useSession();
+  const [count, name = service.name] = [useCount(), useAgentFilter()];
+  useEffect(() => {
+    document.title = `${count ? `(${count}) ` : ''}${name} · Holdpoint`;
+  }, [count, name]);
+}
+
+function TopBar({ section, offline }: { section: Section; offline: boolean }): ReactNode {
   const { agent, agents, caller, authenticated } = useSession();
   // A lone agent that takes no tasks says so itself, when one is sent.
   const takesTasks = agents.length === 1 || agents.some(({ acceptsTasks }) => acceptsTasks);
@@ -68,14 +83,17 @@ function TopBar({ path, offline }: { path: string; offline: boolean }): ReactNod
           <span>{agent.name}</span>
         </Link>
         <nav aria-label="Views">
-          <Link href="/" aria-current={path === '/audit' ? undefined : 'page'}>
-            Inbox
-          </Link>
-          <Link href="/audit" aria-current={path === '/audit' ? 'page' : undefined}>
-            Audit
-          </Link>
+          {Object.entries(SECTIONS).map(([name, label]) => (
+            <Link
+              key={name}
+              href={name === 'inbox' ? '/' : `/${name}`}
+              aria-current={name === section ? 'page' : undefined}
+            >
+              {label}
+            </Link>
+          ))}
         </nav>
-        {takesTasks && (
+        {takesTasks && !onlyAudits(caller) && (
           <Link href="/new" className="button small">
             <Plus /> <span className="wide-only">New task</span>
           </Link>

@@ -3,15 +3,14 @@ import { type ReactNode, useRef, useState } from 'react';
 import { type Caller, displayName } from '../core/caller.js';
 import { SIGN_IN_FAILURES } from '../core/sign-in.js';
 import { INBOX } from './data/client.js';
-import { signIn, signInOptions } from './data/sign-in.js';
-import { useViewAddress } from './data/address.js';
+import { keepFilters, signIn, signInOptions, viewToReturnTo } from './data/sign-in.js';
 import { Text } from './text/text.js';
 import { Notice } from './ui/notice.js';
 import { Failure, Loading } from './ui/states.js';
 
 /** Shown in place of whatever view was opened. `notice` may name why a single sign-on failed. */
 export function SignIn({ ended, notice }: { ended: boolean; notice?: string }): ReactNode {
-  const view = useViewAddress();
+  const view = viewToReturnTo();
   const [token, setToken] = useState('');
   const field = useRef<HTMLInputElement>(null);
   const options = useQuery({ queryKey: ['sign-in'], queryFn: signInOptions });
@@ -49,10 +48,18 @@ export function SignIn({ ended, notice }: { ended: boolean; notice?: string }): 
         {host && oidc && <p className="divider">or</p>}
         {oidc && (
           <>
-            <a className={host ? 'button' : 'button primary'} href={singleSignOn}>
+            <a
+              className={host ? 'button' : 'button primary'}
+              href={singleSignOn}
+              onClick={keepFilters}
+            >
               Continue with single sign-on
             </a>
-            <a className="other-account" href={`${singleSignOn}&account=other`}>
+            <a
+              className="other-account"
+              href={`${singleSignOn}&account=other`}
+              onClick={keepFilters}
+            >
               Use another account
             </a>
           </>

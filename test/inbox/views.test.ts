@@ -14,7 +14,7 @@ const shop = await startInboxAgent();
 
 const rowsOf = (page) => page.getByRole('region', { name: 'Tasks' }).getByRole('link');
 
-browserTest('the list updates by itself, filters and pages', async () => {
+browserTest('the list updates by itself', async () => {
   const [, address] = /^session: \S+\ninbox: (\S+)$/m.exec(shop.output());
   expect(address).toBe(`${shop.url}/inbox`);
   const page = await visit(shop.url);
@@ -32,14 +32,11 @@ browserTest('the list updates by itself, filters and pages', async () => {
   await button(page, 'Assign to me').click();
   await sees(rowsOf(page), 'operator');
 
-  const { cue } = shop.provider.script([{ text: 'Done.' }]);
-  await Promise.all(Array.from({ length: 26 }, (_, n) => shop.send(`${n} ${cue}`)));
-  await button(page, 'Finished').click();
-  await sees(page, 'Page 1 · 26 tasks');
-  expect(await rowsOf(page).count()).toBe(25);
-  await button(page, 'Older').click();
-  await sees(page, 'Page 2 · 26 tasks');
-  expect(await rowsOf(page).count()).toBe(1);
+  await button(page, 'Filters').click();
+  await page.getByLabel('State').selectOption('Finished');
+  await sees(page, 'No task matches');
+  await button(page, 'Decline to answer').click();
+  await sees(rowsOf(page), 'Completed');
 });
 
 browserTest('a task is started, followed live and canceled', async () => {
@@ -167,6 +164,8 @@ browserTest("a task's trail and a span's are shown and downloaded", async () => 
   ];
   expect(JSON.parse(await download('JSON'))).toMatchObject(types.map((type) => ({ type })));
 
+  const recorded = async () => (await fetch(`${shop.url}/api/audit?q=${task.id}`)).json();
+  await expect.poll(async () => (await recorded()).entries).toHaveLength(types.length);
   await page.getByRole('link', { name: 'Audit' }).click();
   await sees(page, /^\d+ entries$/);
   const rows = parse(await download('CSV'), { columns: true, bom: true });
@@ -175,7 +174,7 @@ browserTest("a task's trail and a span's are shown and downloaded", async () => 
   await page.getByLabel('From').fill('2001-01-01T00:00');
   await page.getByLabel('To', { exact: true }).fill('2001-01-02T00:00');
   await button(page, 'Show').click();
-  await sees(page, 'Nothing happened in this span');
+  await sees(page, 'No entry matches');
   await expectAccessible(page);
 
   await page.goto(shop.linkTo({ id: 'tsk_0' }));

@@ -1,11 +1,14 @@
 /** The commands that talk to a running agent. Each is imported when it is called. */
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { TASK_ORDERS } from '../../core/api.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { parseExactJson } from '../../core/numbers.js';
+import { TASK_STATES } from '../../core/task.js';
 import { EXIT_HELP, exitWith } from './exit.js';
 
 const TASK = "the task's id, or enough of its start to tell it from the others";
+const TIME = 'such as 2026-10-13, "2026-10-13 09:00", an ISO time, or 24h for a day ago';
 
 export function addClientCommands(program: Command): void {
   const add = (name: string, description: string): Command =>
@@ -15,6 +18,30 @@ export function addClientCommands(program: Command): void {
       .argument('<task>', TASK)
       .option('--round <id>', 'reply only if this is the round that is open')
       .option('--key <key>', 'which of the requests that are open');
+  const addList = (name: string, description: string): Command =>
+    add(name, description)
+      .option('-q, --search <words>', 'only tasks whose id or text has each of these words')
+      .option('--agent <name>', "only that agent's tasks", parseName)
+      .option('--answerable', 'only tasks with a request that you may answer')
+      .option('--mine', 'only what is assigned to you')
+      .addOption(new Option('--assignee <name>', 'only what is assigned to them').conflicts('mine'))
+      .option('--caller <name>', 'only tasks that they started', parseText)
+      .option('--tool <name>', 'only tasks that called it, or asked to', parseText)
+      .addOption(
+        new Option('--kind <kind>', 'only tasks with such a request').choices([
+          'approval',
+          'question',
+          'form',
+          'url',
+        ]),
+      )
+      .option('--from <time>', `only tasks started since then, ${TIME}`)
+      .option('--to <time>', 'likewise; a date includes its whole day')
+      .addOption(
+        new Option('--sort <order>', 'what comes first (default: newest)').choices(TASK_ORDERS),
+      )
+      // The API's name for --search.
+      .addOption(new Option('--q <words>').hideHelp());
   const known = program.commands.length;
 
   program.commandsGroup('Start and follow tasks:');
@@ -33,6 +60,17 @@ export function addClientCommands(program: Command): void {
     .addOption(new Option('--detach', "print the task's id and return").conflicts('wait'))
     .action(exitWith(async (words, options) => (await import('./tasks.js')).send(words, options)));
 
+  addList('tasks', 'list and search tasks, in any state')
+    .addOption(
+      new Option('--state <state>', 'only tasks in that state').choices([
+        'live',
+        'ended',
+        ...TASK_STATES,
+      ]),
+    )
+    .option('--limit <count>', 'at most so many (default: 50)', parseCount)
+    .action(exitWith(async (options) => (await import('./inbox.js')).tasks(options)));
+
   add('watch', 'follow a task until it ends')
     .argument('<task>', TASK)
     .addOption(new Option('--ask', 'ask its questions on this terminal').conflicts('json'))
@@ -44,10 +82,7 @@ export function addClientCommands(program: Command): void {
 
   program.commandsGroup('Answer what waits:');
 
-  add('inbox', 'list what waits for a person')
-    .option('--agent <name>', "only that agent's tasks", parseName)
-    .option('--mine', 'only what is assigned to you')
-    .addOption(new Option('--assignee <name>', 'only what is assigned to them').conflicts('mine'))
+  addList('inbox', 'list what waits for a person')
     .option('--all', 'also tasks that are working or have ended')
     .option(
       '--limit <count>',
@@ -71,6 +106,7 @@ export function addClientCommands(program: Command): void {
 
   addReply('approve', 'approve a call, or agree to a link; off a terminal it needs --round')
     .option('--edit <json>', 'approve the call with these arguments changed', parseObject)
+    .option('--note <text>', 'why you approve, for the trail')
     .action(
       exitWith(async (task, options) => (await import('./respond.js')).approve(task, options)),
     );
@@ -93,16 +129,37 @@ export function addClientCommands(program: Command): void {
       ),
     );
 
+  add('comment', 'comment on a task; it decides nothing, and the agent does not read it')
+    .argument('<task>', TASK)
+    .argument('<text...>', 'the comment, or - to read it from stdin')
+    .action(
+      exitWith(async (task, words, options) =>
+        (await import('./discuss.js')).comment(task, words, options),
+      ),
+    );
+
+  program.commandsGroup('Read and keep the record:');
+
   add('audit', 'list who was shown what, who decided, and whether the call ran')
     .argument('[task]', `${TASK} (default: every task)`)
+    .option('-q, --search <words>', 'only entries whose text has each of these words')
+    .addOption(new Option('--q <words>').hideHelp())
     .option('--agent <name>', "only that agent's tasks", parseName)
-    .option(
-      '--from <time>',
-      'such as 2026-10-13, "2026-10-13 09:00", an ISO time, or 24h for a day ago',
-    )
+    .option('--actor <name>', 'only what they did', parseText)
+    .option('--tool <name>', 'only entries about that tool', parseText)
+    .option('--type <type>', 'only entries of that type, such as input.answered', parseText)
+    .option('--from <time>', TIME)
     .option('--to <time>', 'likewise; a date includes its whole day')
     .addOption(new Option('--csv', 'print CSV').conflicts('json'))
     .action(exitWith(async (task, options) => (await import('./audit.js')).audit(task, options)));
+
+  add('erase', 'remove the content of ended tasks for good; for operators')
+    .argument('[task...]', TASK)
+    .option('--caller <name>', 'every ended task that they started', parseText)
+    .option('--context <id>', 'every ended task of that conversation', parseText)
+    .option('--dry-run', 'only say what would be erased')
+    .option('-y, --yes', 'do not ask first')
+    .action(exitWith(async (tasks, options) => (await import('./erase.js')).erase(tasks, options)));
 
   for (const command of program.commands.slice(known)) {
     command
@@ -128,6 +185,12 @@ function parseObject(text: string): JsonObject {
 function parseName(text: string): string {
   if (text.trim()) return text.trim();
   throw new InvalidArgumentError('Give a name. `holdpoint agents` lists them.');
+}
+
+/** An unset variable in a script must not turn a filter off. */
+function parseText(text: string): string {
+  if (text.trim()) return text.trim();
+  throw new InvalidArgumentError('It is empty.');
 }
 
 function parseCount(text: string): number {

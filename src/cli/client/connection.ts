@@ -60,7 +60,7 @@ export async function findTask({ agent }: Connection, typed: string): Promise<Ta
   const [first, second] = matches;
   if (!first) {
     throw new UserError(
-      `No task's id starts with "${oneLine(typed, 60)}". \`holdpoint inbox --all\` lists them.`,
+      `No task's id starts with "${oneLine(typed, 60)}". \`holdpoint tasks\` lists them.`,
     );
   }
   if (!second) return agent.task(first.taskId);

@@ -43,20 +43,24 @@ export async function answer(
 
 export async function approve(
   id: string,
-  options: ReplyOptions & { edit?: JsonObject },
+  options: ReplyOptions & { edit?: JsonObject; note?: string },
 ): Promise<Exit> {
   const { edit } = options;
+  const text = options.note?.trim();
   const target = await findTarget(
     id,
     options,
-    ({ kind }) => kind === 'approval' || (kind === 'url' && !edit),
+    ({ kind }) => kind === 'approval' || (kind === 'url' && !edit && !text),
   );
   const { request } = target;
   if (request.kind !== 'approval') return reply(target, { action: 'accept' });
-  return reply(target, edit ? edited(request, edit) : { action: 'approve' });
+  return reply(target, {
+    ...(edit ? edited(request, edit) : { action: 'approve' }),
+    ...(text && { text }),
+  });
 }
 
-function edited(request: ApprovalRequest, changes: JsonObject): RoundResponse {
+function edited(request: ApprovalRequest, changes: JsonObject): RoundResponse & { action: 'edit' } {
   const args = editableArgs(request);
   const names = [
     ...new Set([...fieldsOf(request.schema).map(([name]) => name), ...Object.keys(args)]),

@@ -23,6 +23,8 @@ const TYPES: Partial<Record<AuditEntry['type'] | '', string>> = {
   'input.escalated': 'Escalations',
   'input.refused': 'Refused replies',
   'call.finished': 'Approved calls',
+  'call.ran': 'Calls that needed no approval',
+  'comment.added': 'Comments',
   'task.started': 'Starts',
   'task.ended': 'Ends',
   'task.assigned': 'Assignments',

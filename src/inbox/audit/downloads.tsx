@@ -1,17 +1,23 @@
 import { useMutation } from '@tanstack/react-query';
 import { Download } from 'lucide-react';
 import type { ReactNode } from 'react';
+import type { AuditRow } from '../../core/api.js';
 import { auditCsv } from '../../core/audit-text.js';
 import { useSeveralAgents } from '../data/session.js';
-import type { Row } from './trail.js';
 
 const FORMATS = {
-  json: (rows: Row[]) => `${JSON.stringify(rows, null, 2)}\n`,
+  json: (rows: AuditRow[]) => `${JSON.stringify(rows, null, 2)}\n`,
   // Without the byte order mark, Excel does not read the file as UTF-8.
-  csv: (rows: Row[], withAgent: boolean) => `\ufeff${auditCsv(rows, { withAgent })}`,
+  csv: (rows: AuditRow[], withAgent: boolean) => `\ufeff${auditCsv(rows, { withAgent })}`,
 };
 
-export function Downloads({ name, read }: { name: string; read(): Promise<Row[]> }): ReactNode {
+export function Downloads({
+  name,
+  read,
+}: {
+  name: string;
+  read(): Promise<AuditRow[]>;
+}): ReactNode {
   const withAgent = useSeveralAgents();
   const download = useMutation({
     async mutationFn(format: keyof typeof FORMATS) {

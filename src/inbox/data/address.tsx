@@ -47,7 +47,9 @@ export function useAgentFilter(): string | undefined {
 }
 
 /** A link to a view. Within a section it keeps every filter, and between sections the agent. */
-export function Link(props: LinkProps & { href: string; to?: never; filters?: Filters }): ReactNode {
+export function Link(
+  props: LinkProps & { href: string; to?: never; filters?: Filters },
+): ReactNode {
   const { href, filters, ...rest } = props;
   const [[path], [current], agent] = [useLocation(), useFilters(), useAgentFilter()];
   const kept = sectionOf(path) === sectionOf(href) ? current : { agent };

@@ -11,6 +11,13 @@ export const HEADERS = { [INBOX_HEADER]: '1' };
 /** Streams tell of most changes at once. This catches the rest. */
 export const REFETCH_MS = 30_000;
 
+/** How soon a view that could not be read tries again. */
+export const RETRY_MS = 3000;
+
+export function refetchInterval({ error }: { error: unknown }, isBehind = false): number {
+  return isBehind || isTransient(error) ? RETRY_MS : REFETCH_MS;
+}
+
 const shownHeaders: Record<string, string> = { ...HEADERS };
 
 /** Acts as the caller whom the page shows, or not at all. */

@@ -4,11 +4,14 @@ import type { ApiError } from '../../core/api.js';
 import type { Caller } from '../../core/caller.js';
 import { NOTICE_PARAMETER, type SignInOptions } from '../../core/sign-in.js';
 import { dropKept } from '../ui/kept.js';
+import { addressOf } from './address.js';
 import { actOnlyAs, anyonesApi, HEADERS, hasCode, INBOX, refresh } from './client.js';
 import type { InboxSession } from './session.js';
 
 /** The notice with which a page loads after another window has signed someone else in. */
 export const SWITCHED = 'switched';
+
+const FILTERS_KEY = `holdpoint filters ${INBOX}`;
 
 /** The agent's other windows in this browser, which share the cookie. */
 const windows = new BroadcastChannel(INBOX);
@@ -63,6 +66,27 @@ function setNotice(notice: string | undefined): void {
   if (notice) address.searchParams.set(NOTICE_PARAMETER, notice);
   else address.searchParams.delete(NOTICE_PARAMETER);
   history.replaceState(null, '', address.pathname + address.search);
+}
+
+/** What the gateway carries to an identity provider and back: the view and its agent, in a cookie. */
+export function viewToReturnTo(): string {
+  const agent = new URLSearchParams(location.search).get('agent') ?? undefined;
+  return addressOf(location.pathname.slice(INBOX.length).replace(/\/$/, ''), { agent });
+}
+
+/** The other filters could outgrow that cookie, so they wait in the tab. */
+export function keepFilters(): void {
+  sessionStorage.setItem(FILTERS_KEY, JSON.stringify([viewToReturnTo(), location.search]));
+}
+
+export function restoreFilters(): void {
+  try {
+    const [view, search] = JSON.parse(sessionStorage.getItem(FILTERS_KEY) ?? '[]');
+    sessionStorage.removeItem(FILTERS_KEY);
+    if (view === viewToReturnTo()) history.replaceState(null, '', location.pathname + search);
+  } catch {
+    // Storage is forbidden, so the view opens with its agent alone.
+  }
 }
 
 export function signInOptions(): Promise<SignInOptions> {

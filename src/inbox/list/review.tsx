@@ -239,7 +239,13 @@ function ItemCard(props: { item: Item; result?: Result; children: ReactNode }): 
 }
 
 /** It stands by the buttons, since a result that needs a look may be far up the page. */
-function Summary({ items, results }: { items: Item[]; results: Record<string, Result> }): ReactNode {
+function Summary({
+  items,
+  results,
+}: {
+  items: Item[];
+  results: Record<string, Result>;
+}): ReactNode {
   const others = items.filter(({ id }) => results[id]?.tone !== 'good');
   return (
     <Notice tone={others.length > 0 ? 'warn' : 'good'}>

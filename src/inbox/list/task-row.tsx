@@ -3,12 +3,19 @@ import type { ReactNode } from 'react';
 import { useRoute } from 'wouter';
 import type { Task } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';
+import { Link } from '../data/address.js';
 import { Text } from '../text/text.js';
 import { AgentName, Kind, StateBadge } from '../ui/badges.js';
 import { Ago, TimeLeft } from '../ui/time.js';
-import { Link } from '../data/address.js';
 
-export function TaskRow({ task }: { task: Task }): ReactNode {
+export interface TaskRowProps {
+  task: Task;
+  checked: boolean;
+  /** Absent if the task cannot be selected. */
+  onToggle?: () => void;
+}
+
+export function TaskRow({ task, checked, onToggle }: TaskRowProps): ReactNode {
   const { taskId, title, status } = task;
   const assignee = task.assigneeName ?? task.assignee;
   const href = `/tasks/${taskId}`;
@@ -43,6 +50,16 @@ export function TaskRow({ task }: { task: Task }): ReactNode {
           </span>
         )}
       </Link>
+      {onToggle && (
+        <label className="pick">
+          <input
+            type="checkbox"
+            aria-label={`Select: ${oneLine(request?.prompt ?? title, 80)}`}
+            checked={checked}
+            onChange={onToggle}
+          />
+        </label>
+      )}
     </li>
   );
 }

@@ -5,12 +5,20 @@ import type { TaskQuery } from '../../core/api.js';
 import type { TaskPage } from '../../core/task.js';
 import { pick, spanOf, useAgentFilter, useFilters } from '../data/address.js';
 import { api, refetchInterval } from '../data/client.js';
-import { useSession } from '../data/session.js';
+import { onlyAudits, useSession } from '../data/session.js';
 
 const PAGE_SIZE = 25;
 
 /** The filters that are folded away until they are asked for. */
-export const FOLDED_FILTERS = ['state', 'kind', 'tool', 'caller', 'assignee', 'from', 'to'] as const;
+export const FOLDED_FILTERS = [
+  'state',
+  'kind',
+  'tool',
+  'caller',
+  'assignee',
+  'from',
+  'to',
+] as const;
 
 export interface View {
   name: string;
@@ -47,11 +55,7 @@ export function useViews(): [View, ...View[]] {
     query: { sort: 'newest' },
     empty: ['No tasks yet', 'Every task that you may see is listed here.'],
   };
-  return isAuditor(caller) ? [waiting, all] : [decide, waiting, mine, all];
-}
-
-function isAuditor(caller: object): boolean {
-  return 'auditor' in caller;
+  return onlyAudits(caller) ? [waiting, all] : [decide, waiting, mine, all];
 }
 
 export function useView(): View {

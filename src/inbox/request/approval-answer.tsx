@@ -25,6 +25,9 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
   const [{ mode, left }, setMode] = useState<{ mode?: Mode; left?: Mode }>({});
   const [reason, setReason] = useKept(`${draftName} reason`, '');
   const [result, setResult] = useKept(`${draftName} result`, '');
+  const [note, setNote] = useKept(`${draftName} note`, '');
+  const [noting, setNoting] = useState(note !== '');
+  const noted = note.trim() ? { text: note } : {};
   const original = editableArgs(request);
   const draft = useDraft({ name: `${draftName} edit`, schema: request.schema, original, refusal });
 
@@ -38,6 +41,17 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
 
   return (
     <>
+      {noting && (!mode || mode === 'edit' || !open) && (
+        <label className="field">
+          <span className="label">Note on your approval, for the audit trail</span>
+          <textarea
+            ref={note ? undefined : focusOnMount}
+            value={note}
+            readOnly={frozen}
+            onChange={({ target }) => setNote(target.value)}
+          />
+        </label>
+      )}
       {!mode && (
         <fieldset className="actions" disabled={!ready}>
           {request.decisions.includes('approve') && (
@@ -46,7 +60,7 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
               className="primary"
               disabled={hasApproved}
               // The second click of a double one may be meant for what was here before.
-              onClick={({ detail }) => detail < 2 && send({ action: 'approve' })}
+              onClick={({ detail }) => detail < 2 && send({ action: 'approve', ...noted })}
             >
               <Check /> Approve
             </button>
@@ -66,6 +80,11 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
                 </button>
               );
             })}
+          {!noting && !hasApproved && request.decisions.includes('approve') && (
+            <button type="button" className="quiet" onClick={() => setNoting(true)}>
+              Add a note
+            </button>
+          )}
         </fieldset>
       )}
       {open && !mode && draft.touched && (
@@ -77,7 +96,13 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
       {/* It is only hidden, since part of a date lives in its control and nowhere else. */}
       {(mode === 'edit' || draft.touched) && (
         <div hidden={!shows('edit', draft.touched)}>
-          <EditForm {...props} draft={draft} focused={mode === 'edit'} back={back} />
+          <EditForm
+            {...props}
+            send={(edit) => send({ ...edit, ...noted })}
+            draft={draft}
+            focused={mode === 'edit'}
+            back={back}
+          />
         </div>
       )}
       {shows('reject', reason) && (

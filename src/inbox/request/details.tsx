@@ -13,6 +13,13 @@ import { Notice } from '../ui/notice.js';
 import { Moment } from '../ui/time.js';
 import { approversAt, type Ending } from './trail.js';
 
+/** The prompt of a gate that has no words of its own repeats the arguments, which follow it here. */
+export function promptOf(request: RoundRequest): string {
+  if (request.kind !== 'approval') return request.prompt;
+  const { prompt, tool, args } = request;
+  return prompt === `Run ${tool} with ${JSON.stringify(args)}?` ? `Run ${tool}?` : prompt;
+}
+
 /** All that a person needs besides the prompt. */
 export const Details = memo(function Details({ request }: { request: RoundRequest }): ReactNode {
   const call = request.kind === 'approval' || request.kind === 'question' ? request : undefined;

@@ -11,7 +11,7 @@ import { Notice } from '../ui/notice.js';
 import { TimeLeft } from '../ui/time.js';
 import { ApprovalAnswer } from './approval-answer.js';
 import { Closed } from './closed.js';
-import { Details, Quorum } from './details.js';
+import { Details, promptOf, Quorum } from './details.js';
 import { FormAnswer } from './form-answer.js';
 import { QuestionAnswer } from './question-answer.js';
 import { closes, type Shown } from './trail.js';
@@ -40,7 +40,7 @@ export function RequestCard(props: RequestCardProps): ReactNode {
   const { progress, refusal, send } = useAnswer(task, shown);
   const { step } = progress;
   const ending = task.trail.findLast((entry) => closes(entry, shown));
-  const forbidden = open && Object.hasOwn(task.forbidden, request.key);
+  const forbidden = open && (task.readOnly || Object.hasOwn(task.forbidden, request.key));
   const frozen = !open || step === 'sending' || step === 'queued';
   const ready = steady && !frozen;
   useFocusKept(!ready);
@@ -91,7 +91,11 @@ export function RequestCard(props: RequestCardProps): ReactNode {
         {forbidden ? (
           <Notice>
             <strong>This is not yours to answer.</strong>{' '}
-            <Text>{task.forbidden[request.key] ?? ''}</Text>
+            <Text>
+              {task.readOnly
+                ? 'You see this task as an auditor.'
+                : (task.forbidden[request.key] ?? '')}
+            </Text>
           </Notice>
         ) : (
           <Answer {...{ request, draftName, open, frozen, ready, refusal, send }} />
@@ -101,13 +105,6 @@ export function RequestCard(props: RequestCardProps): ReactNode {
       </footer>
     </article>
   );
-}
-
-/** The prompt of a gate that has no words of its own repeats the arguments, which follow it here. */
-function promptOf(request: RoundRequest): string {
-  if (request.kind !== 'approval') return request.prompt;
-  const { prompt, tool, args } = request;
-  return prompt === `Run ${tool} with ${JSON.stringify(args)}?` ? `Run ${tool}?` : prompt;
 }
 
 /** The button that had the focus has gone with its card. */

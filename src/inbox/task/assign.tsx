@@ -1,7 +1,8 @@
-import { useMutation } from '@tanstack/react-query';
+import { useMutation, useQuery } from '@tanstack/react-query';
 import { UserRound } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { TaskDetail } from '../../core/api.js';
+import type { Person, TaskDetail } from '../../core/api.js';
+import { displayName } from '../../core/caller.js';
 import { LIMITS } from '../../core/limits.js';
 import { api, refreshTask } from '../data/client.js';
 import { useSession } from '../data/session.js';
@@ -9,17 +10,19 @@ import { Text } from '../text/text.js';
 import { Dialog } from '../ui/dialog.js';
 import { useFocusKept } from '../ui/keyboard.js';
 import { Notice } from '../ui/notice.js';
+import { isChangeable } from './use-task.js';
 
 export function Assign({ task }: { task: TaskDetail }): ReactNode {
   const [open, setOpen] = useState(false);
-  const { assignee, oversees } = task;
-  if (!oversees && !assignee) return null;
+  const { assignee } = task;
+  const mayAssign = task.oversees && isChangeable(task);
+  if (!mayAssign && !assignee) return null;
   return (
     <>
       <button
         type="button"
         className="small quiet"
-        disabled={!oversees}
+        disabled={!mayAssign}
         onClick={() => setOpen(true)}
       >
         <UserRound />
@@ -43,6 +46,15 @@ function AssignDialog({ task, onClose }: { task: TaskDetail; onClose(): void }):
     },
   });
   useFocusKept(assign.isPending);
+  const known = useQuery({
+    queryKey: ['people', task.taskId],
+    queryFn: ({ signal }) => api.people(task.taskId, { signal }),
+    gcTime: 0,
+  });
+  const wanted = name === task.assignee ? '' : name.trim().toLowerCase();
+  const people = (known.data?.people ?? [])
+    .filter((person) => `${person.id} ${displayName(person)}`.toLowerCase().includes(wanted))
+    .sort((a, b) => Number(b.mayAnswer) - Number(a.mayAnswer));
   return (
     <Dialog title="Assign this task" onClose={onClose}>
       <form
@@ -62,9 +74,27 @@ function AssignDialog({ task, onClose }: { task: TaskDetail; onClose(): void }):
           />
         </label>
         <p className="hint">
-          Their email or their credential's name, or empty for no one. It says who should answer,
-          and gives no right to.
+          Choose someone, or type an email or a credential's name. Leave it empty for no one. It
+          says who should answer, and gives no right to.
         </p>
+        {people.length > 0 && (
+          <fieldset
+            className="people"
+            aria-label="People who can see this task"
+            disabled={assign.isPending}
+          >
+            {people.map((person) => (
+              <PersonButton
+                key={person.id}
+                person={person}
+                onClick={() => assign.mutate(person.id)}
+              />
+            ))}
+          </fieldset>
+        )}
+        {known.error && (
+          <p className="hint">The list of people cannot be read just now. {known.error.message}</p>
+        )}
         {assign.error && <Notice tone="bad">{assign.error.message}</Notice>}
         {assign.data?.queued && (
           <Notice>Saved. No worker has picked it up yet, and it takes effect when one does.</Notice>
@@ -84,5 +114,18 @@ function AssignDialog({ task, onClose }: { task: TaskDetail; onClose(): void }):
         </fieldset>
       </form>
     </Dialog>
+  );
+}
+
+function PersonButton({ person, onClick }: { person: Person; onClick(): void }): ReactNode {
+  return (
+    <button type="button" className="small quiet" onClick={onClick}>
+      <Text>{displayName(person)}</Text>
+      {person.mayAnswer && (
+        <span className="badge" data-tone="good">
+          May answer
+        </span>
+      )}
+    </button>
   );
 }

@@ -7,6 +7,7 @@ import { hasCode } from '../data/client.js';
 import { Markdown } from '../text/markdown.js';
 import { Text } from '../text/text.js';
 import { Notice } from '../ui/notice.js';
+import { Ago } from '../ui/time.js';
 import { statesOf } from './call-state.js';
 import { ToolCall } from './tool-call.js';
 import type { LiveTask } from './use-task.js';
@@ -71,13 +72,27 @@ export function Conversation({ task, transcript, writing }: Props): ReactNode {
   );
 }
 
-function Message({ from, children }: { from?: string; children: ReactNode }): ReactNode {
+/** With no `from`, it is the agent's. */
+export function Message({
+  from,
+  at,
+  children,
+}: {
+  from?: string;
+  at?: string;
+  children: ReactNode;
+}): ReactNode {
   return (
     <div className="message" data-agent={!from}>
       <span className="avatar">{from ? <UserRound /> : <Bot />}</span>
       <div>
         <p className="label">
-          <Text>{from ?? 'Agent'}</Text>
+          <Text>{from ?? 'Agent'}</Text>{' '}
+          {at && (
+            <span className="hint">
+              <Ago at={at} />
+            </span>
+          )}
         </p>
         {children}
       </div>

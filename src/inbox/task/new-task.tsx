@@ -2,9 +2,9 @@ import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import type { AgentSummary } from '../../core/api.js';
+import { addressOf, useAgentFilter, useFilters } from '../data/address.js';
 import { api, newKey, refresh } from '../data/client.js';
 import { useSession, useSeveralAgents } from '../data/session.js';
-import { filtered, useAgentFilter } from '../data/address.js';
 import { dropKept, useKept } from '../ui/kept.js';
 import { focusOnMount, submitOnCtrlEnter, useFocusKept } from '../ui/keyboard.js';
 import { Notice } from '../ui/notice.js';
@@ -14,7 +14,7 @@ const DRAFT_AGENT = `${DRAFT} agent`;
 
 export function NewTask(): ReactNode {
   const several = useSeveralAgents();
-  const filter = useAgentFilter();
+  const [[filters], filter] = [useFilters(), useAgentFilter()];
   const { agent, choices, choose } = useChoiceOfAgent();
   const [focusesMenu] = useState(several && !agent);
   const [, navigate] = useLocation();
@@ -26,7 +26,8 @@ export function NewTask(): ReactNode {
       dropKept(DRAFT);
       void refresh(['tasks']);
       // A filter that is on follows the new task, or the list would hide it.
-      navigate(filtered(`/tasks/${task.taskId}`, filter && task.agent), { replace: true });
+      const kept = { ...filters, agent: filter && task.agent };
+      navigate(addressOf(`/tasks/${task.taskId}`, kept), { replace: true });
     },
   });
   useFocusKept(start.isPending);

@@ -10,6 +10,7 @@ import { focusOnMount } from '../ui/keyboard.js';
 import { Ago } from '../ui/time.js';
 import { Assign } from './assign.js';
 import { Cancel } from './cancel.js';
+import { isChangeable } from './use-task.js';
 
 export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
   const live = !hasEnded(task.status);
@@ -38,7 +39,7 @@ export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
               Temporal UI <ArrowUpRight />
             </a>
           )}
-          {live && <Cancel taskId={task.taskId} />}
+          {live && isChangeable(task) && <Cancel taskId={task.taskId} />}
         </div>
       </div>
     </header>

@@ -1,16 +1,21 @@
 import { SearchX } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
+import type { TaskDetail } from '../../core/api.js';
 import { Downloads } from '../audit/downloads.js';
 import { Trail } from '../audit/trail.js';
-import { hasCode } from '../data/client.js';
 import { Link } from '../data/address.js';
+import { hasCode } from '../data/client.js';
 import { Requests } from '../request/requests.js';
 import { Notice } from '../ui/notice.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
+import { Comments } from './comments.js';
 import { Conversation } from './conversation.js';
 import { Outcome } from './outcome.js';
 import { TaskHeader } from './task-header.js';
 import { useTask } from './use-task.js';
+
+/** A long trail opens on its latest entries, and this many more come at a time. */
+const TRAIL_STEP = 100;
 
 /** What needs an answer comes first, then what led to it. */
 export function TaskView({ taskId }: { taskId: string }): ReactNode {
@@ -32,23 +37,47 @@ export function TaskView({ taskId }: { taskId: string }): ReactNode {
     return detail.error ? <Failure title="Cannot open the task" query={detail} /> : <Loading />;
   }
 
-  const entries = task.trail.map((entry) => ({ taskId, agent: task.agent, ...entry }));
   return (
     <div className="page">
       <TaskHeader task={task} />
+      {task.archived && (
+        <Notice>
+          This task is archived: Temporal no longer keeps it, and this is the record's copy.
+        </Notice>
+      )}
       <Requests task={task} />
       {detail.error && (
         <Notice tone="warn">This task may be out of date. {detail.error.message}</Notice>
       )}
       <Outcome status={task.status} />
+      <Comments task={task} />
       <Conversation task={task} transcript={transcript} writing={writing} />
-      <section aria-labelledby="trail">
-        <header className="section-head">
-          <h2 id="trail">Audit trail</h2>
-          <Downloads name={taskId} read={async () => entries} />
-        </header>
-        <Trail entries={entries} />
-      </section>
+      <TaskTrail task={task} />
     </div>
+  );
+}
+
+function TaskTrail({ task: { taskId, agent, trail } }: { task: TaskDetail }): ReactNode {
+  const entries = trail.map((entry) => ({ taskId, agent, ...entry }));
+  const [skipped, setSkipped] = useState(Math.max(0, entries.length - TRAIL_STEP));
+  return (
+    <section aria-labelledby="trail">
+      <header className="section-head">
+        <h2 id="trail">Audit trail</h2>
+        <Downloads name={taskId} read={async () => entries} />
+      </header>
+      <div className="stack">
+        {skipped > 0 && (
+          <button
+            type="button"
+            className="small"
+            onClick={() => setSkipped(Math.max(0, skipped - TRAIL_STEP))}
+          >
+            Show earlier entries
+          </button>
+        )}
+        <Trail entries={entries.slice(skipped)} />
+      </div>
+    </section>
   );
 }

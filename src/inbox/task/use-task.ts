@@ -12,6 +12,11 @@ export interface LiveTask {
   writing: string;
 }
 
+/** False for an auditor, and for a task that only the record still has. */
+export function isChangeable({ readOnly, archived }: TaskDetail): boolean {
+  return !readOnly && !archived;
+}
+
 export function useTask(taskId: string): LiveTask {
   const [writing, setWriting] = useState('');
   const detail = useQuery({

@@ -4,28 +4,42 @@ import type { RoundRequest } from '../../core/round.js';
 import type { TaskState } from '../../core/task.js';
 import { useSeveralAgents } from '../data/session.js';
 
-const STATES: Record<TaskState, [label: string, tone: string]> = {
-  submitted: ['Queued', 'plain'],
-  working: ['Working', 'info'],
-  'input-required': ['Waiting', 'warn'],
-  completed: ['Completed', 'good'],
-  failed: ['Failed', 'bad'],
-  rejected: ['Rejected', 'bad'],
-  canceled: ['Canceled', 'plain'],
+export const STATE_LABELS: Record<TaskState, string> = {
+  submitted: 'Queued',
+  working: 'Working',
+  'input-required': 'Waiting',
+  completed: 'Completed',
+  failed: 'Failed',
+  rejected: 'Rejected',
+  canceled: 'Canceled',
 };
 
-const KINDS = {
-  approval: ['Approval', ShieldCheck],
-  question: ['Question', MessageCircleQuestion],
-  form: ['Form', ClipboardList],
-  url: ['Link', Link2],
-} as const;
+const TONES: Partial<Record<TaskState, string>> = {
+  working: 'info',
+  'input-required': 'warn',
+  completed: 'good',
+  failed: 'bad',
+  rejected: 'bad',
+};
+
+export const KIND_LABELS = {
+  approval: 'Approval',
+  question: 'Question',
+  form: 'Form',
+  url: 'Link',
+};
+
+const ICONS = {
+  approval: ShieldCheck,
+  question: MessageCircleQuestion,
+  form: ClipboardList,
+  url: Link2,
+};
 
 export function StateBadge({ state }: { state: TaskState }): ReactNode {
-  const [label, tone] = STATES[state];
   return (
-    <span className="badge" data-tone={tone}>
-      {label}
+    <span className="badge" data-tone={TONES[state] ?? 'plain'}>
+      {STATE_LABELS[state]}
     </span>
   );
 }
@@ -41,10 +55,10 @@ export function AgentName({ name }: { name: string }): ReactNode {
 }
 
 export function Kind({ kind }: Pick<RoundRequest, 'kind'>): ReactNode {
-  const [label, Icon] = KINDS[kind];
+  const Icon = ICONS[kind];
   return (
     <span className="kind">
-      <Icon /> {label}
+      <Icon /> {KIND_LABELS[kind]}
     </span>
   );
 }

@@ -35,16 +35,18 @@ export function Loading(): ReactNode {
 export interface FailureProps {
   title: string;
   query: { error: Error | null; refetch(): unknown };
+  /** A better way on than to try again. */
+  children?: ReactNode;
 }
 
-export function Failure({ title, query }: FailureProps): ReactNode {
+export function Failure({ title, query, children }: FailureProps): ReactNode {
   const retry = (
     <button type="button" onClick={() => query.refetch()}>
       Try again
     </button>
   );
   return (
-    <Empty icon={CloudAlert} title={title} action={retry}>
+    <Empty icon={CloudAlert} title={title} action={children || retry}>
       <Text>{query.error?.message ?? ''}</Text>
     </Empty>
   );

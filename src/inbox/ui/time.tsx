@@ -39,13 +39,13 @@ export function TimeLeft({ until }: { until: string }): ReactNode {
   const left = Date.parse(until) - second * 1000;
   return (
     <span className="time-left" data-urgent={left < URGENT_MS}>
-      <Clock /> {left < 1000 ? 'Time is up' : `${timeLeft(left)} left`}
+      <Clock /> {left < 1000 ? 'Time is up' : `${length(left)} left`}
     </span>
   );
 }
 
-/** In two units, since "2 d" for 71 hours, or "3 d" for 61, would mislead. */
-function timeLeft(ms: number): string {
+/** A length of time in two units, since "2 d" for 71 hours, or "3 d" for 61, would mislead. */
+export function length(ms: number): string {
   const [, step] = UNITS[UNITS.findIndex(([, size]) => ms >= size) + 1] ?? UNITS[3];
   const rounded = Math.round(ms / step) * step;
   const [, size] = UNITS.find(([, size]) => rounded >= size) ?? UNITS[3];
