@@ -28,9 +28,3 @@ export function listed(items: readonly string[], conjunction: 'and' | 'or'): str
   if (items.length < 2) return items.join('');
   return `${items.slice(0, -1).join(', ')} ${conjunction} ${items.at(-1)}`;
 }
-
-/** US dollars. An amount below a cent keeps two digits of its own, so that it never reads as none. */
-export function dollars(amount: number): string {
-  const digits = amount > 0 && amount < 0.01 ? { maximumSignificantDigits: 2 } : {};
-  return amount.toLocaleString('en-US', { style: 'currency', currency: 'USD', ...digits });
-}

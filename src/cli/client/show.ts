@@ -1,12 +1,14 @@
 import { hasCode } from '../../client/errors.js';
 import type { TaskHandle, Transcript } from '../../client/task.js';
+import { describeCost } from '../../client/task-text.js';
 import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
 import { viewRows } from '../../client/terminal/request-view.js';
 import { bold, dim, duration, localTime, red } from '../../client/terminal/style.js';
 import type { TaskDetail, TranscriptEntry } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
 import { displayName, namesIn } from '../../core/caller.js';
-import { hasEnded } from '../../core/task.js';
+import { hasEnded, type TaskUsage } from '../../core/task.js';
+import { textOf, type Usage } from '../../core/transcript.js';
 import {
   type ClientOptions,
   type Connection,
@@ -26,7 +28,7 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
   const detail = await task.get();
   const transcript = detail.oversees ? await transcriptOf(task) : undefined;
   if (options.json) {
-    const { entries, turns, usage } = transcript ?? {};
+    const { entries, turns, usage = detail.usage } = transcript ?? {};
     printJson({ ...detail, transcript: entries, turns, usage });
     return EXIT.done;
   }
@@ -56,11 +58,8 @@ async function transcriptOf(task: TaskHandle): Promise<Transcript | undefined> {
   }
 }
 
-function viewFacts(
-  { taskId, status, caller, createdAt, ...task }: TaskDetail,
-  withAgent: boolean,
-  transcript?: Transcript,
-): string {
+function viewFacts(task: TaskDetail, withAgent: boolean, transcript?: Transcript): string {
+  const { taskId, status, caller, createdAt, usage = transcript?.usage } = task;
   const age = duration(Date.now() - Date.parse(status.at));
   const metadata = Object.keys(task.metadata).length > 0 && printableJson(task.metadata, 0);
   return viewRows([
@@ -70,15 +69,16 @@ function viewFacts(
     ['Started', `${localTime(createdAt)} by ${printableLine(displayName(caller))}`],
     ['Assignee', task.assignee && printableLine(task.assigneeName ?? task.assignee)],
     ['Metadata', metadata],
-    ['Tokens', transcript && viewUsage(transcript)],
+    ['Tokens', usage && viewUsage(usage)],
+    ['Cost', describeCost(task)],
     ['Run', task.runUrl && printableLine(task.runUrl)],
   ]);
 }
 
-function viewUsage({
-  usage: { inputTokens, outputTokens, cachedInputTokens },
-}: Transcript): string {
-  return `${inputTokens} in${cachedInputTokens ? ` (${cachedInputTokens} cached)` : ''}, ${outputTokens} out`;
+function viewUsage(usage: Usage & Pick<TaskUsage, 'estimated'>): string {
+  const { inputTokens, outputTokens, cachedInputTokens, estimated } = usage;
+  const cached = cachedInputTokens ? ` (${cachedInputTokens} cached)` : '';
+  return `${estimated ? 'about ' : ''}${inputTokens} in${cached}, ${outputTokens} out`;
 }
 
 function rowsOf(entry: TranscriptEntry): [string, string][] {
@@ -87,6 +87,14 @@ function rowsOf(entry: TranscriptEntry): [string, string][] {
     const rest = entry.text.length > RESULT_LENGTH ? '… (--json has it whole)' : '';
     const text = printable(`${entry.toolName} → ${entry.text.slice(0, RESULT_LENGTH)}${rest}`);
     return [[entry.isError ? 'Error' : 'Result', entry.isError ? text.replace(/.+/g, red) : text]];
+  }
+  if (entry.summary) {
+    return [
+      [
+        'Summary',
+        `${dim('From here on, the model was sent this in place of the turns above.')}\n${printable(textOf(entry))}`,
+      ],
+    ];
   }
   return entry.content.flatMap((part): [string, string][] => {
     if (part.type === 'reasoning') return [];

@@ -61,12 +61,17 @@ function details(request: RoundRequest): Row[] {
 
 function approvalDetails(request: ApprovalRequest): Row[] {
   const { tool, args, preview, onApprove, onReject, quorum, approvedBy = [], reason } = request;
+  const isCall = reason !== 'budget';
   const soFar = approvedBy.length > 0 ? ` (${printableLine(listed(approvedBy, 'and'))})` : '';
   return [
-    ['Warning', reason && yellow('This call was cut off in mid-run, and may have taken effect.')],
+    [
+      'Warning',
+      reason === 'outcome-unknown' &&
+        yellow('This call was cut off in mid-run, and may have taken effect.'),
+    ],
     ['Why again', request.askedAgain && yellow(printable(request.askedAgain))],
-    ['Tool', printableLine(tool)],
-    ['Arguments', printableJson(args)],
+    ['Tool', isCall && printableLine(tool)],
+    ['Arguments', isCall && printableJson(args)],
     ['Preview', preview && viewPreview(preview)],
     ['On yes', onApprove && printable(onApprove)],
     ['On no', onReject && printable(onReject)],

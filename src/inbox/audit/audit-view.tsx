@@ -29,6 +29,7 @@ const TYPES: Partial<Record<AuditEntry['type'] | '', string>> = {
   'task.ended': 'Ends',
   'task.assigned': 'Assignments',
   'task.reopened': 'Reopenings',
+  'context.compacted': 'Compactions',
   'hook.failed': 'Failed hooks',
   'delivery.abandoned': 'Abandoned deliveries',
 };

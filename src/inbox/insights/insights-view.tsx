@@ -8,7 +8,8 @@ import {
   type RequestFigures,
 } from '../../core/api.js';
 import { displayName } from '../../core/caller.js';
-import { dollars, listed } from '../../core/text.js';
+import { formatUsd } from '../../core/spending.js';
+import { listed } from '../../core/text.js';
 import { Link, spanOf, useAgentFilter, useFilters } from '../data/address.js';
 import { api, refetchInterval } from '../data/client.js';
 import { Text } from '../text/text.js';
@@ -304,7 +305,7 @@ function subjectOf({ kind, tool }: Pick<Waiting, 'kind' | 'tool'>): string {
 
 function costOf({ costUsd, unpriced }: Pick<AgentUsage, 'costUsd' | 'unpriced'>): string {
   if (costUsd === undefined) return 'Unknown';
-  return unpriced > 0 ? `At least ${dollars(costUsd)}` : dollars(costUsd);
+  return unpriced > 0 ? `At least ${formatUsd(costUsd)}` : formatUsd(costUsd);
 }
 
 function sum<Row>(rows: Row[], part: (row: Row) => number): number {

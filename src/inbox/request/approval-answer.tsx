@@ -6,6 +6,7 @@ import { useDraft } from '../form/use-draft.js';
 import { useKept } from '../ui/kept.js';
 import { focusOnMount } from '../ui/keyboard.js';
 import { Notice } from '../ui/notice.js';
+import { isBudget } from './details.js';
 import { EditForm, editableArgs } from './edit-form.js';
 import { TextForm } from './text-form.js';
 import type { Answering } from './use-answer.js';
@@ -107,7 +108,7 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
       )}
       {shows('reject', reason) && (
         <TextForm
-          label="Reason for the agent (optional)"
+          label={isBudget(request) ? 'Reason (optional)' : 'Reason for the agent (optional)'}
           text={reason}
           frozen={frozen}
           focused={mode === 'reject'}
@@ -116,7 +117,7 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
         >
           <fieldset className="actions" disabled={!ready}>
             <button type="submit" className="danger">
-              Reject the call
+              {isBudget(request) ? 'Reject, and end the task' : 'Reject the call'}
             </button>
             {back}
           </fieldset>

@@ -20,6 +20,11 @@ export function promptOf(request: RoundRequest): string {
   return prompt === `Run ${tool} with ${JSON.stringify(args)}?` ? `Run ${tool}?` : prompt;
 }
 
+/** Such an approval is about no call. */
+export function isBudget(request: RoundRequest): boolean {
+  return request.kind === 'approval' && request.reason === 'budget';
+}
+
 /** All that a person needs besides the prompt. */
 export const Details = memo(function Details({ request }: { request: RoundRequest }): ReactNode {
   const call = request.kind === 'approval' || request.kind === 'question' ? request : undefined;
@@ -38,7 +43,7 @@ export const Details = memo(function Details({ request }: { request: RoundReques
           you approve running it again.
         </Notice>
       )}
-      {call?.tool && call.args && !isSaid && (
+      {call?.tool && call.args && !isSaid && !isBudget(request) && (
         <div>
           <h3 className="caption">
             Arguments of{' '}

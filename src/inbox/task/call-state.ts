@@ -21,7 +21,8 @@ export function statesOf(tools: string[], { status, trail }: TaskDetail): CallSt
 function endOfFirst(tools: string[], trail: AuditEntry[]): CallState {
   const open = openRequests(trail);
   const approvals = open.filter((request) => request.kind === 'approval');
-  if (approvals.length > 0) return approvals.some(({ reason }) => reason) ? 'cut-off' : 'not-run';
+  if (approvals.length > 0)
+    return approvals.some(({ reason }) => reason === 'outcome-unknown') ? 'cut-off' : 'not-run';
   // A question or a form may have come before the call, or from the middle of it.
   if (open.length > 0) return 'unfinished';
 

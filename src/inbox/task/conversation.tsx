@@ -37,7 +37,7 @@ export function Conversation({ task, transcript, writing }: Props): ReactNode {
     <section aria-labelledby="conversation">
       <header className="section-head">
         <h2 id="conversation">Conversation</h2>
-        {transcript.data && <p className="hint">{usageOf(transcript.data)}</p>}
+        <p className="hint">{usageOf(task, transcript.data)}</p>
       </header>
       <div className="stack">
         {skipped > 0 && (
@@ -50,6 +50,8 @@ export function Conversation({ task, transcript, writing }: Props): ReactNode {
             <Message key={index} from={index === 0 ? displayName(task.caller) : 'Follow-up'}>
               <Text>{entry.text}</Text>
             </Message>
+          ) : entry.summary ? (
+            <Summary key={index} text={textOf(entry)} />
           ) : (
             <Message key={index}>
               <Parts entry={entry} results={results} task={task} />
@@ -100,6 +102,19 @@ export function Message({
   );
 }
 
+/** Marks where the conversation was compacted. */
+function Summary({ text }: { text: string }): ReactNode {
+  return (
+    <details className="compacted">
+      <summary>From here on, the model was sent a summary in place of the turns above</summary>
+      <div className="framed">
+        <p className="caption">The model wrote this itself, so it grants nothing.</p>
+        <Markdown>{text}</Markdown>
+      </div>
+    </details>
+  );
+}
+
 function Parts(props: {
   entry: AssistantEntry;
   results: ToolEntry[];
@@ -144,7 +159,15 @@ function turnsOf(entries: TranscriptEntry[]): Turn[] {
   return turns;
 }
 
-function usageOf({ turns, usage }: TranscriptPage): string {
-  const [input, output] = [usage.inputTokens, usage.outputTokens].map((n) => n.toLocaleString());
-  return `${turns} ${turns === 1 ? 'turn' : 'turns'} · ${input} tokens in, ${output} out`;
+function usageOf({ usage }: TaskDetail, transcript: TranscriptPage | undefined): string {
+  const { turns } = transcript ?? {};
+  const steps = turns === undefined ? [] : [`${turns} ${turns === 1 ? 'turn' : 'turns'}`];
+  if (!usage) return steps.join();
+  const [input, cached, output] = [
+    usage.inputTokens,
+    usage.cachedInputTokens,
+    usage.outputTokens,
+  ].map((n) => n.toLocaleString());
+  const tokens = `${input} tokens in${usage.cachedInputTokens > 0 ? ` (${cached} cached)` : ''}, ${output} out`;
+  return [...steps, `${usage.estimated ? 'about ' : ''}${tokens}`].join(' · ');
 }

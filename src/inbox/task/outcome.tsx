@@ -1,16 +1,10 @@
 import type { ReactNode } from 'react';
+import { describeCause } from '../../client/task-text.js';
 import { hasEnded, type Status } from '../../core/task.js';
 import { Markdown } from '../text/markdown.js';
 import { Text } from '../text/text.js';
 import { Value } from '../text/values.js';
 import { Notice } from '../ui/notice.js';
-
-const CAUSES = new Map([
-  ['input-timeout', 'No one answered in time.'],
-  ['max-turns', 'The agent used up its turns.'],
-  ['context-limit', "The conversation outgrew the model's context."],
-  ['history-limit', 'The task outgrew the history that Temporal allows.'],
-]);
 
 const ENDINGS = { failed: 'failed', rejected: 'was not accepted', canceled: 'was canceled' };
 
@@ -30,7 +24,7 @@ export function Outcome({ status }: { status: Status }): ReactNode {
     const { state, message = '' } = status;
     return (
       <Notice tone={state === 'canceled' ? 'info' : 'bad'}>
-        <strong>The task {ENDINGS[state]}.</strong> <Text>{CAUSES.get(message) ?? message}</Text>
+        <strong>The task {ENDINGS[state]}.</strong> <Text>{describeCause(message)}</Text>
       </Notice>
     );
   }

@@ -1,5 +1,6 @@
 import { ArrowLeft, ArrowUpRight } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { describeCost } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { displayName } from '../../core/caller.js';
 import { hasEnded } from '../../core/task.js';
@@ -14,6 +15,7 @@ import { isChangeable } from './use-task.js';
 
 export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
   const live = !hasEnded(task.status);
+  const cost = describeCost(task);
   return (
     <header className="task-head">
       <Link href="/" className="back">
@@ -31,6 +33,7 @@ export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
           <span>
             Started by <Text>{displayName(task.caller)}</Text> <Ago at={task.createdAt} />
           </span>
+          {cost && <span>Cost {cost}</span>}
         </p>
         <div className="tools">
           {live && <Assign task={task} />}
