@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type {
   Acknowledgement,
+  CommentAcknowledgement,
   Person,
   TaskDetail,
   TaskEvent,
@@ -121,7 +122,7 @@ export class TaskHandle {
   }
 
   /** Adds a comment to the trail, for those who oversee the task. It decides nothing, and the model never reads it. */
-  comment(text: string, options: RespondOptions = {}): Promise<Acknowledgement> {
+  comment(text: string, options: RespondOptions = {}): Promise<CommentAcknowledgement> {
     warnOfUnknown('comment', options, ['idempotencyKey', 'signal']);
     const { idempotencyKey = randomUUID(), signal } = options;
     const body = { text, idempotencyKey };

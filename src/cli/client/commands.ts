@@ -106,7 +106,7 @@ export function addClientCommands(program: Command): void {
 
   addReply('approve', 'approve a call, or agree to a link; off a terminal it needs --round')
     .option('--edit <json>', 'approve the call with these arguments changed', parseObject)
-    .option('--note <text>', 'why you approve, for the trail')
+    .addOption(new Option('--note <text>', 'why you approve, for the trail').conflicts('edit'))
     .action(
       exitWith(async (task, options) => (await import('./respond.js')).approve(task, options)),
     );

@@ -54,13 +54,10 @@ export async function approve(
   );
   const { request } = target;
   if (request.kind !== 'approval') return reply(target, { action: 'accept' });
-  return reply(target, {
-    ...(edit ? edited(request, edit) : { action: 'approve' }),
-    ...(text && { text }),
-  });
+  return reply(target, edit ? edited(request, edit) : { action: 'approve', ...(text && { text }) });
 }
 
-function edited(request: ApprovalRequest, changes: JsonObject): RoundResponse & { action: 'edit' } {
+function edited(request: ApprovalRequest, changes: JsonObject): RoundResponse {
   const args = editableArgs(request);
   const names = [
     ...new Set([...fieldsOf(request.schema).map(([name]) => name), ...Object.keys(args)]),

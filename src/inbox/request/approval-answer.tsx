@@ -42,7 +42,7 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
 
   return (
     <>
-      {noting && (!mode || mode === 'edit' || !open) && (
+      {noting && (!mode || !open) && (
         <label className="field">
           <span className="label">Note on your approval, for the audit trail</span>
           <textarea
@@ -97,13 +97,7 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
       {/* It is only hidden, since part of a date lives in its control and nowhere else. */}
       {(mode === 'edit' || draft.touched) && (
         <div hidden={!shows('edit', draft.touched)}>
-          <EditForm
-            {...props}
-            send={(edit) => send({ ...edit, ...noted })}
-            draft={draft}
-            focused={mode === 'edit'}
-            back={back}
-          />
+          <EditForm {...props} draft={draft} focused={mode === 'edit'} back={back} />
         </div>
       )}
       {shows('reject', reason) && (

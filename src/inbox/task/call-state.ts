@@ -26,11 +26,13 @@ function endOfFirst(tools: string[], trail: AuditEntry[]): CallState {
   // A question or a form may have come before the call, or from the middle of it.
   if (open.length > 0) return 'unfinished';
 
-  // The trail tells only of calls that were approved, and by their tool alone.
+  // The trail tells of calls by their tool alone.
   const sinceLastInput = trail.slice(trail.findLastIndex((entry) => 'request' in entry) + 1);
   const spared = sinceLastInput.filter(
     (entry) =>
-      entry.type === 'call.finished' && entry.tool === tools[0] && entry.outcome === 'not-run',
+      (entry.type === 'call.finished' || entry.type === 'call.ran') &&
+      entry.tool === tools[0] &&
+      entry.outcome === 'not-run',
   );
   return spared.length === tools.filter((tool) => tool === tools[0]).length ? 'not-run' : 'cut-off';
 }

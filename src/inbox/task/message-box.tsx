@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useRef } from 'react';
-import type { Acknowledgement, NewComment } from '../../core/api.js';
+import type { Acknowledgement, NewMessage } from '../../core/api.js';
 import { isTransient, newKey, refreshTask } from '../data/client.js';
 import { TextForm } from '../request/text-form.js';
 import { Text } from '../text/text.js';
@@ -15,7 +15,7 @@ export interface MessageBoxProps {
   /** What sending does, and what it does not. */
   hint: string;
   focused?: boolean;
-  send(message: NewComment): Promise<Acknowledgement>;
+  send(message: NewMessage): Promise<Acknowledgement>;
 }
 
 /** A text that is sent about a task, and is no answer to it. What is typed stays until it has arrived. */
