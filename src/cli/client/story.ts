@@ -12,7 +12,7 @@ import { print, write } from './screen.js';
 import { viewResponse } from './views.js';
 
 /** Other parts of the output say as much. */
-const UNTOLD: AuditEntry['type'][] = ['task.started', 'task.ended', 'input.requested'];
+const UNTOLD: AuditEntry['type'][] = ['task.started', 'task.ended', 'input.requested', 'call.ran'];
 
 /** Tells a task as it unfolds: the model's text, tools' results and decisions. */
 export class Story {
