@@ -51,7 +51,7 @@ browserTest('the first view is what I may decide, the most urgent first', async 
   await waiting('Zurich release', [call('release', { build: 7 })]);
   await waiting('Zurich move', [call('migrate')]);
   const page = await open('');
-  await lists(page, 'Run migrate with {}?', 'Pay 1 EUR?');
+  await lists(page, 'Run migrate?', 'Pay 1 EUR?');
   expect(await page.title()).toMatch(/^\(2\) /);
   await button(page, 'Waiting').click();
   await sees(page, '3 tasks');

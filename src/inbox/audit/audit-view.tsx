@@ -2,7 +2,7 @@ import { useInfiniteQuery } from '@tanstack/react-query';
 import { ScrollText } from 'lucide-react';
 import { type ReactNode, useRef, useState } from 'react';
 import type { AuditQuery, AuditRow } from '../../core/api.js';
-import type { AuditEntry } from '../../core/audit.js';
+import { type AuditEntry, ENTRY_TYPES } from '../../core/audit.js';
 import { type Filters, pick, spanOf, useAgentFilter, useFilters } from '../data/address.js';
 import { api, isTransient, RETRY_MS } from '../data/client.js';
 import { Text } from '../text/text.js';
@@ -15,8 +15,7 @@ import { Trail } from './trail.js';
 const PAGE_SIZE = 100;
 const DOWNLOAD_PAGE_SIZE = 1000;
 
-const TYPES: Partial<Record<AuditEntry['type'] | '', string>> = {
-  '': 'Any',
+const LABELS: Partial<Record<AuditEntry['type'], string>> = {
   'input.requested': 'Requests',
   'input.answered': 'Answers and decisions',
   'input.expired': 'Expiries',
@@ -30,8 +29,16 @@ const TYPES: Partial<Record<AuditEntry['type'] | '', string>> = {
   'task.assigned': 'Assignments',
   'task.reopened': 'Reopenings',
   'context.compacted': 'Compactions',
+  'task.reset': 'Resets in Temporal',
+  'task.erased': 'Erasures',
+  'trail.lost': 'Gaps in a trail',
   'hook.failed': 'Failed hooks',
   'delivery.abandoned': 'Abandoned deliveries',
+};
+
+const TYPES = {
+  '': 'Any',
+  ...Object.fromEntries(ENTRY_TYPES.map((type) => [type, LABELS[type] ?? type])),
 };
 
 /** It does not update by itself, so that rows stay where they are while they are read. */

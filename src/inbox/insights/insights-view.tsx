@@ -315,4 +315,5 @@ function sum<Row>(rows: Row[], part: (row: Row) => number): number {
 const number = (count: number): string => count.toLocaleString();
 const counted = (count: number, noun: string): string =>
   `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
-const seconds = (secs: number): string => (secs < 1 ? 'under 1 s' : length(secs * 1000));
+const seconds = (secs: number): string =>
+  (secs < 1 ? 'under 1 s' : length(secs * 1000)).replaceAll(' ', '\u00a0');

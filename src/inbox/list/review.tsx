@@ -92,7 +92,7 @@ export function Review(props: { selected: Selected[]; onClose(sent: boolean): vo
   const close = (): void => props.onClose(!isIdle);
 
   return (
-    <Dialog title="Review the selected requests" wide onClose={close}>
+    <Dialog title="Review the selected requests" wide busy={isPending} onClose={close}>
       {!items && <Loading />}
       {items && (
         <div className="stack">

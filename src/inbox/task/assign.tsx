@@ -77,24 +77,24 @@ function AssignDialog({ task, onClose }: { task: TaskDetail; onClose(): void }):
           Choose someone, or type an email or a credential's name. Leave it empty for no one. It
           says who should answer, and gives no right to.
         </p>
-        {people.length > 0 && (
-          <fieldset
-            className="people"
-            aria-label="People who can see this task"
-            disabled={assign.isPending}
-          >
-            {people.map((person) => (
-              <PersonButton
-                key={person.id}
-                person={person}
-                onClick={() => assign.mutate(person.id)}
-              />
-            ))}
-          </fieldset>
-        )}
-        {known.error && (
-          <p className="hint">The list of people cannot be read just now. {known.error.message}</p>
-        )}
+        {/* Its height is fixed, so that no name arrives where a button was. */}
+        <fieldset
+          className="people"
+          aria-label="People who can see this task"
+          disabled={assign.isPending}
+        >
+          {people.map((person) => (
+            <PersonButton
+              key={person.id}
+              person={person}
+              onClick={() => assign.mutate(person.id)}
+            />
+          ))}
+          {known.data && people.length === 0 && <p className="hint">No known person matches.</p>}
+          {known.error && (
+            <p className="hint">The list of people cannot be read. {known.error.message}</p>
+          )}
+        </fieldset>
         {assign.error && <Notice tone="bad">{assign.error.message}</Notice>}
         {assign.data?.queued && (
           <Notice>Saved. No worker has picked it up yet, and it takes effect when one does.</Notice>

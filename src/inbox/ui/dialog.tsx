@@ -3,12 +3,14 @@ import { type ReactNode, useId, useLayoutEffect, useRef } from 'react';
 export interface DialogProps {
   title: string;
   wide?: boolean;
+  /** Escape leaves it open, so that the outcome of what is under way is seen. */
+  busy?: boolean;
   onClose(): void;
   children: ReactNode;
 }
 
 /** Open for as long as it is rendered. Closing it gives the focus back. */
-export function Dialog({ title, wide, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, wide, busy, onClose, children }: DialogProps): ReactNode {
   const id = useId();
   const ref = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
@@ -22,6 +24,7 @@ export function Dialog({ title, wide, onClose, children }: DialogProps): ReactNo
       aria-labelledby={id}
       ref={ref}
       onClose={onClose}
+      onCancel={(event) => busy && event.preventDefault()}
     >
       <h2 id={id}>{title}</h2>
       {children}
