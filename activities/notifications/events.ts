@@ -61,7 +61,10 @@ export function remindersOf(
   const { status } = log;
   if (status?.state !== 'input-required' || hasEnded(task.status) || log.closed) return undefined;
   const { roundId, requests } = status.round;
-  const openedAt = log.openedAt(roundId) ?? Date.parse(status.at);
+  const opening = [...log.handedRequests, ...log.trail].find(
+    (entry) => 'roundId' in entry && entry.roundId === roundId,
+  );
+  const openedAt = Date.parse((opening ?? status).at);
   const count = Math.max(0, Math.floor((now - openedAt) / everyMs));
   const at = new Date(openedAt + count * everyMs).toISOString();
   return {

@@ -42,7 +42,6 @@ export interface TaskInput<State extends CarriedState = CarriedState> extends Ta
   thread?: string;
   /** In every run but the first, which is number 0: what the run before handed on. */
   continued?: { runNumber: number; state: State };
-  /** In the first run of a retry. */
   retry?: Retry;
 }
 

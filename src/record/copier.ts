@@ -19,6 +19,7 @@ import { dropAged } from './erase.js';
 import { isOutage, RECORDED, type Recorded, readCopy } from './read-copy.js';
 import { saveCopies, saveLosses, type TaskCopy, type Writing } from './save.js';
 import { isIn } from './scope.js';
+import { copyTranscripts } from './transcripts.js';
 
 const POLL_MS = 1000;
 /** A cluster allows few lists a second, so lists that follow this closely share a poll. */
@@ -27,6 +28,7 @@ const MIN_POLL_GAP_MS = 300;
 const POLL_OVERLAP_MS = 2000;
 const SWEEP_MS = 30_000;
 const SWEEP_OVERLAP_MS = 120_000;
+const TRANSCRIBE_MS = 5000;
 const SAVE_CURSOR_MS = 10_000;
 /** How long a list waits for the copier, before it is served as the record stands. */
 const CATCH_UP_MS = 2500;
@@ -70,7 +72,7 @@ export class Copier {
   constructor(deps: CopierDeps) {
     this.#deps = deps;
     deps.store.onChange((taskId) => this.#changed.add(taskId));
-    this.#running = this.#run();
+    this.#running = Promise.all([this.#run(), this.#transcribe()]);
   }
 
   /** Every change from before this long ago is in the record. */
@@ -120,6 +122,16 @@ export class Copier {
       await this.#pass();
       if (!this.#troubles.has('poll')) await this.#attempt('recheck', () => this.#recheck());
       await sleep(POLL_MS, 0, { signal, ref: false }).catch(() => {});
+    }
+  }
+
+  /** Apart from the rest, since it needs a worker and may wait for one. */
+  async #transcribe(): Promise<void> {
+    const { signal } = this.#stop;
+    while (!signal.aborted) {
+      await sleep(TRANSCRIBE_MS, 0, { signal, ref: false }).catch(() => {});
+      if (this.#troubles.has('poll')) continue;
+      await this.#attempt('transcripts', () => copyTranscripts(this.#deps, signal));
     }
   }
 

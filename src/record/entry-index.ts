@@ -91,6 +91,7 @@ function* wordsIn(value: unknown, freeForm = false): Generator<string> {
 /** How the entry closed its request, if it did. An approval short of its quorum does not. */
 export function outcomeOf(entry: AuditEntry): RequestOutcome | undefined {
   if (entry.type === 'input.expired') return 'expired';
+  if (entry.type === 'input.withdrawn') return 'withdrawn';
   if (entry.type !== 'input.answered') return undefined;
   const { request, response } = entry;
   switch (response.action) {

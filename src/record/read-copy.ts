@@ -64,7 +64,16 @@ export async function readCopy(
   const first = earliest?.runNumber === 0 ? earliest.log.input : undefined;
   const message = first && textOfParts(first.parts);
   return {
-    copy: { task, viewers, firstRunId, events, message, runs, hasGap: !earliest },
+    copy: {
+      task,
+      viewers,
+      firstRunId,
+      events,
+      message,
+      runs,
+      hasGap: !earliest,
+      spentBefore: latest.log.input?.retry?.spent,
+    },
     state: status.state,
     lost: live.filter(({ first_run }) => first_run !== firstRunId),
   };
@@ -77,7 +86,8 @@ export function isOutage(error: unknown): boolean {
 }
 
 function runOf(history: TaskHistory): TaskCopy['runs'][number] {
-  return { runId: history.execution.runId, number: history.runNumber, trail: trailOf(history) };
+  const { execution, runNumber: number, log } = history;
+  return { runId: execution.runId, number, trail: trailOf(history), handed: log.handedRequests };
 }
 
 async function isWhole(database: Database, runId: string): Promise<boolean> {

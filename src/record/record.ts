@@ -15,6 +15,7 @@ import type { Logger } from '../lib/log.js';
 import { makeStateFolder } from '../lib/state-folder.js';
 import { TaskError } from '../tasks/errors.js';
 import type {
+  ArchivedPage,
   ListRequest,
   TaskIndex,
   TaskKey,
@@ -35,6 +36,7 @@ import type { Writing } from './save.js';
 import { scopeOf } from './scope.js';
 import { describeLocation, needsSharedRecord, type RecordSettings } from './settings.js';
 import { loadSigner, type PublicJwk, type Span } from './signing.js';
+import { archivedPage } from './transcripts.js';
 
 /** How long a new task may be held up by the question of whether its id was erased. */
 const ERASED_CHECK_MS = 250;
@@ -141,6 +143,10 @@ export class TaskRecord implements TaskIndex {
   async trail(task: TaskKey, beforeRun: number): Promise<AuditEntry[]> {
     await this.#copier.catchUp();
     return earlierTrail(this.#database, task, beforeRun);
+  }
+
+  transcript(task: TaskKey, from: number): Promise<ArchivedPage | undefined> {
+    return archivedPage(this.#database, task, from);
   }
 
   shown(task: Task): void {

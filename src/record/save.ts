@@ -6,6 +6,7 @@ import { encodeName, rolesFor, roleTag, userTag } from '../core/access.js';
 import { type AuditEntry, RUNTIME_ACTOR } from '../core/audit.js';
 import { REQUESTER_ROLE, TEMPORAL_ACTOR } from '../core/caller.js';
 import type { RoundRequest } from '../core/round.js';
+import { NOTHING_SPENT, roundUsd, type Spend } from '../core/spending.js';
 import { hasEnded, LIVE_STATES, type Status, type Task } from '../core/task.js';
 import { contextTag } from '../tasks/lists/visibility.js';
 import type { Chain, NewEntry } from './chain.js';
@@ -26,7 +27,15 @@ export interface TaskCopy {
   /** The first message, unless its run is not among `runs`. */
   message?: string;
   /** The latest run, after those earlier ones that the record does not have whole. */
-  runs: { runId: string; number: number; trail: AuditEntry[] }[];
+  runs: {
+    runId: string;
+    number: number;
+    trail: AuditEntry[];
+    /** The openings of the requests that were open when the run began. They are an earlier run's entries. */
+    handed?: AuditEntry[];
+  }[];
+  /** What a retry's usage includes of the task that failed, whose own row counts it. */
+  spentBefore?: Spend;
   /** Temporal had deleted an earlier run that the record does not have whole. */
   hasGap: boolean;
 }
@@ -53,7 +62,7 @@ export function saveCopies(writing: Writing, copies: TaskCopy[]): Promise<void> 
       if (before?.erasure) continue;
       const { row, remarks } = await saveTask(writer, copy, before);
       for (const entry of await unsaved(tx, entriesOf(copy, row, remarks))) entries.push(entry);
-      if (hasEnded(copy.task.status)) ended.push([row, copy.runs.flatMap(({ trail }) => trail)]);
+      if (hasEnded(copy.task.status)) ended.push([row, trailOfRuns(copy)]);
     }
     await writing.chain.append(tx, head, entries);
     for (const [row, trail] of ended) await markWithdrawn(tx, row, trail);
@@ -88,7 +97,7 @@ async function saveTask(
 ): Promise<{ row: TaskRow; remarks: AuditEntry[] }> {
   const { tx, head } = writer;
   const { task, runs } = copy;
-  const { runId, trail } = runs.at(-1) as TaskCopy['runs'][number];
+  const { runId } = runs.at(-1) as TaskCopy['runs'][number];
   if (before && (await isStale(tx, copy, runId, before))) return { row: before, remarks: [] };
 
   const caller = userTag(task.caller.id);
@@ -110,11 +119,12 @@ async function saveTask(
     erasure: null,
     erased_by: null,
     ...columnsOf(task, writer),
+    ...usageColumnsOf(task, copy.spentBefore),
   };
   await putRow(writer, row, before);
 
   const requests = task.status.state === 'input-required' ? task.status.round.requests : [];
-  const opened = openingsIn(trail);
+  const opened = openingsIn(trailOfRuns(copy));
   const open = requests.map((request) => openRowOf(request, row, task, opened));
   if (before?.state === 'input-required') {
     await tx.deleteFrom('open_requests').where('task_no', '=', row.no).execute();
@@ -154,17 +164,22 @@ async function isStale(tx: Db, copy: TaskCopy, runId: string, before: TaskRow): 
 
 /** The columns that follow a task's status. */
 function columnsOf(task: Task, { database }: Writing) {
-  const { status, assignee, usage, costUsd } = task;
+  const { status, assignee } = task;
   return {
     state: status.state,
     status_at: Date.parse(status.at),
     urgency: urgencyOf(status),
     assignee: assignee ? encodeName(assignee) : null,
-    input_tokens: Math.round(usage?.inputTokens ?? 0),
-    output_tokens: Math.round(usage?.outputTokens ?? 0),
-    cached_tokens: Math.round(usage?.cachedInputTokens ?? 0),
-    cost_usd: costUsd ?? null,
     content: database.sealing.seal(task),
+  } satisfies Partial<TaskRow>;
+}
+
+function usageColumnsOf({ usage, costUsd }: Task, before = NOTHING_SPENT) {
+  return {
+    input_tokens: Math.round((usage?.inputTokens ?? 0) - before.inputTokens),
+    output_tokens: Math.round((usage?.outputTokens ?? 0) - before.outputTokens),
+    cached_tokens: Math.round((usage?.cachedInputTokens ?? 0) - (before.cachedInputTokens ?? 0)),
+    cost_usd: costUsd === undefined ? null : roundUsd(costUsd - (before.costUsd ?? 0)),
   } satisfies Partial<TaskRow>;
 }
 
@@ -207,11 +222,18 @@ function openRowOf(
   opened: Map<string, AuditEntry>,
 ): OpenRequestRow {
   const roundId = status.state === 'input-required' ? status.round.roundId : '';
-  const { excludeRequester, approvedBy = [] } = request.kind === 'approval' ? request : {};
+  const {
+    excludeRequester,
+    approvedBy = [],
+    alsoExcluded = [],
+  } = request.kind === 'approval' ? request : {};
   const openTo = rolesFor(request).map((role) =>
     role === REQUESTER_ROLE ? row.caller : roleTag(role),
   );
-  const closedTo = [...approvedBy.map(userTag), ...(excludeRequester ? [row.caller] : [])];
+  const closedTo = [
+    ...[...approvedBy, ...alsoExcluded].map(userTag),
+    ...(excludeRequester ? [row.caller] : []),
+  ];
   const tool = toolOf(request);
   return {
     task_no: row.no,
@@ -227,7 +249,7 @@ function openRowOf(
 function entriesOf(copy: TaskCopy, row: TaskRow, remarks: AuditEntry[]): NewEntry[] {
   const { task, message, runs } = copy;
   const { metadata, contextId, status } = task;
-  const opened = openingsIn(runs.flatMap(({ trail }) => trail));
+  const opened = openingsIn(trailOfRuns(copy));
   const read = runs.flatMap(({ number: runNo, trail }) => {
     const idOf = identifier(row);
     return trail.map((entry): NewEntry => {
@@ -279,6 +301,10 @@ async function markWithdrawn(tx: Db, row: TaskRow, trail: AuditEntry[]): Promise
   for (const ids of chunksOf(left.map(identifier(row)))) {
     await tx.updateTable('entries').set({ outcome: 'withdrawn' }).where('id', 'in', ids).execute();
   }
+}
+
+function trailOfRuns({ runs }: TaskCopy): AuditEntry[] {
+  return [...(runs[0]?.handed ?? []), ...runs.flatMap(({ trail }) => trail)];
 }
 
 /** By round and key. */

@@ -4,6 +4,7 @@ import type { Caller } from '../core/caller.js';
 import { requestText } from '../core/plain-text.js';
 import type { RoundRequest, RoundResponse } from '../core/round.js';
 import { type Status, textOfParts } from '../core/task.js';
+import { wholeTrail } from './history/earlier-runs.js';
 import { readHistory } from './history/task-history.js';
 import { type Sighting, tasksInContext } from './lists/visibility.js';
 import { HISTORIES_AT_ONCE, type TaskStore } from './store.js';
@@ -38,9 +39,10 @@ export async function threadOf(
   if (own.length === 0) return undefined;
 
   own.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));
-  const told = own.map((history) => {
+  const told = await pLimit(HISTORIES_AT_ONCE).map(own, async (history) => {
     if (!history.log.input) return [];
-    const exchanges = exchangesIn(history.log.trail, caller);
+    // Without the record, so the exchanges of runs that Temporal has dropped are left out.
+    const exchanges = exchangesIn(await wholeTrail({ store }, history), caller);
     return JSON.stringify({
       request: clip(textOfParts(history.log.input.parts)),
       ...(exchanges.length > 0 && { exchanges }),

@@ -35,7 +35,7 @@ export async function readTranscript(
     if (earlier) return { ...page, entries: earlier.entries, next: earlier.next };
     break;
   }
-  const archived = await index?.transcript?.(keyOf(latest), from);
+  const archived = await index?.transcript(keyOf(latest), from);
   return { ...page, ...(archived ?? { next: oldest }) };
 }
 

@@ -95,7 +95,7 @@ export class Continuation {
   }
 
   #nextInput(): TaskInput {
-    const { push: _, retry: __, parts, thread, continued, ...input } = this.#deps.input;
+    const { push: _, parts, thread, continued, ...input } = this.#deps.input;
     return {
       ...input,
       format: TASK_FORMAT,

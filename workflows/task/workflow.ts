@@ -49,7 +49,7 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   CancellationScope.current().cancelRequested.catch(() => activities.stop());
   let state = continued?.state ?? initialState(workflowInfo().startTime, input.push);
   let opening: Entry[] = [];
-  if (retry) {
+  if (retry && !continued) {
     const { lastStep: _, ...meanwhile } = assemble(input, state);
     handleQueries(input, meanwhile);
     const loading = CancellationScope.nonCancellable(() => loadRetry(retry, state));

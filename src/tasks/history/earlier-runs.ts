@@ -1,6 +1,5 @@
 /** What a task's earlier runs hold: from Temporal while it keeps them, and from the record after that. */
 
-import type { TranscriptPage } from '../../core/api.js';
 import type { AuditEntry } from '../../core/audit.js';
 import type { TaskIndex, TaskKey } from '../lists/task-index.js';
 import type { ClosedRun, TaskStore } from '../store.js';
@@ -10,13 +9,7 @@ import { readRun, type TaskHistory, trailOf } from './task-history.js';
 export interface RunSources {
   store: TaskStore;
   /** Without it, the runs that Temporal has dropped are left out. */
-  index?: Pick<TaskIndex, 'trail'> & {
-    /** A page of the transcript, from the position `from` or the first after it. */
-    transcript?(
-      task: TaskKey,
-      from: number,
-    ): Promise<Pick<TranscriptPage, 'entries' | 'next'> | undefined>;
-  };
+  index?: Pick<TaskIndex, 'trail' | 'transcript'>;
 }
 
 type Run = Pick<Follower, 'execution' | 'log'>;

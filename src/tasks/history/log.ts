@@ -88,14 +88,19 @@ export class TaskLog {
     return this.input?.continued?.state.conversation.nextPosition ?? 0;
   }
 
-  /** When a round was opened, if that was in this run or the round was handed to it. */
-  openedAt(roundId: string): number | undefined {
-    const [first] = this.updates;
-    if (first?.state === 'input-required' && first.round.roundId === roundId) {
-      return this.input?.continued?.state.rounds.open?.openedAt;
-    }
-    const opening = this.trail.find((entry) => 'roundId' in entry && entry.roundId === roundId);
-    return opening && Date.parse(opening.at);
+  /** The requests that were open when the run began, as entries from when their round was opened. */
+  get handedRequests(): AuditEntry[] {
+    const { published, rounds } = this.input?.continued?.state ?? {};
+    if (published?.status.state !== 'input-required' || !rounds?.open) return [];
+    const { roundId, requests } = published.status.round;
+    const at = new Date(rounds.open.openedAt).toISOString();
+    return requests.map((request) => ({
+      type: 'input.requested',
+      at,
+      actor: RUNTIME_ACTOR,
+      roundId,
+      request,
+    }));
   }
 
   /** Whether a reply or a command with this id has been stored. */

@@ -1,4 +1,4 @@
-import type { TaskQuery } from '../../core/api.js';
+import type { TaskQuery, TranscriptPage } from '../../core/api.js';
 import type { AuditEntry } from '../../core/audit.js';
 import type { Caller } from '../../core/caller.js';
 import type { Task, TaskPage } from '../../core/task.js';
@@ -22,6 +22,8 @@ export interface TaskKey {
   firstRunId: string;
 }
 
+export type ArchivedPage = Pick<TranscriptPage, 'entries' | 'next'>;
+
 /** A task with its first message and its whole trail. It is all that is left once Temporal has dropped it. */
 export interface TaskStory {
   task: Task;
@@ -41,6 +43,8 @@ export interface TaskIndex {
   trail(task: TaskKey, beforeRun: number): Promise<AuditEntry[]>;
   /** A caller has been shown the task, so their next list must not be behind it. */
   shown(task: Task): void;
+  /** What it keeps of the transcript of earlier runs, from the position `from` or the first after it. */
+  transcript(task: TaskKey, from: number): Promise<ArchivedPage | undefined>;
   /** False, and at once, while the database is away. */
   wasErased(taskId: string): Promise<boolean>;
 }
