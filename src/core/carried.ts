@@ -1,6 +1,7 @@
 import type { JsonObject } from './json.js';
 import type { Note } from './notes.js';
 import type { Refusal } from './reply.js';
+import type { CallFate } from './snapshot.js';
 import type { Spend } from './spending.js';
 import type { Grant, Status } from './task.js';
 
@@ -20,7 +21,7 @@ export interface CarriedState {
   commandIds: string[];
   /**
    * The call that has begun and has no result yet, by its idempotency key. `ungated` is set if it
-   * needed no approval, and has yet to get its entry in the trail.
+   * needed no approval, and has yet to get its entry in the trail. Its `outcome` holds if it goes no further.
    */
-  openCall?: { key: string; ungated?: { tool: string; args: JsonObject } };
+  openCall?: { key: string; ungated?: { tool: string; args: JsonObject; outcome: CallFate } };
 }

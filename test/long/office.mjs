@@ -28,6 +28,12 @@ function tip(args, context) {
   return new Promise(() => {});
 }
 
+/** It asks in mid-run, unless its task is a retry. */
+function stall(args, context) {
+  const done = record('stall', args, context);
+  return context.retryOf ? done : inputRequired({ requests: { more: question } });
+}
+
 /** It ends once the test has made the file TASK.go. */
 async function slow(args, context) {
   record('slow', args, context);
@@ -58,6 +64,7 @@ export default [
     parameters: { type: 'object', properties: { price: { type: 'number' } }, required: ['price'] },
     needs: { price: 'quote' },
   }),
+  tool('stall', { run: stall }),
   tool('slow', { run: slow }),
   tool('build', { run: build }),
   tool('break', { run: () => Promise.reject(new Error('Broken.')) }),

@@ -11,11 +11,24 @@ const ROLES = {
   stranger: ['sre'],
   lead: ['finance'],
   deputy: ['finance'],
+  chief: ['operator', 'finance'],
 };
 const secret = `whsec_${Buffer.from('made-up-signing-secret').toString('base64')}`;
 
+export const APPROVE = { action: 'approve' };
+export const ALWAYS = { action: 'approve', always: true };
+
+export const times = <T>(count: number, make: (n: number) => T) =>
+  Array.from({ length: count }, (_, n) => make(n));
 export const call = (tool: string, args = {}) => ({ tool, args });
 export const types = (entries) => entries.map(({ type }) => type);
+
+/** Calls a waiting tool back. */
+export async function post(url: string, body: object) {
+  const headers = { 'content-type': 'application/json' };
+  const response = await fetch(url, { method: 'POST', headers, body: JSON.stringify(body) });
+  return { ...(await response.json()), http: response.status };
+}
 
 /** An agent with the tools of office.mjs, people with roles, and two receivers. Nothing runs yet. */
 export async function createOffice({ env = {}, manifest = {} } = {}) {
@@ -33,8 +46,8 @@ export async function createOffice({ env = {}, manifest = {} } = {}) {
     ],
     ...manifest,
   };
-  const files = { 'office.mjs': await readFile(new URL('office.mjs', import.meta.url), 'utf8') };
-  const agent = await createAgent({ env, manifest: base, files });
+  const source = await readFile(new URL('office.mjs', import.meta.url), 'utf8');
+  const agent = await createAgent({ env, manifest: base, files: { 'office.mjs': source } });
 
   function as(name: string) {
     const headers = bearer(`${name}-token`);
@@ -66,6 +79,7 @@ export async function createOffice({ env = {}, manifest = {} } = {}) {
     people,
     receiver,
     base,
+    source,
     /** The caller starts a task whose model plays these turns, and then says "Done." A list is of calls. */
     async play(turns, options = {}) {
       const steps = turns.map((turn) => (Array.isArray(turn) ? { calls: turn } : turn));

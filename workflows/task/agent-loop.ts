@@ -157,7 +157,10 @@ function effectsOf(run: Run): Effects {
       // If it is run again, it begins anew, and so does its time to wait.
       if (outcome.type === 'unknown') state.wait = undefined;
       const goesOn = outcome.type === 'asks' || outcome.type === 'waits';
-      if (goesOn && !consent) state.openCall.ungated = { tool: proposal.tool, args: action.args };
+      if (goesOn && !consent) {
+        const soFar = outcome.type === 'asks' ? 'failed' : 'unknown';
+        state.openCall.ungated = { tool: proposal.tool, args: action.args, outcome: soFar };
+      }
       return outcome;
     },
     report({ proposal: { tool }, approval, action }, outcome) {

@@ -18,8 +18,8 @@ export interface ScheduledCall {
   resumed: boolean;
 }
 
-/** `paused`: the tool will be called again. `put-off`: it was not called, and may yet be. */
-export type CallEnd = CallFate | 'paused' | 'put-off';
+/** `asks`, `waits`: the tool will be called again. `put-off`: it was not called, and may yet be. */
+export type CallEnd = CallFate | 'asks' | 'waits' | 'put-off';
 
 export function scheduledCall(request: RunRequest): ScheduledCall {
   const { idempotencyKey: key, proposal, action, consent, resumption } = request;
@@ -55,7 +55,7 @@ export function callEnd(
     case 'unknown':
       return 'unknown';
     default:
-      return 'paused';
+      return outcome.type;
   }
 }
 
@@ -92,7 +92,7 @@ export class Calls {
   inherit({ openCall }: CarriedState): void {
     const { key = '', ungated } = openCall ?? {};
     this.openKey = openCall?.key;
-    this.#open = ungated && { key, ...ungated, outcome: 'failed', begun: true };
+    this.#open = ungated && { key, ...ungated, begun: true };
   }
 
   approved({ tool, args }: ApprovalRequest): void {
@@ -116,11 +116,12 @@ export class Calls {
     if (end === 'succeeded' || end === 'failed' || end === 'not-run') this.openKey = undefined;
     const call = this.#open;
     if (!call) return;
-    if (end === 'paused') call.outcome = 'failed';
+    // One that waits for something outside has set that going.
+    if (end === 'asks' || end === 'waits') call.outcome = end === 'asks' ? 'failed' : 'unknown';
     else if (end === 'put-off' || end === 'not-run')
       call.outcome = call.begun ? 'failed' : 'not-run';
     else call.outcome = end;
-    if (end !== 'paused' && end !== 'put-off') this.#close(at);
+    if (end !== 'asks' && end !== 'waits' && end !== 'put-off') this.#close(at);
   }
 
   /** The turn is over, so a call that was to go on never will. */
