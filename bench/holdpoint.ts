@@ -7,7 +7,7 @@ import { ask, type Provider } from '../test/support/provider/index.js';
 import { launch, type Running, scratchFolder } from './processes.js';
 import { METRICS_LINE, type Server } from './server.js';
 
-const CLI = fileURLToPath(new URL('../dist/src/cli/main.js', import.meta.url));
+export const CLI = fileURLToPath(new URL('../dist/src/cli/main.js', import.meta.url));
 
 export interface Setting {
   /** The Temporal CLI. */
@@ -16,7 +16,7 @@ export interface Setting {
 }
 
 /** An agent with default settings, and a deadline so that it sets a timer as the baselines do. */
-export function writeAgent({ provider }: Setting): string {
+export function writeAgent({ provider }: Setting, more: object = {}): string {
   const dir = scratchFolder();
   const driver = 'murmur/driver-anthropic';
   const manifest = {
@@ -36,6 +36,7 @@ export function writeAgent({ provider }: Setting): string {
       system_prompt: 'Ask before you deploy.',
     },
     lifecycle: { input_timeout_secs: 86_400 },
+    ...more,
   };
   writeFileSync(join(dir, 'murmur.yaml'), JSON.stringify(manifest));
   return dir;
@@ -44,12 +45,17 @@ export function writeAgent({ provider }: Setting): string {
 /** `address` absent: with its embedded server. */
 export function startCommand(
   command: 'run' | 'worker' | 'gateway',
-  { program, dir, address = '' }: { program: string; dir: string; address?: string },
+  {
+    program,
+    dir,
+    address = '',
+    env,
+  }: { program: string; dir: string; address?: string; env?: NodeJS.ProcessEnv },
 ): Promise<Running> {
   return launch([process.execPath, CLI, command], {
     ready: /^holdpoint: (?:url (\S+)|worker ready)/,
     cwd: dir,
-    env: { TEMPORAL_CLI: program, TEMPORAL_ADDRESS: address },
+    env: { TEMPORAL_CLI: program, TEMPORAL_ADDRESS: address, ...env },
   });
 }
 

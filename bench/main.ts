@@ -5,10 +5,20 @@ import { idleAgents } from './agents.js';
 import { cycles } from './cycles.js';
 import type { Row } from './measure.js';
 import { removeScratch, stopAll } from './processes.js';
+import { recordCycles, recordSize } from './record.js';
 import { startUp } from './start-up.js';
 import { waiting } from './waiting.js';
 
-const PARTS = new Map(Object.entries({ cycles, start: startUp, waiting, agents: idleAgents }));
+const PARTS = new Map(
+  Object.entries({
+    cycles,
+    start: startUp,
+    waiting,
+    agents: idleAgents,
+    'record-cycles': recordCycles,
+    'record-size': recordSize,
+  }),
+);
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys()];
 const unknown = names.find((name) => !PARTS.has(name));
@@ -36,5 +46,5 @@ try {
 
 function format({ what, measured, target, met }: Row): string {
   const verdict = target ? `${met ? 'met' : 'MISSED'}: ${target}` : '';
-  return `${what.padEnd(38)}${measured.padEnd(24)}${verdict}`.trimEnd();
+  return `${what.padEnd(48)}${measured.padEnd(24)}${verdict}`.trimEnd();
 }

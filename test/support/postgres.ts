@@ -47,9 +47,11 @@ export function findPostgres() {
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
 
 /** A real server on loopback. Once killed, it stays down until it is started. */
-export async function startPostgres(settings = ['fsync=off']) {
+export async function startPostgres({
+  settings = ['fsync=off'],
+  dir = mkdtempSync(join(tmpdir(), 'holdpoint-postgres-')),
+} = {}) {
   const bin = findPostgres();
-  const dir = mkdtempSync(join(tmpdir(), 'holdpoint-postgres-'));
   if (USER) chownSync(dir, USER.uid, USER.gid);
   const options = { ...USER, cwd: dir, env: {} };
   const setUp = [
@@ -59,7 +61,11 @@ export async function startPostgres(settings = ['fsync=off']) {
     '--encoding=UTF8',
     '--no-locale',
   ];
-  await once(spawn(join(bin, 'initdb'), [...setUp, dir], { ...options, stdio: 'ignore' }), 'exit');
+  if (!existsSync(join(dir, 'PG_VERSION')))
+    await once(
+      spawn(join(bin, 'initdb'), [...setUp, dir], { ...options, stdio: 'ignore' }),
+      'exit',
+    );
   const { grpc: port } = await reservePorts();
   const url = `postgres://holdpoint@${LOOPBACK}:${port}/postgres`;
   const all = [
@@ -70,8 +76,8 @@ export async function startPostgres(settings = ['fsync=off']) {
   ];
   let server: ReturnType<typeof spawn> | undefined;
 
-  async function query(text: string, values?: unknown[]) {
-    const client = new pg.Client(url).on('error', () => {});
+  async function query(text: string, values?: unknown[], database = 'postgres') {
+    const client = new pg.Client(url.replace(/postgres$/, database)).on('error', () => {});
     await client.connect();
     return (await client.query(text, values).finally(() => client.end())).rows;
   }
