@@ -10,9 +10,12 @@ x-half: &half
   stop_grace_period: 20s
   depends_on:
     namespace: { condition: service_completed_successfully }
+    record: { condition: service_completed_successfully }
 
 x-half-environment: &half-environment
   TEMPORAL_ADDRESS: temporal:7233
+  HOLDPOINT_DATABASE_URL: postgres://temporal@postgres/holdpoint
+  PGPASSWORD: &postgres-password ${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}
   HOLDPOINT_KEY: ${HOLDPOINT_KEY:?make one with openssl rand -hex 32}
   HOLDPOINT_ENCRYPTION_KEY: ${HOLDPOINT_ENCRYPTION_KEY:-}
   HOLDPOINT_TEMPORAL_UI: http://localhost:8233
@@ -28,6 +31,7 @@ services:
     <<: *half
     environment:
       <<: *half-environment
+      HOLDPOINT_SIGNING_KEY: ${HOLDPOINT_SIGNING_KEY:-}
       OPERATOR_TOKEN: ${OPERATOR_TOKEN:?make one with openssl rand -hex 32}
       CI_TOKEN: ${CI_TOKEN:?make one with openssl rand -hex 32}
     ports: ["127.0.0.1:8080:8080"]
@@ -71,7 +75,7 @@ services:
       DB_PORT: "5432"
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal
-      POSTGRES_PWD: &postgres-password ${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}
+      POSTGRES_PWD: *postgres-password
       BIND_ON_IP: 0.0.0.0
       DYNAMIC_CONFIG_FILE_PATH: /etc/temporal/tuning.yaml
     configs:
@@ -102,8 +106,21 @@ services:
         migrate temporal temporal
         migrate temporal_visibility visibility
 
+  # Creates the record's database, also on a volume from before there was one.
+  record:
+    image: &postgres-image postgres:16.11-bookworm
+    restart: on-failure:5
+    depends_on:
+      postgres: { condition: service_healthy }
+    environment:
+      PGHOST: postgres
+      PGUSER: temporal
+      PGPASSWORD: *postgres-password
+    entrypoint: [sh, -euc]
+    command: ["psql --dbname holdpoint --command 'select 1' 2>/dev/null || createdb holdpoint"]
+
   postgres:
-    image: postgres:16.11-bookworm
+    image: *postgres-image
     restart: unless-stopped
     environment:
       POSTGRES_USER: temporal

@@ -51,7 +51,7 @@ export async function multiply(location: Location, times: number): Promise<void>
           cached_tokens, cost_usd, content, erasure, erased_by
           from tasks where no > ${first} and no <= ${Math.min(first + 2000, tasks)}`);
         await run(`insert into entries select seq + ${copy * length}, task_no + ${no}, run_no, type, at - ${ago},
-          digest, hash, '${mark}' || substr(id, 3), content, waited_ms, actor, tool, restricted,
+          digest, hash, id || '${mark}', content, waited_ms, actor, tool, restricted,
           replace(replace(words, 'ord-1', 'ord-${copy + 1}'), 'tsk_', 'tsk_${mark}'), kind, roles, outcome
           from entries where task_no > ${first} and task_no <= ${Math.min(first + 2000, tasks)}`);
       }

@@ -73,7 +73,7 @@ test('with the database down, tasks start, pause, take replies and end, and the 
 
 test('gateways and database are killed at random, and the record ends up equal to the histories', async () => {
   const chance = randomFor(15, 'record');
-  const random = () => chance.between(0, 1000) / 1000;
+  const random = () => chance.below(1000) / 1000;
   const from = new Date().toISOString();
   let killing = true;
 
