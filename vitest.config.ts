@@ -14,7 +14,9 @@ const SLOW = `record/postgres record/sqlite record/crashes
   ops/history-limit inbox/sign-in access/people tools/isolation notifications/channels cli/run
   tasks/lifecycle ops/encryption inbox/views tasks/crash examples/tools rounds/no-worker ops/soak
   tasks/murmur-manifests notifications/waiting tasks/no-worker rounds/deploys tasks/long ops/backup
-  ops/outage rounds/crash upgrade/upgrade`.split(/\s+/);
+  ops/outage rounds/crash drivers/spending drivers/compaction drivers/schedules upgrade/upgrade`.split(
+  /\s+/,
+);
 
 /** Starts the slow files first, so that none is left to run alone at the end. */
 class SlowFirst extends BaseSequencer {

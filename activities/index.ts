@@ -11,6 +11,7 @@ import { createModelActivities } from './model/index.js';
 import { publicUrlOf } from './notifications/channels.js';
 import { createCourierActivities } from './notifications/index.js';
 import { readLastStep } from './retry.js';
+import { createScheduleActivities } from './schedules.js';
 import { loadTools, type ToolSummary } from './tools/index.js';
 import type { Activities, AgentSetup } from './types.js';
 
@@ -77,6 +78,7 @@ export async function createActivities(
     runTool: runCall,
     ...hooks.activities,
     ...courier,
+    ...createScheduleActivities(dependencies),
     ...createAdmissionActivities({ client, agent: config.name, stopping }),
   };
   return { activities, tools: tools.summaries, close: tools.close };

@@ -2,7 +2,7 @@ import type { Prepared, Proposal, RunOutcome, RunRequest } from '../src/core/cal
 import type { Cursor, Delivery, Progress, Survey } from '../src/core/courier.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
 import type { ExplanationInput } from '../src/core/notes.js';
-import type { Piece } from '../src/core/protocol.js';
+import type { Piece, Schedule } from '../src/core/protocol.js';
 import type { WaitPolicy } from '../src/core/round.js';
 import type { Budget, Spend } from '../src/core/spending.js';
 import type { Retry, TaskContext } from '../src/core/task.js';
@@ -73,6 +73,13 @@ export interface AdmissionActivities {
   awaitEnd(taskId: string): Promise<void>;
 }
 
+export type ScheduledStart = { taskId: string } | { skippedFor: string };
+
+export interface ScheduleActivities {
+  /** Starts the schedule's task for one time. Doing so again for the same `id` starts nothing. */
+  startScheduled(schedule: Schedule, time: { id: string; at: string }): Promise<ScheduledStart>;
+}
+
 export interface CourierActivities {
   /** Finds the next delivery of each receiver that is not `busy` with one. It sends nothing. */
   survey(taskId: string, progress: Progress, busy: string[]): Promise<Survey>;
@@ -85,6 +92,7 @@ export type Activities = SetupActivities &
   ToolActivities &
   HookActivities &
   AdmissionActivities &
+  ScheduleActivities &
   CourierActivities & {
     /**
      * `runCall`, under a name that only workers know which send a heartbeat before they call a tool

@@ -5,12 +5,28 @@ import {
   ApplicationFailure,
   isCancellation,
   proxyActivities,
+  workflowInfo,
 } from '@temporalio/workflow';
-import type { Activities } from '../activities/types.js';
+import type { Activities, ScheduledStart } from '../activities/types.js';
 import type { ExplanationInput } from '../src/core/notes.js';
+import type { ScheduledInput } from '../src/core/protocol.js';
 import { spendOf } from '../src/core/spending.js';
 import { heartbeatTimeout } from './activity-options.js';
 import { holdIfTooNew } from './rules.js';
+
+const SCHEDULED_TIME = { name: 'TemporalScheduledStartTime', type: 'DATETIME' } as const;
+
+/** What a schedule starts each time that it is due. */
+export async function scheduled({ format, schedule }: ScheduledInput): Promise<ScheduledStart> {
+  holdIfTooNew(format);
+  const { firstExecutionRunId: id, typedSearchAttributes, startTime } = workflowInfo();
+  const at = (typedSearchAttributes.get(SCHEDULED_TIME) ?? startTime).toISOString();
+  return proxyActivities<Activities>({
+    summary: 'Start the task',
+    startToCloseTimeout: '30s',
+    retry: { maximumInterval: '1 minute' },
+  }).startScheduled(schedule, { id, at });
+}
 
 /** Has the agent answer one comment that asks why. Someone is waiting, so it soon gives up and says so. */
 export async function explanation(input: ExplanationInput): Promise<void> {

@@ -1,5 +1,5 @@
 export { admission } from './admission/workflow.js';
 export { courier, lookout } from './delivery/courier.js';
 export { postscript } from './delivery/late-notes.js';
-export { explanation } from './helpers.js';
+export { explanation, scheduled } from './helpers.js';
 export { task } from './task/workflow.js';

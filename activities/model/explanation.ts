@@ -55,7 +55,7 @@ export class Explanations {
     const { execution } = history;
     const workflow = this.#store.client.workflow.getHandle(execution.workflowId, execution.runId);
     const { overBudget, ...tail } = await workflow.query<ContextState>(CONTEXT_QUERY);
-    if (overBudget && asksBefore(comment, history) >= ASKS_OVER_BUDGET) {
+    if (overBudget && asked.asksBefore >= ASKS_OVER_BUDGET) {
       throw fatal(
         `The task has spent its budget, and has explained ${ASKS_OVER_BUDGET} times since it began to wait.`,
       );
@@ -82,16 +82,20 @@ export class Explanations {
   /** `undefined` if the comment has its explanation, or the task is gone. */
   async #find({
     taskId,
-    runId,
     commentId,
-  }: ExplanationInput): Promise<{ history: TaskHistory; comment: Comment } | undefined> {
+  }: ExplanationInput): Promise<
+    { history: TaskHistory; comment: Comment; asksBefore: number } | undefined
+  > {
     const history = await readHistory(this.#store, taskId, OPERATOR).catch(orAbsent);
     if (!history || isExplained(history, commentId)) return undefined;
-    const holder = history.notes.has(commentId)
-      ? history
-      : await readRun(this.#store, { workflowId: taskId, runId });
+    // A later run knows an earlier one's comments only by their ids.
+    let holder: TaskHistory | undefined = history;
+    while (holder?.previousRunId && holder.notes.get(commentId)?.inherited) {
+      holder = await readRun(this.#store, { workflowId: taskId, runId: holder.previousRunId });
+    }
     const comment = holder?.notes.get(commentId)?.note;
-    return comment?.type === 'comment.added' ? { history, comment } : undefined;
+    if (!holder || comment?.type !== 'comment.added') return undefined;
+    return { history, comment, asksBefore: asksBefore(comment, holder) };
   }
 
   async #ask(

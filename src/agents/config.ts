@@ -1,4 +1,5 @@
 import type { JsonObject } from '../core/json.js';
+import type { Schedule } from '../core/protocol.js';
 import type { Decision, OnTimeout, RoundRequest } from '../core/round.js';
 import type { Budget } from '../core/spending.js';
 import type { Logger } from '../lib/log.js';
@@ -42,6 +43,7 @@ export interface Config {
   hooks: HookArtifact[];
   lifecycle: Lifecycle;
   budget?: Budget;
+  schedules?: Schedule[];
   notifications: Notification[];
 }
 

@@ -11,10 +11,10 @@ import { checkProviderOptions } from './manifest/driver-rules.js';
 import { Field } from './manifest/field.js';
 import {
   budget,
-  checkBudget,
   compactionWith,
   context,
   price,
+  schedules,
   toCompaction,
   toPrice,
 } from './manifest/long-tasks.js';
@@ -22,6 +22,7 @@ import { Report } from './manifest/report.js';
 import {
   checkAccess,
   checkHeaderNames,
+  checkLongTasks,
   checkToolSettings,
   refuseRepeats,
 } from './manifest/rules.js';
@@ -102,6 +103,7 @@ const definitionSchema = section({
   context,
   compaction: compactionWith({ model: opaque }),
   budget,
+  schedules,
 });
 
 const serverSchema = section({ name: shared.artifactName, ...shared.toolSettings });
@@ -171,7 +173,7 @@ export function readDefinition(
   checkModel(model, report);
   const summariser = root.at('compaction', 'model');
   if (summariser.given) checkModel(summariser, report);
-  checkBudget(root.at('budget'), report);
+  checkLongTasks(root, report);
   const providerOptions = readProviderOptions(root.at('providerOptions'), report);
   const tools = readTools(root.at('tools'), location, report);
   const hooks = root.at('hooks');
@@ -208,6 +210,7 @@ export function readDefinition(
       ),
     },
     budget: definition.budget,
+    schedules: definition.schedules,
     tools,
     hooks: hookSets.map(({ label, value }) => ({ name: label, location, hooks: value })),
     lifecycle: toLifecycle(definition.lifecycle),

@@ -83,7 +83,9 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
     case 'call.ran':
       return `${entry.tool}, which needed no approval, ${FATES[entry.outcome]}.`;
     case 'comment.added':
-      return `${who} commented ${quote(entry.text)}.`;
+      if (entry.failed) return oneLine(entry.text, 2 * QUOTE_LENGTH);
+      if (entry.explains) return `The agent, in its own words, explained ${quote(entry.text)}.`;
+      return `${who} ${entry.ask ? 'asked the agent' : 'commented'} ${quote(entry.text)}.`;
     case 'hook.failed':
       return withCause(`The hook ${entry.hook} failed`, entry.message);
     case 'delivery.abandoned':

@@ -42,8 +42,6 @@ export const AGENT_ACTOR = 'agent';
 export interface ExplanationInput {
   format: number;
   taskId: string;
-  /** The run whose history has the comment. */
-  runId: string;
   commentId: string;
 }
 

@@ -16,6 +16,7 @@ import { UserError } from '../core/errors.js';
 import { taskQueueOf } from '../core/protocol.js';
 import type { WorkerSinks } from '../core/sinks.js';
 import { renewWatch } from '../tasks/admission.js';
+import { syncSchedules } from '../tasks/schedules.js';
 import { tracingIsOn } from '../telemetry/exporter.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { EncryptionCodec } from '../temporal/codec.js';
@@ -83,6 +84,7 @@ export async function startWorkers(configs: Config[], deps: WorkerDeps): Promise
         await loadAgent(config, { ...deps, stopping: stopping.signal }, configs.length > 1),
       );
     }
+    await syncSchedules(client, configs, log);
     const SharingWorker = withOneSandbox(Worker);
     const shared = await sharedOptions(deps, heartbeats);
     for (const agent of agents) {

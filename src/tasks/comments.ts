@@ -34,7 +34,6 @@ export async function addComment(
   const { taskId } = history.task;
   const id = hashId('cmt', [caller.id, taskId, idempotencyKey, text, ...(ask ? [{ key }] : [])]);
   const repeat = history.notes.has(id);
-  let { runId } = history.execution;
   if (!repeat) {
     if (countOf(history.notes, 'comment.added') >= LIMITS.taskMessages) {
       throw new TaskError('invalid', `A task takes ${LIMITS.taskMessages} comments at most.`);
@@ -43,10 +42,10 @@ export async function addComment(
     const asking = ask && { ask, roundId: roundToExplain(history.task, message), key };
     const note: Comment = { id, type: 'comment.added', at, text, ...actedBy(caller), ...asking };
     await writeNote(store, history, note);
-    ({ runId } = (await untilNoted(store, taskId, note)).execution);
+    await untilNoted(store, taskId, note);
   }
   // A repeat does these too, since the gateway that took the first may have died just here.
-  if (ask) await startExplanation(store, history.task, { runId, commentId: id });
+  if (ask) await startExplanation(store, history.task, id);
   await wakeCourier(store, history);
   return { id, repeat };
 }
@@ -72,15 +71,15 @@ function roundToExplain({ status }: Task, { roundId, key }: NewComment): string 
 async function startExplanation(
   { client }: TaskStore,
   { taskId, agent }: Task,
-  comment: Pick<ExplanationInput, 'runId' | 'commentId'>,
+  commentId: string,
 ): Promise<void> {
   await callTemporal(client, () =>
     client.workflow.start(EXPLANATION_WORKFLOW, {
-      workflowId: explanationIdOf(taskId, comment.commentId),
+      workflowId: explanationIdOf(taskId, commentId),
       workflowIdConflictPolicy: 'USE_EXISTING',
       taskQueue: taskQueueOf(agent),
       staticSummary: 'Has the agent explain a request',
-      args: [{ format: TASK_FORMAT, taskId, ...comment } satisfies ExplanationInput],
+      args: [{ format: TASK_FORMAT, taskId, commentId } satisfies ExplanationInput],
     }),
   );
 }

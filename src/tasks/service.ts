@@ -6,6 +6,7 @@ import type {
   CommentAcknowledgement,
   NewComment,
   NewMessage,
+  ScheduleSummary,
   TranscriptPage,
 } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
@@ -25,6 +26,7 @@ import { PushConfigs } from './push.js';
 import { latestReceipt, type Receipt, type WatchOptions, watch } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
 import { retryTask } from './retry.js';
+import { listSchedules } from './schedules.js';
 import { type FirstMessage, startTask } from './start.js';
 import { revokeGrant, type SteeringReceipt, steerTask } from './steer.js';
 import type { FoundTask, TaskStore } from './store.js';
@@ -169,6 +171,10 @@ export class TaskService {
 
   list(request: ListRequest, caller: Caller): Promise<TaskPage> {
     return this.#deps.index.list(request, { caller, agents: this.#deps.store.agents });
+  }
+
+  schedules(agents: Config[]): Promise<ScheduleSummary[]> {
+    return listSchedules(this.#deps.store.client, agents);
   }
 
   /** For `after_task: exit`: resolves once a task of `agent` has ended, and for a while none has been live. */

@@ -6,7 +6,7 @@ import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { STORE_FOLDER } from '../agents/artifacts/store.js';
 import { TOOLCHAIN_FOLDER } from '../agents/artifacts/toolchain.js';
-import type { Authentication, Config, ServiceConfig } from '../agents/config.js';
+import type { Authentication, Config, Inference, ServiceConfig } from '../agents/config.js';
 import type { ToolCallEvent } from '../core/hooks.js';
 import { credentialsOf, readToken } from '../gateway/auth/credentials.js';
 
@@ -77,13 +77,22 @@ function forTest(agent: Config, { script, notifications, callsDir }: Setup): Con
   }
   return {
     ...agent,
-    inference: {
-      ...inference,
-      ...(script && { driver: { artifact: 'holdpoint/driver-scripted', api: 'scripted', script } }),
-    },
+    inference: script ? scripted(inference, script) : inference,
+    schedules: [],
     hooks: [...hooks, { name: 'holdpoint/testing', hooks: { onToolCall }, location: 'the test' }],
     lifecycle: { ...lifecycle, afterTask: 'sleep' },
     notifications: notifications ? agent.notifications : [],
+  };
+}
+
+/** No real model is called, for a summary either, and a budget in USD needs no price. */
+function scripted(inference: Inference, script: string): Inference {
+  const { compaction, price = { input: 0, output: 0 } } = inference;
+  return {
+    ...inference,
+    driver: { artifact: 'holdpoint/driver-scripted', api: 'scripted', script },
+    compaction: compaction && { ...compaction, driver: undefined },
+    price,
   };
 }
 
@@ -114,6 +123,7 @@ function withTestCredentials(
       agents: agents?.map(rename),
     }));
   return {
+    auditorRoles: declared?.auditorRoles,
     credentials: [...kept, ...added.map(([name, roles]) => ({ name, roles, delegate: false }))],
   };
 }

@@ -7,8 +7,10 @@ import { defaultSettingsMiddleware, simulateReadableStream, wrapLanguageModel } 
 import { pino } from 'pino';
 import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
+import { summarise } from '../../activities/model/compaction.js';
 import { openProvider } from '../../activities/model/provider.js';
 import { Meter } from '../../activities/model/spending.js';
+import { summaryEntry } from '../../src/core/compaction.js';
 import { ask, startProvider, type Turn } from '../support/provider/index.js';
 
 // What differs for a model that the user brings. conversation.test.ts has what is the same.
@@ -94,6 +96,44 @@ function playing(specificationVersion: string, chunks: object[]) {
 const twoCalls = { calls: [...ask('A?').calls, { tool: 'constructor' }], reasoning: 'Unsure.' };
 
 describe.each(Object.entries({ gemini, bedrock, claude, gpt }))('%s', (_name, model) => {
+  test('says when it overflows, writes a summary, and reasons on after it', async () => {
+    const steps = ({ tools, turn }) =>
+      tools.length > 0 && turn === 0 ? twoCalls : { text: 'Fine.' };
+    const { cue } = provider.script(steps, { window: 2000 });
+    const next = await open(model);
+    const call = {
+      signal: new AbortController().signal,
+      onText() {},
+      onRestart() {},
+      meter: new Meter(),
+    };
+    const opening = [
+      { role: 'system', tools: [ASK] },
+      { role: 'user', parts: [{ text: cue }] },
+    ];
+    async function withTurn(context, text) {
+      const { entry } = await next(context, call);
+      const calls = entry.content.filter(({ type }) => type === 'tool-call');
+      const results = calls.map(({ toolCallId, toolName }) => ({
+        role: 'tool',
+        toolCallId,
+        toolName,
+        text,
+      }));
+      return [...context, entry, ...results];
+    }
+
+    const long = await withTurn(opening, 'word '.repeat(1000));
+    await expect(next(long, call)).rejects.toThrow('context-limit');
+    const summary = await summarise(long, { model: next, threshold: 0.8 }, call);
+    const steered = { role: 'user', parts: [{ text: 'Hurry.' }] };
+    const after = await withTurn(
+      [...opening, summaryEntry(long.slice(2), summary), steered],
+      'No.',
+    );
+    expect((await next(after, call)).entry.content).toMatchObject([{ text: 'Fine.' }]);
+  });
+
   test.each([
     ['as it is', model],
     ['in middleware', wrapped(model)],

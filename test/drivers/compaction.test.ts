@@ -208,3 +208,14 @@ test('texts that are fitted stay within their room, and those under an equal sha
     { seed: 16 },
   );
 });
+
+test('a new worker goes on from the summary, exactly where the last one left off', async () => {
+  const turns = [...pages(4), { reasoning: 'I must ask.', ...ask('More?') }, DONE];
+  const chat = provider.script(inOrder(turns), { window: 10_000 });
+  const task = await agent.send(chat.cue);
+  await service.restart();
+  expect(textOf(await agent.reply(task, 'No.'))).toBe('Done.');
+  const [before, after] = chat.requests.slice(-2);
+  expect(before.userTexts[0]).toContain('The summary.');
+  expect(after.messages.slice(0, before.messages.length)).toEqual(before.messages);
+});

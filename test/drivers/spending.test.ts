@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { pricerFor } from '../../activities/model/spending.js';
 import { formatUsd } from '../../src/core/spending.js';
+import { logOf } from '../replay/corpus.js';
 import { refusal, roundOf, stateOf, statusText, textOf } from '../support/a2a.js';
 import { createAgent } from '../support/agent.js';
 import { ask } from '../support/provider/index.js';
+import { temporalClient } from '../support/temporal.js';
 import { call, inOrder, longAgents } from './long-agents.js';
 
 const price = { input: 10, output: 50, cached_input: 1, cache_write: 20 };
@@ -150,10 +152,28 @@ describe('a budget', () => {
   });
 });
 
-test('cost is read with no worker', async () => {
-  const task = await service.on('priced').send(provider.script([{ ...ask('Sure?'), usage }]).cue);
+test('cost is read with no worker, and a call that was lost with its worker is estimated', async () => {
+  const priced = service.on('priced');
+  const waiting = await priced.send(provider.script([{ ...ask('Sure?'), usage }]).cue);
+  const lost = { chunks: ['word '.repeat(800), new Promise(() => {})] };
+  const chat = provider.script(({ attempt }) => (attempt === 0 ? lost : DONE));
+  const task = await priced.send(chat.cue, { returnImmediately: true });
+  const workflow = temporalClient().workflow.getHandle(task.id);
+  const heartbeat = async () =>
+    (await workflow.describe()).raw.pendingActivities[0]?.heartbeatDetails;
+  await expect.poll(heartbeat).toBeTruthy();
+
   await worker.kill();
-  expect((await service.detail(task)).costUsd).toBe(0.61);
+  expect((await service.detail(waiting)).costUsd).toBe(0.61);
+  await service.start('worker');
+  await priced.reaches(task, 'COMPLETED');
+  expect((await service.detail(task)).usage).toMatchObject({ outputTokens: 2000, estimated: true });
+});
+
+test('a task of the first release shows its tokens, and no cost', async () => {
+  const { spent } = await logOf('0.1.0/edited.completed');
+
+  expect(spent).toEqual({ inputTokens: 2179, outputTokens: 30 });
 });
 
 test.each([

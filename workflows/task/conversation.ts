@@ -1,6 +1,5 @@
 import { OPENING, replaceableIn, summaryEntry } from '../../src/core/compaction.js';
 import { jsonBytes } from '../../src/core/json.js';
-import { isNote, type Note } from '../../src/core/notes.js';
 import { addSpend, NOTHING_SPENT, type Spend, spendOf } from '../../src/core/spending.js';
 import {
   type Entry,
@@ -13,7 +12,6 @@ import {
 /** New entries up to this size ride along with a model call, which saves the worker a query. */
 const INLINE_BYTES = 32 * 1024;
 const PAGE_BYTES = 1024 * 1024;
-const PAID_NOTES = 32;
 
 /** All that a new run needs of the conversation. It is only as large as what the model is sent. */
 export interface ConversationState {
@@ -28,8 +26,6 @@ export interface ConversationState {
   spent: Spend;
   /** What had been spent when the budget was last granted. */
   spentBeforeGrant: Spend;
-  /** The latest notes whose cost is in `spent`. One is repeated only by a retry, soon after. */
-  paidNotes: string[];
 }
 
 export function emptyConversation(): ConversationState {
@@ -41,7 +37,6 @@ export function emptyConversation(): ConversationState {
     turns: 0,
     spent: NOTHING_SPENT,
     spentBeforeGrant: NOTHING_SPENT,
-    paidNotes: [],
   };
 }
 
@@ -122,30 +117,23 @@ export class Conversation {
   async paying<T>(activity: Promise<T>): Promise<T> {
     try {
       const result = await activity;
-      this.#count(result);
+      this.payFor(result);
       return result;
     } catch (error) {
-      this.#count(error);
+      this.payFor(error);
       throw error;
     }
   }
 
-  /** Counts what an explanation cost. */
-  payFor(note: Note): void {
-    const { paidNotes } = this.#state;
-    if (!isNote(note) || !spendOf(note) || paidNotes.includes(note.id)) return;
-    this.#state.paidNotes = [...paidNotes, note.id].slice(-PAID_NOTES);
-    this.#count(note);
+  /** Counts what an activity's result or failure, or an explanation's note, says was spent. */
+  payFor(outcome: unknown): void {
+    this.#state.spent = addSpend(this.#state.spent, spendOf(outcome) ?? NOTHING_SPENT);
   }
 
   /** For a reader of the context who is sent none of it. */
   extent(): TranscriptTail {
     const { context, compactions } = this.#state;
     return { length: context.length, entries: [], compactions };
-  }
-
-  #count(outcome: unknown): void {
-    this.#state.spent = addSpend(this.#state.spent, spendOf(outcome) ?? NOTHING_SPENT);
   }
 
   #record(entry: Entry): void {

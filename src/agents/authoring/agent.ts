@@ -36,6 +36,21 @@ export interface AgentDefinition {
   compaction?: boolean | AgentCompaction;
   /** What one task may spend before those with `roles`, by default operators, are asked for more. */
   budget?: { usd?: number; tokens?: number; roles?: readonly string[] };
+  /** Tasks that start by themselves. */
+  schedules?: readonly AgentSchedule[];
+}
+
+export interface AgentSchedule {
+  /** Its tasks are started by the caller `schedule:NAME`. */
+  name: string;
+  /** Five fields, such as `0 2 * * *`, or `@daily` or `@every 10m`. */
+  cron: string;
+  /** Such as `Europe/Berlin`. The default is UTC. */
+  timezone?: string;
+  /** The first message of each task. */
+  message: string;
+  /** Whether a task starts while an earlier one has not ended. The default is `skip`. */
+  overlap?: 'skip' | 'allow';
 }
 
 export interface AgentCompaction {

@@ -1,12 +1,21 @@
-/** The keys for tasks that run long: their shapes, their rules, and the settings that they become. */
+/** The keys for tasks that run long: their shapes, and the settings that they become. */
 
 import { z } from 'zod';
 import { OPERATOR_ROLE } from '../../core/caller.js';
-import { isObject } from '../../core/json.js';
 import type { CompactionSettings, Price } from '../config.js';
-import type { Field } from './field.js';
-import type { Report } from './report.js';
-import { decimal, flag, integer, literal, section, someOf, text } from './values.js';
+import {
+  decimal,
+  flag,
+  integer,
+  list,
+  literal,
+  matching,
+  oneOf,
+  section,
+  someOf,
+  text,
+  timeZone,
+} from './values.js';
 
 const usdPerMillion = decimal(
   'a number of USD for a million tokens, such as 0.25',
@@ -66,10 +75,29 @@ export const budget = section({
   .optional()
   .describe('What one task may spend before a person is asked.');
 
-export function checkBudget(budget: Field, report: Report): void {
-  const limited = ['usd', 'tokens'].some((key) => report.mentions(budget.at(key)));
-  if (isObject(budget.value) && !limited) report.refuse(budget, 'needs usd, tokens or both.');
-}
+/** Five fields or a nickname. Temporal checks the values. */
+const CRON =
+  /^(([\w*,/-]+\s+){4}[\w*,/-]+|@(hourly|daily|weekly|monthly|yearly)|@every\s+\d+[smhd])$/;
+
+export const schedules = list(
+  section({
+    name: matching(
+      /^[A-Za-z\d][\w.-]{0,63}$/,
+      'at most 64 ASCII letters, digits and . _ -, such as nightly',
+    ).describe('Its tasks are started by the caller schedule:NAME.'),
+    cron: matching(
+      CRON,
+      'five fields in quotes, such as "0 2 * * *" (minute, hour, day, month, weekday), or "@daily" or "@every 10m"',
+    ).describe('When a task starts.'),
+    timezone: timeZone.default('UTC').describe('Whose clock cron goes by.'),
+    message: text.describe('The first message of each task.'),
+    overlap: oneOf('skip', 'allow')
+      .default('skip')
+      .describe('Whether a task starts while an earlier one has not ended.'),
+  }),
+)
+  .optional()
+  .describe('Tasks that start by themselves.');
 
 export function toPrice(given: z.output<typeof price>): Price | undefined {
   if (!given) return undefined;

@@ -6,7 +6,6 @@ import { isObject } from '../../core/json.js';
 import { BUILT_INS, builtInNamed, fullName, PACKAGED_NAME } from './built-ins.js';
 import { checkDriver } from './driver-rules.js';
 import type { Field } from './field.js';
-import { checkBudget } from './long-tasks.js';
 import type { Report } from './report.js';
 import { UNSET } from './variables.js';
 
@@ -40,10 +39,25 @@ export function checkRules(root: Field, report: Report): void {
   for (const owner of [inference, inference.at('compaction')]) {
     report.refuseBoth(owner.at('system_prompt'), owner.at('system_prompt_file'));
   }
-  checkBudget(root.at('budget'), report);
+  checkLongTasks(root, report);
   report.refuseBoth(root.at('lifecycle', 'max_task_reopens'), inference.at('max_task_reopens'));
 
   checkAccess(root.at('network', 'authentication'), root.at('notifications'), report);
+}
+
+/** The rules for an agent's budget and schedules, in a manifest or in code. */
+export function checkLongTasks(agent: Field, report: Report): void {
+  const [budget, schedules] = [agent.at('budget'), agent.at('schedules')];
+  const limited = ['usd', 'tokens'].some((key) => report.mentions(budget.at(key)));
+  if (isObject(budget.value) && !limited) report.refuse(budget, 'needs usd, tokens or both.');
+
+  refuseRepeats(schedules.find('*.name'), (name) => name.trim(), report);
+  const [acceptance] = ['task_acceptance', 'taskAcceptance'].flatMap((key) =>
+    agent.at('lifecycle').find(key),
+  );
+  if (acceptance?.word === 'none' && schedules.children.length > 0) {
+    report.refuse(schedules, `could start nothing, since ${acceptance.place} is none.`);
+  }
 }
 
 /** The rules for who may call a service, and who is told what happens there. */
@@ -77,9 +91,10 @@ function checkWithoutInference(root: Field, report: Report): void {
     for (const field of [root.at('lifecycle'), root.at('context')]) {
       if (field.given) report.warn(field, own);
     }
-    // A warning could be missed, and the agents would spend with no limit.
-    if (root.at('budget').given)
-      report.refuse(root.at('budget'), `${own} Move it to their manifests.`);
+    // A warning could be missed, and the agents would then spend with no limit, or never start.
+    for (const field of [root.at('budget'), root.at('schedules')]) {
+      if (field.given) report.refuse(field, `${own} Move it to their manifests.`);
+    }
   }
 }
 

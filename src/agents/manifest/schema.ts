@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { A2A_METHODS } from '../../core/a2a-methods.js';
 import { LIMITS } from '../../core/limits.js';
 import { ALLOW_ENTRY } from '../../lib/allow-list.js';
-import { budget, compaction, context, price } from './long-tasks.js';
+import { budget, compaction, context, price, schedules } from './long-tasks.js';
 import {
   flag,
   integer,
@@ -305,6 +305,7 @@ export const manifestSchema = section({
     .describe('The model and its instructions. Only a manifest with agents can do without.'),
   context,
   budget,
+  schedules,
   lifecycle: lifecycle.prefault({}).describe('How tasks are admitted, and how long they wait.'),
   notifications: list(notification).default([]).describe('Who is told what happens.'),
 });

@@ -64,6 +64,7 @@ export function toAgent(manifest: Manifest, inference: Inference, origin: Origin
       })),
     },
     budget: manifest.budget,
+    schedules: manifest.schedules,
     tools: artifacts
       .filter(({ runtime }) => runtime === 'tool')
       .map((artifact) => toTool(artifact, manifest.capabilities, origin.variables)),

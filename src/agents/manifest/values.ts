@@ -106,6 +106,23 @@ export function oneOf<const Values extends readonly [string, ...string[]]>(...va
   );
 }
 
+const ZONE = 'the name of a time zone, such as Europe/Berlin or UTC';
+
+/** Temporal minds letter case. JavaScript may know a zone by an older name, which is not taken over. */
+export const timeZone = scalar(z.string(ZONE).refine(zoneNamed, ZONE), 'UTC', (typed) => {
+  const known = zoneNamed(typed);
+  return known?.toLowerCase() === typed.toLowerCase() ? known : typed;
+});
+
+function zoneNamed(name: string): string | undefined {
+  if (!/^[a-z]/i.test(name)) return undefined;
+  try {
+    return new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions().timeZone;
+  } catch {
+    return undefined;
+  }
+}
+
 export const url = address('a URL that starts with https:// or http://', () => true);
 
 /** For an address that is trusted with keys. */

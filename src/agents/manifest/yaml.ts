@@ -180,6 +180,7 @@ function explain({ code, message, pos: [offset] }: YAMLError, source: string): s
   // It comes along when a manifest is pasted from a page.
   if (line.includes('\u00A0'))
     return 'Bad YAML: this line has a no-break space. Retype its spaces.';
+  if (/\bcron:\s+[*@]/.test(line)) return `Bad YAML: a cron that starts with * or @ needs quotes.`;
   // What follows a colon or semicolon is a piece of the file, or advice for programmers.
   const [cause] = message.split(/[:;] | \\/);
   return `Bad YAML: ${cause}. ${FIXES[code] ?? ALIGN}`;

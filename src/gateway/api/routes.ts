@@ -29,6 +29,7 @@ import { sendFailure } from './errors.js';
 import { acknowledge, addInterventions } from './interventions.js';
 import { addRecordRoutes } from './record.js';
 import * as requests from './requests.js';
+import { addScheduleRoutes } from './schedules.js';
 
 /** The operator API. src/core/api.ts has its shapes. */
 export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<void> {
@@ -50,6 +51,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
   );
 
   addRecordRoutes(app, api);
+  addScheduleRoutes(app, api);
 
   app.get(
     '/agents',
