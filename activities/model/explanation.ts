@@ -88,14 +88,29 @@ export class Explanations {
   > {
     const history = await readHistory(this.#store, taskId, OPERATOR).catch(orAbsent);
     if (!history || isExplained(history, commentId)) return undefined;
-    // A later run knows an earlier one's comments only by their ids.
-    let holder: TaskHistory | undefined = history;
-    while (holder?.previousRunId && holder.notes.get(commentId)?.inherited) {
-      holder = await readRun(this.#store, { workflowId: taskId, runId: holder.previousRunId });
+    const comments = await this.#commentsUpTo(commentId, history);
+    const at = comments.findIndex(({ id }) => id === commentId);
+    const comment = comments[at];
+    const before = comments
+      .slice(0, at)
+      .filter(({ ask, roundId }) => ask && roundId === comment?.roundId);
+    return comment && { history, comment, asksBefore: before.length };
+  }
+
+  /** The task's comments, back to the run in which this one's round opened. A later run has only their ids. */
+  async #commentsUpTo(commentId: string, latest: TaskHistory): Promise<Comment[]> {
+    const comments: Comment[] = [];
+    for (let run: TaskHistory | undefined = latest; run; ) {
+      const notes = [...run.notes.values()].map(({ note }) => note);
+      comments.unshift(...notes.filter((note) => note.type === 'comment.added'));
+      const comment = comments.find(({ id }) => id === commentId);
+      const [began] = run.log.updates;
+      const wasOpen = began?.state === 'input-required' && began.round.roundId === comment?.roundId;
+      const runId: string | undefined = run.previousRunId;
+      if (!runId || (comment && !wasOpen)) break;
+      run = await readRun(this.#store, { ...run.execution, runId });
     }
-    const comment = holder?.notes.get(commentId)?.note;
-    if (!holder || comment?.type !== 'comment.added') return undefined;
-    return { history, comment, asksBefore: asksBefore(comment, holder) };
+    return comments;
   }
 
   async #ask(
@@ -138,11 +153,4 @@ function openRequestsOf(
 ): RoundRequest[] {
   if (status.state !== 'input-required' || status.round.roundId !== roundId) return [];
   return status.round.requests.filter((request) => key === undefined || request.key === key);
-}
-
-function asksBefore({ id, roundId }: Comment, { notes }: TaskHistory): number {
-  const asks = [...notes.values()].filter(
-    ({ note }) => note.type === 'comment.added' && note.ask && note.roundId === roundId,
-  );
-  return asks.findIndex(({ note }) => note.id === id);
 }

@@ -12,7 +12,9 @@ const service = await longAgents({
     budget: { usd: 1 },
   },
 });
-let worker = await service.start('worker');
+// Its tasks continue as new all the time.
+service.env.HOLDPOINT_RUN_EVENTS = '30';
+const worker = await service.start('worker');
 await service.start('gateway');
 const { provider } = service;
 const clerk = service.on('payer');
@@ -127,10 +129,17 @@ test('a conversation that has outgrown the context is shortened for its explanat
   expect(chat.requests.at(-1).userTexts[0]).toContain('characters left out');
 });
 
-test('a question that is asked with no worker is answered by the next', async () => {
-  const task = await clerk.send(provider.script(inOrder([PAY], BECAUSE)).cue);
+test('a question that is asked with no worker is answered by the next, in a later run, and paid for once', async () => {
+  const chat = provider.script(inOrder([PAY, DONE], BECAUSE));
+  const task = await clerk.send(chat.cue);
+  const runOf = async () => (await client.workflow.getHandle(task.id).describe()).runId;
+  const first = await runOf();
   await worker.kill();
   const asked = await askWhy(task);
-  worker = await service.start('worker');
+  for (let count = 0; count < 15; count++) await askWhy(task, { ask: false });
+  await service.start('worker');
+  await expect.poll(runOf, { timeout: 30_000 }).not.toBe(first);
   expect((await answerTo(asked)).text).toBe(BECAUSE.text);
+  expect(textOf(await finance.reply(task, 'yes'))).toBe('Done.');
+  expect((await service.detail(task)).costUsd).toBe(0.03);
 });
