@@ -16,7 +16,14 @@ export interface Setting {
 }
 
 /** An agent with default settings, and a deadline so that it sets a timer as the baselines do. */
-export function writeAgent({ provider }: Setting, more: object = {}): string {
+export function writeAgent(
+  { provider }: Setting,
+  {
+    tools = [],
+    inference,
+    ...more
+  }: { tools?: object[]; inference?: object; [key: string]: unknown } = {},
+): string {
   const dir = scratchFolder();
   const driver = 'murmur/driver-anthropic';
   const manifest = {
@@ -29,11 +36,13 @@ export function writeAgent({ provider }: Setting, more: object = {}): string {
         gateway: { endpoint: provider.url, api_key: provider.apiKey },
       },
       { name: 'murmur/tool-request-input', runtime: 'tool' },
+      ...tools,
     ],
     inference: {
       model: 'claude-sonnet-5',
       driver: { artifact: driver },
       system_prompt: 'Ask before you deploy.',
+      ...inference,
     },
     lifecycle: { input_timeout_secs: 86_400 },
     ...more,
@@ -68,13 +77,28 @@ export function embeddedServer(dir: string): Server {
   };
 }
 
+export function urlOf({ ready }: Running): string {
+  return `http://${ready[1]?.replace('localhost', '127.0.0.1')}`;
+}
+
+export async function call<T>(url: string, method: string, params: object): Promise<T> {
+  const response = await fetch(url, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', 'a2a-version': '1.0' },
+    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
+  });
+  const { result, error } = (await response.json()) as { result: T; error?: { message: string } };
+  if (error) throw new Error(`${method}: ${error.message}`);
+  return result;
+}
+
 /** Talks to a gateway over HTTP, and throws unless each call leaves its task as it should. */
 export class Caller {
   readonly url: string;
   readonly #provider: Provider;
 
-  constructor({ ready }: Running, { provider }: Setting) {
-    this.url = `http://${ready[1]?.replace('localhost', '127.0.0.1')}`;
+  constructor(gateway: Running, { provider }: Setting) {
+    this.url = urlOf(gateway);
     this.#provider = provider;
     provider.script([ask('Which environment?'), { text: 'Deployed.' }], { cue: '' });
   }
@@ -102,15 +126,8 @@ export class Caller {
     return this.finish(taskId);
   }
 
-  async call<T>(method: string, params: object): Promise<T> {
-    const response = await fetch(this.url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', 'a2a-version': '1.0' },
-      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
-    });
-    const { result, error } = (await response.json()) as { result: T; error?: { message: string } };
-    if (error) throw new Error(`${method}: ${error.message}`);
-    return result;
+  call<T>(method: string, params: object): Promise<T> {
+    return call(this.url, method, params);
   }
 
   async #send({ text, taskId }: { text: string; taskId?: string }, state: string): Promise<string> {

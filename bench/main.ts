@@ -3,6 +3,7 @@ import { findProgram } from '../src/temporal/embedded/program.js';
 import { startProvider } from '../test/support/provider/index.js';
 import { idleAgents } from './agents.js';
 import { cycles } from './cycles.js';
+import { longTask } from './long-task.js';
 import type { Row } from './measure.js';
 import { removeScratch, stopAll } from './processes.js';
 import { recordCycles, recordSize } from './record.js';
@@ -15,6 +16,7 @@ const PARTS = new Map(
     start: startUp,
     waiting,
     agents: idleAgents,
+    'long-task': longTask,
     'record-cycles': recordCycles,
     'record-size': recordSize,
   }),

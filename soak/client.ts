@@ -9,23 +9,36 @@ const RETRY_MS = 500;
 export type Answer = { result: Wire } | { error: { code: number; message: string } };
 export type Client = (method: string, params: object) => Promise<Answer>;
 
-/** Takes the gateways in turn. */
 export function clientOf(gatewayUrls: string[], token: string): Client {
+  const send = senderOf(gatewayUrls, token);
+  return (method, params) => send('', { jsonrpc: '2.0', id: 1, method, params });
+}
+
+/** The operator API: a `POST` if there is a body, and otherwise a `GET`. */
+export function apiOf(gatewayUrls: string[], token: string): Sender {
+  const send = senderOf(gatewayUrls, token);
+  return (path, body) => send(`/api${path}`, body);
+}
+
+type Sender = <T>(path: string, body?: object) => Promise<T>;
+
+/** Takes the gateways in turn. */
+function senderOf(gatewayUrls: string[], token: string): Sender {
   let calls = 0;
-  return async (method, params) => {
+  return async <T>(path: string, body?: object) => {
     for (;;) {
       try {
-        const response = await fetch(gatewayUrls[calls++ % gatewayUrls.length] as string, {
-          method: 'POST',
+        const response = await fetch(gatewayUrls[calls++ % gatewayUrls.length] + path, {
+          method: body ? 'POST' : 'GET',
           headers: {
             authorization: `Bearer ${token}`,
             'content-type': 'application/json',
             'a2a-version': '1.0',
           },
-          body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
+          body: body && JSON.stringify(body),
           signal: AbortSignal.timeout(PATIENCE_MS),
         });
-        const answer = (await response.json()) as Answer;
+        const answer = (await response.json()) as T;
         if (response.status !== 503) return answer;
       } catch {
         // The gateway is down, or was killed in mid-call.

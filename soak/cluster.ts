@@ -1,9 +1,10 @@
-/** Two gateways, two workers and a Temporal server, each of which can be killed and started again. */
+/** Gateways, workers and a Temporal server, each of which can be killed and started again. */
 
 import { closeSync, copyFileSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { Client, Connection } from '@temporalio/client';
 import { type Child, minimalEnvironment, startChild } from '../src/temporal/embedded/child.js';
 import { reservePorts } from '../src/temporal/embedded/ports.js';
 import { createTemporalServer } from '../test/support/temporal-server.js';
@@ -24,6 +25,8 @@ export interface Cluster {
   gatewayUrls: string[];
   /** The processes that ended by themselves after they had begun to serve. */
   deaths: string[];
+  /** How many runs a task has had. */
+  countRuns(taskId: string): Promise<number>;
 }
 
 interface Place {
@@ -32,31 +35,40 @@ interface Place {
   deaths: string[];
 }
 
-/** Its processes end when this one exits. */
-export async function startCluster(dir: string, variables: NodeJS.ProcessEnv): Promise<Cluster> {
+/** `agent` is the folder with the manifest and the tools. Its processes end when this one exits. */
+export async function startCluster(
+  dir: string,
+  variables: NodeJS.ProcessEnv,
+  { agent = new URL('.', import.meta.url), replicas = 2 } = {},
+): Promise<Cluster> {
   for (const file of ['murmur.yaml', 'tools.mjs']) {
-    copyFileSync(new URL(file, import.meta.url), join(dir, file));
+    copyFileSync(new URL(file, agent), join(dir, file));
   }
   const temporal = await createTemporalServer(dir);
   await temporal.start();
   const env = { ...minimalEnvironment(), ...variables, TEMPORAL_ADDRESS: temporal.address };
   const place: Place = { dir, env, deaths: [] };
-  const gateways = [await half('gateway', 'a', place), await half('gateway', 'b', place)];
-  const workers = [await half('worker', 'a', place), await half('worker', 'b', place)];
+  const halves = (role: 'gateway' | 'worker') =>
+    Promise.all(Array.from({ length: replicas }, (_, n) => half(role, n + 1, place)));
+  const [gateways, workers] = [await halves('gateway'), await halves('worker')];
   await Promise.all([...gateways, ...workers].map((member) => member.start()));
   return {
     members: [...gateways, ...workers, { role: 'temporal', ...temporal }],
     gatewayUrls: gateways.map(({ url }) => url),
     deaths: place.deaths,
+    async countRuns(taskId) {
+      const client = new Client({ connection: Connection.lazy({ address: temporal.address }) });
+      return (await client.workflow.count(`WorkflowId = '${taskId}'`)).count;
+    },
   };
 }
 
 async function half(
   role: 'gateway' | 'worker',
-  letter: string,
+  number: number,
   { dir, env, deaths }: Place,
 ): Promise<Member & { url: string }> {
-  const name = `${role}-${letter}`;
+  const name = `${role}-${number}`;
   const { grpc: port } = await reservePorts();
   const url = `http://127.0.0.1:${port}`;
   const log = join(dir, `${name}.log`);

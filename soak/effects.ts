@@ -16,7 +16,7 @@ export interface Effect {
   pid: number;
 }
 
-export function readEffects(dir: string): Effect[] {
+export function readEffects<T = Effect>(dir: string): T[] {
   const text = readFileSync(join(dir, 'effects.log'), { encoding: 'utf8', flag: 'a+' });
   return text
     .split('\n')

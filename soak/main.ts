@@ -1,9 +1,7 @@
 /** `npm run soak`: tasks with questions, approvals and side effects, among `kill -9`s. */
 
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
+import { atLeast, inScratchFolder } from './program.js';
 import { report } from './report.js';
 import { type Settings, soak } from './soak.js';
 
@@ -18,21 +16,5 @@ const settings = new Command('npm run soak --')
   .parse()
   .opts<Settings>();
 
-function atLeast(least: number): (text: string) => number {
-  return (text) => {
-    if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
-  };
-}
-
-// An exit ends every process that the soak started. A signal's own way out would not.
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
-
-const dir = mkdtempSync(join(tmpdir(), 'holdpoint-soak-'));
-console.log(
-  `${settings.tasks} tasks and ${settings.kills} kills, seed ${settings.seed}, in ${dir}`,
-);
-const passed = report(await soak(settings, dir), settings);
-console.log(passed ? '\nPassed.' : `\nFailed. The logs and Temporal's database stay in ${dir}.`);
-if (passed) process.on('exit', () => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));
-process.exit(passed ? 0 : 1);
+const title = `${settings.tasks} tasks and ${settings.kills} kills, seed ${settings.seed}`;
+await inScratchFolder(title, async (dir) => report(await soak(settings, dir), settings));

@@ -15,7 +15,7 @@ const tool = (name, fields) => ({
   run: (args, context) => record(name, args, context),
   ...fields,
 });
-const finance = { roles: ['finance'] };
+const finance = { roles: ['finance'], timeoutSecs: 3600 };
 const question = { kind: 'question', prompt: 'Go on?' };
 
 /** With `crash`, it is cut off after it has taken effect. */
@@ -57,14 +57,14 @@ export default [
   tool('refund', { approval: { ...finance, excludeRequester: true } }),
   tool('tip', { approval: { ...finance, standing: true }, run: tip }),
   tool('wire', { approval: { ...finance, standing: true, quorum: 2 } }),
-  tool('hurry', { approval: { ...finance, timeoutSecs: 3, onTimeout: 'fail' } }),
+  tool('hurry', { approval: { ...finance, timeoutSecs: 4, onTimeout: 'fail' } }),
   tool('sum_up', { final: true }),
   tool('quote', { run: () => 42 }),
   tool('order', {
     parameters: { type: 'object', properties: { price: { type: 'number' } }, required: ['price'] },
     needs: { price: 'quote' },
   }),
-  tool('stall', { run: stall }),
+  tool('stall', { approval: finance, run: stall }),
   tool('slow', { run: slow }),
   tool('build', { run: build }),
   tool('break', { run: () => Promise.reject(new Error('Broken.')) }),

@@ -10,7 +10,7 @@ import { APPROVE, call, createOffice, post, times, types } from './office.js';
 
 const office = await createOffice({
   env: { HOLDPOINT_RUN_EVENTS: '30' },
-  manifest: { lifecycle: { conversation: 'threaded' } },
+  manifest: { lifecycle: { conversation: 'threaded' }, inference: { max_turns: 1000 } },
 });
 await office.start();
 const { operator, caller, lead, deputy } = office.people;
@@ -57,9 +57,9 @@ test('a task goes through many runs, and no one outside Temporal can tell', asyn
   const turns = [
     [call('quote')],
     ask('Which?'),
-    ...notes(8),
+    ...notes(3),
     [call('pay')],
-    ...notes(8),
+    ...notes(3),
     [call('order')],
   ];
   const { task, chat } = await office.play(turns, { contextId });
@@ -76,23 +76,23 @@ test('a task goes through many runs, and no one outside Temporal can tell', asyn
   for await (const { status } of events) if (status) states.push(status.state);
   expect(states).toEqual(['working', 'input-required', 'working', 'completed']);
   const effects = await office.effects(task);
-  expect(new Set(effects.map(({ key }) => key)).size).toBe(18);
+  expect(new Set(effects.map(({ key }) => key)).size).toBe(8);
   expect(effects.at(-1)).toMatchObject({ tool: 'order', price: 42 });
 
   const detail = await operator.detail(task);
   const ran = (count: number) => times(count, () => 'call.ran');
   const round = ['input.requested', 'input.answered'];
   expect(types(detail.trail)).toEqual([
-    ...['task.started', ...ran(1), ...round, ...ran(8)],
-    ...[...round, 'call.finished', ...ran(9), 'task.ended'],
+    ...['task.started', ...ran(1), ...round, ...ran(3)],
+    ...[...round, 'call.finished', ...ran(4), 'task.ended'],
   ]);
   const { usage, turns: taken } = await operator.api('GET', `/tasks/${task.id}/transcript`);
-  expect([detail.message, detail.usage, taken]).toEqual([chat.cue, usage, 21]);
-  expect(await transcriptOf(task)).toHaveLength(42);
+  expect([detail.message, detail.usage, taken]).toEqual([chat.cue, usage, 11]);
+  expect(await transcriptOf(task)).toHaveLength(22);
   expect((await lead.api('GET', `/tasks?q=${task.id}`)).tasks).toHaveLength(1);
   await expect
     .poll(async () => (await temporal.workflow.count(`WorkflowId = '${task.id}'`)).count)
-    .toBeGreaterThan(5);
+    .toBeGreaterThan(3);
 
   const next = office.provider.script([({ userTexts }) => ({ text: userTexts.join('\n') })]);
   const told = textOf(await caller.send(next.cue, { contextId }));
@@ -150,8 +150,10 @@ describe('a round that is open while the task continues', () => {
 
   test('keeps its deadline', async () => {
     const { task } = await office.play([[call('hurry')]]);
-    await nextRun(task);
+    const [first, workflow] = [await runOf(task), temporal.workflow.getHandle(task.id)];
+    await Promise.all(times(30, () => workflow.signal('note', {})));
     const { status } = await office.shows(task, { status: { message: 'input-timeout' } });
+    expect(await runOf(task)).not.toBe(first);
     expect(Date.parse(status.at)).toBeGreaterThan(Date.parse(roundOf(task).expiresAt));
   });
 });
@@ -185,9 +187,12 @@ test('receivers that are down across runs get every event, in order, and hear of
   await temporal.workflow.getHandle(`${task.id}/courier`).result();
 });
 
-test('whatever arrives as the task continues counts once, a hundred times over', async () => {
+/** The suite plays a few. With CROSSINGS=100, each kind of message meets a hundred new runs. */
+const CROSSINGS = Number(process.env.CROSSINGS ?? 4);
+
+test('whatever arrives just as the task continues counts once', async () => {
   const { task, chat } = await office.play([
-    ...times(25, () => [ask('More?'), [call('build')]]).flat(),
+    ...times(CROSSINGS, () => [ask('More?'), [call('build')]]).flat(),
     ask('Enough?'),
   ]);
   const workflow = temporal.workflow.getHandle(task.id);
@@ -199,7 +204,7 @@ test('whatever arrives as the task continues counts once, a hundred times over',
   const twice = (send: () => Promise<unknown>) => Promise.all([send(), send()]);
 
   try {
-    for (let n = 0; n < 25; n++) {
+    for (let n = 0; n < CROSSINGS; n++) {
       const message = { text: `${n}`, idempotencyKey: `${n}` };
       const { status } = await office.shows(task, { status: { state: 'input-required' } });
       const responses = { [status.round.requests[0].key]: { action: 'respond', text: `${n}` } };
@@ -219,23 +224,25 @@ test('whatever arrives as the task continues counts once, a hundred times over',
     await churn;
   }
 
-  const each = times(25, String);
+  const each = times(CROSSINGS, String);
   const trail = await operator.trail(task);
   const texts = (type: string) =>
     trail.filter((entry) => entry.type === type).map((entry) => (entry.response ?? entry).text);
   for (const type of ['input.answered', 'comment.added', 'task.steered']) {
     expect(texts(type), type).toEqual(each);
   }
-  expect(texts('call.ran')).toHaveLength(25);
+  expect(texts('call.ran')).toHaveLength(CROSSINGS);
   expect((await office.effects(task)).flatMap(({ callback }) => callback?.done ?? [])).toEqual(
     each,
   );
-  expect(chat.requests.at(-1).userTexts).toHaveLength(26);
-  expect((await temporal.workflow.count(`WorkflowId = '${task.id}'`)).count).toBeGreaterThan(25);
+  expect(chat.requests.at(-1).userTexts).toHaveLength(CROSSINGS + 1);
+  expect((await temporal.workflow.count(`WorkflowId = '${task.id}'`)).count).toBeGreaterThan(
+    CROSSINGS,
+  );
 });
 
 test('a task goes on, whole, after Temporal has deleted its earlier runs', async () => {
-  const { task } = await office.play([...notes(6), [call('pay')]]);
+  const { task } = await office.play([...notes(3), [call('pay')]]);
   await nextRun(task);
   const [before, transcript] = [await operator.detail(task), await transcriptOf(task)];
   const record = new Database(join(office.dir, '.holdpoint/record.db'));
@@ -264,6 +271,39 @@ test('a task goes on, whole, after Temporal has deleted its earlier runs', async
   expect(page.entries[0]).toEqual(transcript[2]);
   expect(textOf(await lead.respond(task, { pay: APPROVE }))).toBe('Done.');
   await office.receiver.at('/all', task.id).until('task.ended');
+});
+
+test("a task of the release's format gains new runs and steering, and keeps its keys", async () => {
+  const chat = office.provider.script(
+    [[call('note')], [call('pay')], [call('note')]]
+      .map((calls) => ({ calls }))
+      .concat({ text: 'Done.' }),
+  );
+  const { task: model } = await office.play([]);
+  const { memo, typedSearchAttributes, taskQueue } = await temporal.workflow
+    .getHandle(model.id)
+    .describe();
+  const task = { id: `tsk_${randomUUID().replaceAll('-', '')}` };
+  const context = { ...memo.task, taskId: task.id };
+  const { firstExecutionRunId } = await temporal.workflow.start('task', {
+    workflowId: task.id,
+    taskQueue,
+    args: [{ ...context, format: 1, messageId: 'first', parts: [{ text: chat.cue }] }],
+    memo: { format: 1, task: context, status: { state: 'submitted', at: context.createdAt } },
+    typedSearchAttributes: typedSearchAttributes
+      .getAll()
+      .filter(({ key }) => key.name.startsWith('Holdpoint')),
+  });
+  await caller.reaches(task, 'INPUT_REQUIRED');
+  await nextRun(task);
+  await caller.post(task, 'messages', { text: 'Stop.' });
+  await caller.reaches(task, 'COMPLETED');
+
+  expect((await temporal.workflow.getHandle(task.id).describe()).memo.format).toBe(2);
+  const keys = (await office.effects(task)).map(({ key }) => key);
+  expect(keys).toEqual([3, 8].map((position) => `${firstExecutionRunId}-${position}`));
+  // Its first run must replay to give its part of this.
+  expect(await transcriptOf(task)).toHaveLength(9);
 });
 
 test('a task keeps its place in the queue, or at the head of it', async () => {

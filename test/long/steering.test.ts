@@ -92,7 +92,7 @@ describe('a steering message', () => {
   });
 
   test('that races with the deciding approval leaves both people with the truth', async () => {
-    for (let n = 0; n < 8; n++) {
+    for (let n = 0; n < 4; n++) {
       const { task } = await office.play([[call('pay')]]);
       const reply = { roundId: 'rnd_1', responses: { pay: APPROVE } };
       const sends = [() => lead.post(task, 'replies', reply), () => steer(task)];

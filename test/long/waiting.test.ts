@@ -3,8 +3,9 @@ import { refusal, roundOf, stateOf, statusText, textOf } from '../support/a2a.js
 import { temporalClient } from '../support/temporal.js';
 import { ALWAYS, APPROVE, call, createOffice, post } from './office.js';
 
+// Only a request in mid-run goes by this timeout: the gates have their own.
 const office = await createOffice({
-  manifest: { inference: { max_turns: 5 }, lifecycle: { input_timeout_secs: 4 } },
+  manifest: { inference: { max_turns: 5 }, lifecycle: { input_timeout_secs: 1 } },
 });
 await office.start();
 const { operator, caller, stranger, lead, deputy } = office.people;
@@ -113,11 +114,10 @@ describe('a retry', () => {
   });
 
   test('repeats no finished call, asks again for the rest, and puts one that had begun to a person', async () => {
-    const approvals = { pay: APPROVE, pay_2: APPROVE };
     const { task } = await office.play([
       [call('pay', { n: 1 }), call('stall'), call('pay', { n: 2 })],
     ]);
-    await lead.respond(task, approvals);
+    await lead.respond(task, { pay: APPROVE, stall: APPROVE, pay_2: APPROVE });
     expect(statusText(await caller.reaches(task, 'FAILED'))).toBe('input-timeout');
 
     const next = await retry(task);
@@ -126,8 +126,7 @@ describe('a retry', () => {
       { tool: 'stall', reason: 'outcome-unknown' },
       { tool: 'pay', args: { n: 2 } },
     ]);
-    await lead.respond(asked, { pay: APPROVE });
-    expect(textOf(await operator.respond(asked, { stall: APPROVE }))).toBe('Done.');
+    expect(textOf(await lead.respond(asked, { pay: APPROVE, stall: APPROVE }))).toBe('Done.');
     const [paid, stalled] = await office.effects(task);
     expect(await office.effects(next)).toMatchObject([
       { tool: 'stall', key: stalled.key },
