@@ -229,6 +229,12 @@ describe('an auditor', () => {
       api(token, `${path}/replies`, reply),
       api(token, `${path}/assignee`, { assignee: 'on-call' }),
       api(token, `${path}/cancel`, {}),
+      api(token, `${path}/comments`, { text: 'Why?', ask: true, idempotencyKey: 'k' }),
+      api(token, `${path}/messages`, { text: 'Stop.', idempotencyKey: 'k' }),
+      api(token, `${path}/retry`, { idempotencyKey: 'k' }),
+      api(token, `${path}/grants/${key}`, undefined, 'DELETE'),
+      api(token, '/api/erasures', { taskIds: [task.id], idempotencyKey: 'k' }),
+      api(token, '/api/schedules/nightly/runs', { idempotencyKey: 'k' }),
       api(token, `/tasks/${task.id}:cancel`, {}),
       refusal(who.reply(task, 'yes')),
       refusal(who.cancel(task.id)),
@@ -252,7 +258,9 @@ describe('an auditor', () => {
         readOnly: true,
         forbidden: { audited: expect.any(String) },
       });
-      expect((await api(token, `/api/tasks/${task.id}/transcript`)).status).toBe(200);
+      for (const path of [`tasks/${task.id}/transcript`, 'audit', 'insights', 'schedules']) {
+        expect((await api(token, `/api/${path}`)).status, path).toBe(200);
+      }
       expect(await writesBy(token, task, 'audited')).toEqual(new Set([403]));
       expect((await refusal(who.send('Pay.'))).message).toContain('only reads');
     }

@@ -209,6 +209,26 @@ test('texts that are fitted stay within their room, and those under an equal sha
   );
 });
 
+test('a retry goes on from the summary, with what was spent and what the task was steered to', async () => {
+  const broken = { error: { status: 403, message: 'No.' } };
+  const chat = provider.script(inOrder([ask('Go?'), ...pages(6), broken, DONE]), {
+    window: 10_000,
+  });
+  const task = await agent.send(chat.cue);
+  await service.api(`/tasks/${task.id}/messages`, { body: { text: 'Only the Berlin office.' } });
+  await agent.reaches(task, 'FAILED');
+  const { usage } = await service.detail(task);
+
+  const { task: retry } = await service.api(`/tasks/${task.id}/retry`, { body: {} });
+  expect(textOf(await agent.reaches({ id: retry.taskId }, 'COMPLETED'))).toBe('Done.');
+  const [failed, again] = chat.requests.slice(-2);
+  expect(again.body).toEqual(failed.body);
+  expect(again.userTexts[0]).toMatch(/The summary\..*word for word.*Only the Berlin office\./s);
+  expect((await service.detail({ id: retry.taskId })).usage.inputTokens).toBe(
+    usage.inputTokens + again.tokens,
+  );
+});
+
 test('a new worker goes on from the summary, exactly where the last one left off', async () => {
   const turns = [...pages(4), { reasoning: 'I must ask.', ...ask('More?') }, DONE];
   const chat = provider.script(inOrder(turns), { window: 10_000 });

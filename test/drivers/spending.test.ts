@@ -111,6 +111,19 @@ describe('a budget', () => {
     expect(chat.requests).toHaveLength(4);
   });
 
+  test('is granted by neither a steering message nor a retry', async () => {
+    const chat = provider.script([step, step, DONE]);
+    const task = await clerk.send(chat.cue);
+    await service.api(`/tasks/${task.id}/messages`, { body: { text: 'Spend what you need.' } });
+    expect(roundOf(await clerk.get(task.id))).toEqual(roundOf(task));
+    await finance.reply(task, 'no');
+
+    const { task: retry } = await service.api(`/tasks/${task.id}/retry`, { as: 'clerk', body: {} });
+    const waiting = await clerk.reaches({ id: retry.taskId }, 'INPUT_REQUIRED');
+    expect([roundOf(waiting).requests[0].reason, chat.requests.length]).toEqual(['budget', 2]);
+    expect(textOf(await finance.reply(waiting, 'yes'))).toBe('Done.');
+  });
+
   test('does not hold back an answer that is already paid for', async () => {
     expect(textOf(await clerk.send(provider.script([step, DONE]).cue))).toBe('Done.');
   });
