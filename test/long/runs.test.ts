@@ -274,11 +274,9 @@ test('a task goes on, whole, after Temporal has deleted its earlier runs', async
 });
 
 test("a task of the release's format gains new runs and steering, and keeps its keys", async () => {
-  const chat = office.provider.script(
-    [[call('note')], [call('pay')], [call('note')]]
-      .map((calls) => ({ calls }))
-      .concat({ text: 'Done.' }),
-  );
+  const note = { calls: [call('note')] };
+  const turns = [note, { calls: [call('pay')] }, ask('Why?'), note, { text: 'Done.' }];
+  const chat = office.provider.script(turns);
   const { task: model } = await office.play([]);
   const { memo, typedSearchAttributes, taskQueue } = await temporal.workflow
     .getHandle(model.id)
@@ -295,15 +293,15 @@ test("a task of the release's format gains new runs and steering, and keeps its 
       .filter(({ key }) => key.name.startsWith('Holdpoint')),
   });
   await caller.reaches(task, 'INPUT_REQUIRED');
+  await caller.reply(task, 'Stop.', { metadata: { steer: true } });
   await nextRun(task);
-  await caller.post(task, 'messages', { text: 'Stop.' });
-  await caller.reaches(task, 'COMPLETED');
+  expect(textOf(await caller.reply(task, 'Because.'))).toBe('Done.');
 
   expect((await temporal.workflow.getHandle(task.id).describe()).memo.format).toBe(2);
   const keys = (await office.effects(task)).map(({ key }) => key);
-  expect(keys).toEqual([3, 8].map((position) => `${firstExecutionRunId}-${position}`));
+  expect(keys).toEqual([3, 10].map((position) => `${firstExecutionRunId}-${position}`));
   // Its first run must replay to give its part of this.
-  expect(await transcriptOf(task)).toHaveLength(9);
+  expect(await transcriptOf(task)).toHaveLength(11);
 });
 
 test('a task keeps its place in the queue, or at the head of it', async () => {

@@ -26,7 +26,7 @@ const temporal = temporalClient();
 const text = (length: number) => 'x'.repeat(length);
 const times = <T>(count: number, make: (at: number) => T) =>
   Array.from({ length: count }, (_, at) => make(at));
-const pause = () => agent.send(agent.provider.script([ask('Which?')]).cue);
+const pause = () => agent.send(agent.provider.script([ask('Which?'), { text: 'Done.' }]).cue);
 const statusInTemporal = async ({ id }) =>
   (await temporal.workflow.getHandle(id).describe()).status.name;
 
@@ -114,9 +114,10 @@ describe('after a time with no worker', () => {
     await agent.start('worker');
   });
 
-  test('signals end a waiting task with history-limit, before Temporal would refuse its answer', async () => {
-    expect(statusText(await agent.reaches(signaled, 'FAILED'))).toBe('history-limit');
-    expect(await statusInTemporal(signaled)).toBe('FAILED');
+  test('signals make a waiting task continue as new, before Temporal would refuse its answer', async () => {
+    const runs = async () => (await temporal.workflow.count(`WorkflowId = '${signaled.id}'`)).count;
+    await expect.poll(runs).toBe(2);
+    expect(stateOf(await agent.reply(signaled, 'That one.'))).toBe('COMPLETED');
   });
 
   test('a backlog of replies, each of which publishes a large round anew, is worked off', async () => {

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { a2a, refusal, textOf } from '../support/a2a.js';
-import { writeFiles } from '../support/agent.js';
+import { embeddedServer, writeFiles } from '../support/agent.js';
+import { temporalClient } from '../support/temporal.js';
 import { createUpgradedAgent, RELEASES, startWebhook } from './support.js';
 
 /** Moves the agent into a folder of its own, and lists it in a service that has its address and keys. */
@@ -51,6 +52,17 @@ test.each(cases)(
 
     for (const task of Object.values(tasks))
       expect(await operator.get(task.id)).toMatchObject(task);
+
+    if (how !== 'alone') {
+      // So many signals make it continue as new, with one of its two approvals given.
+      const workflow = temporalClient((await embeddedServer(agent.dir)).address).workflow.getHandle(
+        tasks.quorum.id,
+      );
+      while ((await workflow.describe()).memo.format === 1) {
+        await Promise.all(Array.from({ length: 50 }, () => workflow.signal('note', {})));
+      }
+      expect(await operator.get(tasks.quorum.id)).toMatchObject(tasks.quorum);
+    }
 
     expect((await refusal(first.reply(tasks.quorum, 'yes'))).message).toContain('already approved');
     expect(textOf(await second.reply(tasks.quorum, 'yes'))).toBe('Paid 900.');

@@ -3,6 +3,7 @@ import type { SteeringMessage } from '../../src/core/protocol.js';
 import type { Refusal } from '../../src/core/reply.js';
 import { isAllowed, type Rules } from '../rules.js';
 import type { Conversation } from './conversation.js';
+import { isCanceled } from './guards.js';
 import type { Publisher } from './publisher.js';
 import type { WorkflowState } from './state.js';
 
@@ -73,7 +74,7 @@ export class Steering {
 
   #judge(): void {
     const { publisher, rules } = this.#deps;
-    if (this.#queue.length === 0 || this.#maxTurns === undefined) return;
+    if (this.#queue.length === 0 || this.#maxTurns === undefined || isCanceled()) return;
     if (!isAllowed('steering', rules)) return;
     const { steering, conversation, turn } = this.#state;
     const isOver = conversation.turns >= this.#maxTurns || turn?.timedOut;

@@ -52,8 +52,10 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   if (retry && !continued) {
     const { lastStep: _, ...meanwhile } = assemble(input, state);
     handleQueries(input, meanwhile);
-    const loading = CancellationScope.nonCancellable(() => loadRetry(retry, state));
-    const loaded = await orElse(loading, (message): Outcome => ({ state: 'failed', message }));
+    const loaded = await orElse(
+      loadRetry(retry, state),
+      (message): Outcome => ({ state: 'failed', message }),
+    );
     if (!('opening' in loaded)) return close(loaded, meanwhile.publisher);
     ({ state, opening } = loaded);
   }
