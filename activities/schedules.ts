@@ -5,7 +5,12 @@ import type { Keyring } from '../src/lib/keyring.js';
 import type { Logger } from '../src/lib/log.js';
 import { TaskError } from '../src/tasks/errors.js';
 import { PushConfigs } from '../src/tasks/push.js';
-import { callerOfSchedule, liveTaskOf, messageOfSchedule } from '../src/tasks/schedules.js';
+import {
+  callerOfSchedule,
+  liveTaskOf,
+  messageOfSchedule,
+  storedSchedule,
+} from '../src/tasks/schedules.js';
 import { startTask } from '../src/tasks/start.js';
 import { TaskStore } from '../src/tasks/store.js';
 import type { ScheduleActivities } from './types.js';
@@ -25,9 +30,11 @@ export function createScheduleActivities(dependencies: Dependencies): ScheduleAc
   const pushConfigs = new PushConfigs({ store, keyring, pushAllow: [] });
 
   return {
-    async startScheduled(schedule, { id, at }) {
-      const { name, overlap } = schedule;
-      const taskId = overlap === 'skip' && (await liveTaskOf(client, config.name, name));
+    async startScheduled({ name }, { id, at }) {
+      // This time may have waited for a worker, whose manifest has changed or removed the schedule.
+      const schedule = await storedSchedule(client, config.name, name);
+      if (!schedule) return { removed: true };
+      const taskId = schedule.overlap === 'skip' && (await liveTaskOf(client, config.name, name));
       if (taskId) {
         log.warn(
           { schedule: name, taskId },

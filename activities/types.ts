@@ -73,7 +73,7 @@ export interface AdmissionActivities {
   awaitEnd(taskId: string): Promise<void>;
 }
 
-export type ScheduledStart = { taskId: string } | { skippedFor: string };
+export type ScheduledStart = { taskId: string } | { skippedFor: string } | { removed: true };
 
 export interface ScheduleActivities {
   /** Starts the schedule's task for one time. Doing so again for the same `id` starts nothing. */

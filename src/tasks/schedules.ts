@@ -156,15 +156,31 @@ function standingOf({
   state,
   info,
 }: ScheduleDescription): Partial<ScheduleSummary> & { next: string[] } {
-  const [{ schedule }] = action.args as [ScheduledInput];
   const next = state.paused ? [] : info.nextActionTimes.slice(0, NEXT_TIMES);
   const last = info.recentActions.at(-1)?.scheduledAt.toISOString();
   return {
-    ...schedule,
+    ...scheduleIn(action),
     next: next.map((time) => time.toISOString()),
     ...(last && { last }),
     ...(state.paused && { paused: true }),
   };
+}
+
+function scheduleIn({ args }: ScheduleDescription['action']): Schedule {
+  return (args as [ScheduledInput])[0].schedule;
+}
+
+/** The schedule as Temporal has it now, unless it has been removed. */
+export async function storedSchedule(
+  client: Client,
+  agent: string,
+  name: string,
+): Promise<Schedule | undefined> {
+  const stored = await client.schedule
+    .getHandle(scheduleIdOf(agent, name))
+    .describe()
+    .catch(unlessGone);
+  return stored && scheduleIn(stored.action);
 }
 
 /** A task of the schedule that has not ended, if there is one. */

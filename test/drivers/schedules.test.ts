@@ -35,8 +35,8 @@ async function idsInTemporal() {
   return ids.filter((id) => id.includes(service.name)).sort();
 }
 
-/** Has Temporal act as if this midnight had come, and gives what the schedule's workflow did. */
-async function due(agent: string, name: string, day: string) {
+/** Has Temporal act as if this midnight had come, and gives the workflow that it started. */
+async function comeDue(agent: string, name: string, day: string) {
   const at = Date.parse(day);
   await handleOf(agent, name).backfill({
     start: new Date(at - 1000),
@@ -45,8 +45,10 @@ async function due(agent: string, name: string, day: string) {
   });
   const workflow = client.workflow.getHandle(`holdpoint/${agent}:${name}-${day}T00:00:00Z`);
   await expect.poll(() => workflow.describe(), { timeout: 30_000 }).toBeDefined();
-  return workflow.result();
+  return workflow;
 }
+
+const due = async (...time) => (await comeDue(...time)).result();
 
 async function listed(agent: string, name: string) {
   return (await service.api(`/tasks?agent=${agent}&caller=schedule:${name}`)).tasks;
@@ -135,6 +137,7 @@ test('a deploy changes and removes schedules, keeps a pause, and the times that 
     books: { schedules: [{ ...nightly, cron: '0 4 * * *' }, pulse] },
   });
   const handle = handleOf(books, 'pulse');
+  const ofRemoved = await comeDue(books, 'weekly', '2020-01-05');
   onTestFinished(() => handle.delete());
   await (await service.start('worker')).kill();
 
@@ -156,6 +159,7 @@ test('a deploy changes and removes schedules, keeps a pause, and the times that 
   const { info } = await handle.describe();
   await service.start('worker');
   await client.workflow.getHandle(info.recentActions.at(-1).action.workflow.workflowId).result();
+  expect(await ofRemoved.result()).toEqual({ removed: true });
   expect(info.runningActions).toHaveLength(1);
   await expect.poll(() => listed(books, 'pulse')).toHaveLength(info.numActionsTaken);
   expect((await handle.describe()).info.lastUpdatedAt).toEqual(info.lastUpdatedAt);
