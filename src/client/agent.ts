@@ -7,6 +7,7 @@ import type {
   Erasure,
   Insights,
   NewErasure,
+  ScheduleSummary,
   Session,
   TaskQuery,
 } from '../core/api.js';
@@ -166,6 +167,27 @@ export class AgentClient {
       const goesOn = step.remaining > 0 && !body.dryRun && erased.size > before;
       if (!goesOn) return { ...step, erased: [...erased] };
     }
+  }
+
+  /** The schedules, each with its next times. For operators and auditors. */
+  async schedules(options: { agent?: string } & CallOptions = {}): Promise<ScheduleSummary[]> {
+    warnOfUnknown('schedules', options, ['agent', 'signal']);
+    const [query, { signal }] = [{ agent: this.#agentIn(options) }, options];
+    return (await this.#link.call((api) => api.schedules(query, { signal }), { signal })).schedules;
+  }
+
+  /** Starts a schedule's task now. For operators. */
+  async runSchedule(
+    name: string,
+    options: Pick<SubmitOptions, 'agent' | 'idempotencyKey' | 'signal'> = {},
+  ): Promise<TaskHandle> {
+    warnOfUnknown('runSchedule', options, ['agent', 'idempotencyKey', 'signal']);
+    const { idempotencyKey = randomUUID(), signal } = options;
+    const run = { agent: this.#agentIn(options), idempotencyKey };
+    const { task } = await this.#link.call((api) => api.runSchedule(name, run, { signal }), {
+      signal,
+    });
+    return this.task(task.taskId);
   }
 
   /** The agents that the caller may reach. */

@@ -12,12 +12,16 @@ import type {
   Erasure,
   Insights,
   InsightsQuery,
+  NewComment,
   NewErasure,
   NewMessage,
   NewReply,
+  NewScheduledRun,
   NewTask,
   PeopleList,
+  ScheduleList,
   Session,
+  SteeringAcknowledgement,
   TaskDetail,
   TaskEvent,
   TaskQuery,
@@ -54,7 +58,13 @@ export interface Api {
   /** `null` takes the assignment away. */
   assign(id: string, assignee: string | null, options?: CallOptions): Promise<Acknowledgement>;
   people(id: string, options?: CallOptions): Promise<PeopleList>;
-  comment(id: string, comment: NewMessage, options?: CallOptions): Promise<CommentAcknowledgement>;
+  comment(id: string, comment: NewComment, options?: CallOptions): Promise<CommentAcknowledgement>;
+  steer(id: string, message: NewMessage, options?: CallOptions): Promise<SteeringAcknowledgement>;
+  revoke(id: string, tool: string, options?: CallOptions): Promise<Acknowledgement>;
+  /** The acknowledgement has the new task. */
+  retry(id: string, options?: CallOptions): Promise<Acknowledgement>;
+  schedules(query?: { agent?: string }, options?: CallOptions): Promise<ScheduleList>;
+  runSchedule(name: string, run: NewScheduledRun, options?: CallOptions): Promise<Acknowledgement>;
   audit(query?: AuditQuery, options?: CallOptions): Promise<AuditPage>;
   insights(query?: InsightsQuery, options?: CallOptions): Promise<Insights>;
   erase(erasure: NewErasure, options?: CallOptions): Promise<Erasure>;
@@ -69,6 +79,8 @@ export interface Api {
 }
 
 interface Call extends CallOptions {
+  /** By default a POST if there is a body, and otherwise a GET. */
+  method?: 'DELETE';
   path: string;
   query?: object;
   body?: object;
@@ -90,6 +102,17 @@ export function createApi(api: ApiOptions): Api {
       json(api, { path: task(id, '/assignee'), body: { assignee }, ...options }),
     people: (id, options) => json(api, { path: task(id, '/people'), ...options }),
     comment: (id, body, options) => json(api, { path: task(id, '/comments'), body, ...options }),
+    steer: (id, body, options) => json(api, { path: task(id, '/messages'), body, ...options }),
+    revoke: (id, tool, options) =>
+      json(api, {
+        method: 'DELETE',
+        path: task(id, `/grants/${encodeURIComponent(tool)}`),
+        ...options,
+      }),
+    retry: (id, options) => json(api, { path: task(id, '/retry'), body: {}, ...options }),
+    schedules: (query, options) => json(api, { path: '/schedules', query, ...options }),
+    runSchedule: (name, body, options) =>
+      json(api, { path: `/schedules/${encodeURIComponent(name)}/runs`, body, ...options }),
     audit: (query, options) => json(api, { path: '/audit', query, ...options }),
     insights: (query, options) => json(api, { path: '/insights', query, ...options }),
     erase: (body, options) => json(api, { path: '/erasures', body, ...options }),
@@ -139,7 +162,7 @@ async function send(api: ApiOptions, call: Call, accept: string): Promise<Respon
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
   const search = given.length > 0 ? `?${new URLSearchParams(given)}` : '';
   const response = await fetch(`${api.url.replace(/\/+$/, '')}/api${path}${search}`, {
-    method: body ? 'POST' : 'GET',
+    method: call.method ?? (body ? 'POST' : 'GET'),
     headers: { ...api.headers, accept, ...(body && { 'content-type': 'application/json' }) },
     body: JSON.stringify(body),
     // Following a redirect would turn a POST into a GET, and a lost reply into a success.

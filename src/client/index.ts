@@ -7,13 +7,16 @@ export type {
   Erasure,
   Insights,
   Person,
+  ScheduleSummary,
   Session,
+  SteeringAcknowledgement,
   TaskDetail,
   TaskEvent,
   TranscriptEntry,
 } from '../core/api.js';
 export type { AuditEntry } from '../core/audit.js';
 export type { Json, JsonObject } from '../core/json.js';
+export type { Comment } from '../core/notes.js';
 export type {
   ApprovalRequest,
   FormRequest,
@@ -23,7 +26,7 @@ export type {
   RoundResponse as Response,
   UrlRequest,
 } from '../core/round.js';
-export type { Status, Task, TaskResponse, TaskState } from '../core/task.js';
+export type { Grant, Status, Task, TaskResponse, TaskState } from '../core/task.js';
 export type { Usage } from '../core/transcript.js';
 export {
   type AgentClient,
@@ -40,5 +43,5 @@ export { type ErrorCode, HoldpointError, LeftWaiting } from './errors.js';
 export type { ConnectOptions } from './link.js';
 export type { RespondOptions } from './replies.js';
 export type { Answer } from './requests.js';
-export type { ResultOptions, TaskHandle, TaskResult, Transcript } from './task.js';
+export type { AskOptions, ResultOptions, TaskHandle, TaskResult, Transcript } from './task.js';
 export { terminalInput } from './terminal/input.js';

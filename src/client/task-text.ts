@@ -1,7 +1,15 @@
 /** What the inbox and the commands both say of a task. All of it is plain text, not markup. */
 
+import type { SteeringAcknowledgement, TaskDetail } from '../core/api.js';
+import { namesIn } from '../core/caller.js';
+import type { Comment } from '../core/notes.js';
+import type { ApprovalRequest } from '../core/round.js';
 import { formatUsd } from '../core/spending.js';
-import type { Task } from '../core/task.js';
+import type { Grant, Task } from '../core/task.js';
+import { listed } from '../core/text.js';
+
+/** It goes with every explanation. */
+export const OWN_CLAIM = "This is the model's own claim. Nothing has checked it.";
 
 const CAUSES = new Map([
   ['input-timeout', 'No one answered in time.'],
@@ -21,4 +29,26 @@ export function describeCost({ usage, costUsd }: Task): string | undefined {
   if (!usage || usage.inputTokens + usage.outputTokens === 0) return undefined;
   if (costUsd === undefined) return 'unknown';
   return `${usage.estimated ? 'about ' : ''}${formatUsd(costUsd)}`;
+}
+
+export function commentsOf({ trail }: TaskDetail): Comment[] {
+  return trail.filter((entry) => entry.type === 'comment.added');
+}
+
+/** What a person agrees to with `always`. */
+export function describeAlways({ tool, quorum }: ApprovalRequest): string {
+  const together = quorum > 1 ? `, if all ${quorum} approvers say so` : '';
+  return `Also approve every later call of ${tool} in this task, whatever its arguments${together}`;
+}
+
+export function describeGrant({ tool, by }: Grant, { trail }: TaskDetail): string {
+  const approvers = listed(by.map(namesIn(trail)), 'and');
+  return `Calls of ${tool} in this task run without asking, as ${approvers} approved.`;
+}
+
+/** Tells the person who steered a task what came of it. */
+export function describeSteering({ queued, running }: SteeringAcknowledgement): string {
+  if (queued) return 'Your message is stored. The agent gets it when a worker runs.';
+  const begun = running ? ` ${running} had already begun, and was not stopped.` : '';
+  return `The agent reads your message at its next turn. It approves nothing.${begun}`;
 }

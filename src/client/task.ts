@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type {
   Acknowledgement,
   CommentAcknowledgement,
+  NewComment,
   Person,
+  SteeringAcknowledgement,
   TaskDetail,
   TaskEvent,
   TranscriptEntry,
   TranscriptPage,
 } from '../core/api.js';
+import type { Comment } from '../core/notes.js';
 import type { Round, RoundResponse } from '../core/round.js';
 import { hasEnded, type Outcome, type Task } from '../core/task.js';
 import { Answerer, type InputHandler } from './answerer.js';
@@ -15,6 +19,13 @@ import type { CallOptions } from './api.js';
 import { type Link, statusIn } from './link.js';
 import { warnOfUnknown } from './options.js';
 import { Replies, type RespondOptions } from './replies.js';
+import { commentsOf } from './task-text.js';
+
+/** An explanation may come after its task has ended, and so after the task's events. */
+const EXPLANATION_POLL_MS = 500;
+
+/** `key` and `roundId` name the one request that is meant. By default it is all that are open. */
+export type AskOptions = RespondOptions & Pick<NewComment, 'key' | 'roundId'>;
 
 /** How a task ended. A task that failed is a result too, not an error. */
 export type TaskResult = Outcome & { at: string };
@@ -122,11 +133,57 @@ export class TaskHandle {
   }
 
   /** Adds a comment to the trail, for those who oversee the task. It decides nothing, and the model never reads it. */
-  comment(text: string, options: RespondOptions = {}): Promise<CommentAcknowledgement> {
-    warnOfUnknown('comment', options, ['idempotencyKey', 'signal']);
+  comment(
+    text: string,
+    options: AskOptions & Pick<NewComment, 'ask'> = {},
+  ): Promise<CommentAcknowledgement> {
+    warnOfUnknown('comment', options, ['ask', 'key', 'roundId', 'idempotencyKey', 'signal']);
+    const { ask, key, roundId, idempotencyKey = randomUUID(), signal } = options;
+    const body = { text, ask, key, roundId, idempotencyKey };
+    return this.#link.call((api) => api.comment(this.id, body, { signal }), { signal });
+  }
+
+  /**
+   * Has the agent explain what it waits for, and waits for that. The text is the model's own claim.
+   * With `failed`, it says why there is no explanation.
+   */
+  async askWhy(question = 'Why do you ask for this?', options: AskOptions = {}): Promise<Comment> {
+    warnOfUnknown('askWhy', options, ['key', 'roundId', 'idempotencyKey', 'signal']);
+    const { key, roundId, idempotencyKey, signal } = options;
+    const { commentId } = await this.comment(question, {
+      ask: true,
+      key,
+      roundId,
+      idempotencyKey,
+      signal,
+    });
+    for (;;) {
+      const comments = commentsOf(await this.get({ signal }));
+      const answer = comments.find(({ explains }) => explains === commentId);
+      if (answer) return answer;
+      await sleep(EXPLANATION_POLL_MS, undefined, { signal }).catch(() => signal?.throwIfAborted());
+    }
+  }
+
+  /** Sends the agent a message, which it reads at its next turn. It withdraws open requests, and answers none. */
+  steer(text: string, options: RespondOptions = {}): Promise<SteeringAcknowledgement> {
+    warnOfUnknown('steer', options, ['idempotencyKey', 'signal']);
     const { idempotencyKey = randomUUID(), signal } = options;
     const body = { text, idempotencyKey };
-    return this.#link.call((api) => api.comment(this.id, body, { signal }), { signal });
+    return this.#link.call((api) => api.steer(this.id, body, { signal }), { signal });
+  }
+
+  /** Ends the standing approval of a tool. */
+  revoke(tool: string, options?: CallOptions): Promise<Acknowledgement> {
+    warnOfUnknown('revoke', options, ['signal']);
+    return this.#link.call((api) => api.revoke(this.id, tool, options), options);
+  }
+
+  /** The task that goes on from this failed one. However often it is asked for, there is one. */
+  async retry(options?: CallOptions): Promise<TaskHandle> {
+    warnOfUnknown('retry', options, ['signal']);
+    const { task } = await this.#link.call((api) => api.retry(this.id, options), options);
+    return new TaskHandle(this.#link, task.taskId);
   }
 
   /** The conversation. It needs a worker, and a caller who sees the task by a role. It is not retried. */

@@ -13,6 +13,7 @@ const VIEWS = [
   '/inbox/new',
   '/inbox/audit',
   '/inbox/insights',
+  '/inbox/schedules',
   '/inbox/tasks/:id',
 ];
 

@@ -4,7 +4,7 @@ import { type ReactNode, useEffect } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
 import { type Caller, displayName } from '../core/caller.js';
 import { AuditView } from './audit/audit-view.js';
-import { Link, type Section, sectionOf, useAgentFilter } from './data/address.js';
+import { Link, SECTIONS, type Section, sectionOf, useAgentFilter } from './data/address.js';
 import { api, refresh } from './data/client.js';
 import { onlyAudits, useSession } from './data/session.js';
 import { signOut } from './data/sign-in.js';
@@ -12,6 +12,7 @@ import { useStream } from './data/use-stream.js';
 import { InsightsView } from './insights/insights-view.js';
 import { TaskList } from './list/task-list.js';
 import { useCount } from './list/use-list.js';
+import { SchedulesView, useSchedules } from './schedules.js';
 import { NewTask } from './task/new-task.js';
 import { TaskView } from './task/task-view.js';
 import { Text } from './text/text.js';
@@ -20,8 +21,6 @@ import { Notice } from './ui/notice.js';
 import { Empty } from './ui/states.js';
 
 const CRASHED = <Notice tone="bad">This view could not be shown. Try reloading the page.</Notice>;
-
-const SECTIONS: Record<Section, string> = { inbox: 'Inbox', audit: 'Audit', insights: 'Insights' };
 
 export function Shell(): ReactNode {
   const [path] = useLocation();
@@ -44,6 +43,7 @@ export function Shell(): ReactNode {
               <Route path="/new" component={NewTask} />
               <Route path="/audit" component={AuditView} />
               <Route path="/insights" component={InsightsView} />
+              <Route path="/schedules" component={SchedulesView} />
               <Route>
                 <Empty icon={Inbox} title="Choose a task">
                   See what the agent asks, what led to it, and what your answer will do.
@@ -71,6 +71,10 @@ function TopBar({ section, offline }: { section: Section; offline: boolean }): R
   const takesTasks = agents.length === 1 || agents.some(({ acceptsTasks }) => acceptsTasks);
   // The host's app signed this person in, and only it can sign them out.
   const signsOut = !caller.id.startsWith('host:');
+  const hasSchedules = !!useSchedules().data?.schedules.length;
+  const sections = Object.entries(SECTIONS).filter(
+    ([name]) => name !== 'schedules' || hasSchedules,
+  );
   const leaving = useMutation({ mutationFn: signOut });
   return (
     <header>
@@ -83,7 +87,7 @@ function TopBar({ section, offline }: { section: Section; offline: boolean }): R
           <span>{agent.name}</span>
         </Link>
         <nav aria-label="Views">
-          {Object.entries(SECTIONS).map(([name, label]) => (
+          {sections.map(([name, label]) => (
             <Link
               key={name}
               href={name === 'inbox' ? '/' : `/${name}`}

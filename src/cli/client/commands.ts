@@ -1,6 +1,6 @@
 /** The commands that talk to a running agent. Each is imported when it is called. */
 
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import { TASK_ORDERS } from '../../core/api.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { parseExactJson } from '../../core/numbers.js';
@@ -50,14 +50,12 @@ export function addClientCommands(program: Command): void {
     exitWith(async (options) => (await import('./agents.js')).agents(options)),
   );
 
-  add('send', 'start a task and, on a terminal, ask its questions here')
+  following(add('send', 'start a task and, on a terminal, ask its questions here'))
     .argument('<text...>', 'what the agent should do, or - to read that from stdin')
     .option('--agent <name>', "which of the service's agents", parseName)
     .option('--metadata <json>', 'an object for tools, hooks and webhooks', parseObject)
     .option('--context <id>', 'the conversation that the task belongs to')
     .option('--idempotency-key <key>', 'the same key and text find the same task')
-    .option('--wait', 'off a terminal: wait while others answer, until the task ends')
-    .addOption(new Option('--detach', "print the task's id and return").conflicts('wait'))
     .action(exitWith(async (words, options) => (await import('./tasks.js')).send(words, options)));
 
   addList('tasks', 'list and search tasks, in any state')
@@ -75,6 +73,30 @@ export function addClientCommands(program: Command): void {
     .argument('<task>', TASK)
     .addOption(new Option('--ask', 'ask its questions on this terminal').conflicts('json'))
     .action(exitWith(async (task, options) => (await import('./tasks.js')).watch(task, options)));
+
+  add('steer', 'send a task a message; it withdraws open requests, and answers none')
+    .argument('<task>', TASK)
+    .argument('<text...>', 'what the agent reads at its next turn, or - to read that from stdin')
+    .action(
+      exitWith(async (task, words, options) =>
+        (await import('./discuss.js')).steer(task, words, options),
+      ),
+    );
+
+  following(add('retry', 'go on from the last finished step of a task that failed'))
+    .argument('<task>', TASK)
+    .action(exitWith(async (task, options) => (await import('./tasks.js')).retry(task, options)));
+
+  following(add('schedules', 'list the schedules; `schedules run NAME` starts one now'))
+    .addArgument(new Argument('[action]', 'with none, they are listed').choices(['run']))
+    .argument('[name]', 'the schedule to run')
+    .option('--agent <name>', "only that agent's schedules", parseName)
+    .option('--idempotency-key <key>', 'with run: the same key finds the same task')
+    .action(
+      exitWith(async (action, name, options) =>
+        (await import('./schedules.js')).schedules(action, name, options),
+      ),
+    );
 
   add('cancel', 'cancel a task')
     .argument('<task>', TASK)
@@ -107,6 +129,9 @@ export function addClientCommands(program: Command): void {
   addReply('approve', 'approve a call, or agree to a link; off a terminal it needs --round')
     .option('--edit <json>', 'approve the call with these arguments changed', parseObject)
     .addOption(new Option('--note <text>', 'why you approve, for the trail').conflicts('edit'))
+    .addOption(
+      new Option('--always', "also approve the tool's later calls in this task").conflicts('edit'),
+    )
     .action(
       exitWith(async (task, options) => (await import('./respond.js')).approve(task, options)),
     );
@@ -116,6 +141,26 @@ export function addClientCommands(program: Command): void {
     .action(
       exitWith(async (task, words, options) =>
         (await import('./respond.js')).reject(task, words, options),
+      ),
+    );
+
+  add('revoke', 'end a standing approval, so that the tool asks again')
+    .argument('<task>', TASK)
+    .argument('<tool>', "the tool's name")
+    .action(
+      exitWith(async (task, tool, options) =>
+        (await import('./discuss.js')).revoke(task, tool, options),
+      ),
+    );
+
+  add('why', 'have the agent explain what it waits for; it decides nothing')
+    .argument('<task>', TASK)
+    .argument('[question...]', 'what you want to know')
+    .option('--round <id>', 'ask only if this is the round that is open')
+    .option('--key <key>', 'which of the requests that are open (default: all)')
+    .action(
+      exitWith(async (task, words, options) =>
+        (await import('./discuss.js')).why(task, words, options),
       ),
     );
 
@@ -138,7 +183,7 @@ export function addClientCommands(program: Command): void {
       ),
     );
 
-  program.commandsGroup('Read and keep the record:');
+  program.commandsGroup('Keep the record:');
 
   add('audit', 'list who was shown what, who decided, and whether the call ran')
     .argument('[task]', `${TASK} (default: every task)`)
@@ -169,6 +214,13 @@ export function addClientCommands(program: Command): void {
       .option('--token <token>', 'your token (env: HOLDPOINT_TOKEN)')
       .addOption(new Option('-m, --manifest <file>', "another folder's manifest").conflicts('url'));
   }
+}
+
+/** The options of a command that starts a task. */
+function following(command: Command): Command {
+  return command
+    .option('--wait', 'off a terminal: wait while others answer, until the task ends')
+    .addOption(new Option('--detach', "print the task's id and return").conflicts('wait'));
 }
 
 function parseObject(text: string): JsonObject {

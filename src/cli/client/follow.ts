@@ -8,11 +8,11 @@ import { dim } from '../../client/terminal/style.js';
 import type { TaskEvent } from '../../core/api.js';
 import type { Round, RoundRequest } from '../../core/round.js';
 import { hasEnded, isAtRest, type Status, type TaskContext } from '../../core/task.js';
-import type { Connection } from './connection.js';
+import { type Connection, shortId } from './connection.js';
 import { EXIT, type Exit, exitFor } from './exit.js';
 import { remark, withScreen } from './screen.js';
 import { Story } from './story.js';
-import { viewFailure, viewHowToReply, viewOpenRequest, withNames } from './views.js';
+import { viewFailure, viewHowToReply, viewOpenRequest, viewWaiting, withNames } from './views.js';
 
 const IDLE = 'The task has not begun yet: it waits its turn, or no worker is running.';
 const IDLE_MS = 5000;
@@ -33,6 +33,7 @@ export async function follow(
   const story = new Story(task, manner.stream);
   const shown = new Set<string>();
   let context: TaskContext;
+  let label: string | undefined;
   let idle: NodeJS.Timeout | undefined;
 
   async function onEvent(event: TaskEvent): Promise<void> {
@@ -42,6 +43,10 @@ export async function follow(
     if (status?.state === 'submitted') idle = setTimeout(remark, IDLE_MS, IDLE).unref();
     await story.tell(event);
     if (status?.state === 'input-required') showRound(status.round);
+    if (!status) return;
+    const waiting = status.state === 'working' ? status.waiting : undefined;
+    if (waiting && waiting.label !== label) story.say(dim(viewWaiting(waiting)));
+    label = waiting?.label;
   }
 
   function showRound({ roundId, requests }: Round): void {
@@ -91,6 +96,11 @@ export async function follow(
   if (status?.state === 'completed') story.finish(status.response);
   else story.endLine();
   if (status && hasEnded(status) && status.state !== 'completed') remark(viewFailure(status));
+  if (status?.state === 'failed' && connection.interactive) {
+    remark(
+      `To go on from its last finished step: ${connection.command('retry', shortId(task.id))}`,
+    );
+  }
   return status ? exitFor(status) : EXIT.interrupted;
 }
 

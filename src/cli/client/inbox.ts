@@ -95,6 +95,10 @@ function rowsOf(task: Task, withAgent: boolean): string[][] {
     oneLine(assigneeName, 24),
     oneLine(about, 200),
   ];
+  if (status.state === 'working' && status.waiting) {
+    const { label, expiresAt } = status.waiting;
+    return [row(status.state, `${label} · ${title}`, expiresAt)];
+  }
   if (status.state !== 'input-required') return [row(status.state, title)];
   return status.round.requests.map(({ kind, prompt, expiresAt }) => row(kind, prompt, expiresAt));
 }

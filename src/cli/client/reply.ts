@@ -3,6 +3,7 @@
 import { HoldpointError } from '../../client/errors.js';
 import { statusIn } from '../../client/link.js';
 import { type Answer, responseTo, whyClosed } from '../../client/requests.js';
+import { describeAlways } from '../../client/task-text.js';
 import { printableJson, printableLine } from '../../client/terminal/printable.js';
 import { describeReceipt } from '../../client/terminal/receipt.js';
 import { viewRequest, viewRows } from '../../client/terminal/request-view.js';
@@ -64,6 +65,10 @@ async function confirm(
   if (response.action === 'edit') {
     prompter.show(viewRows([['Your edit', printableJson(response.args)]]));
     return prompter.confirm('Approve it as edited?');
+  }
+  if (response.action === 'approve' && response.always && request.kind === 'approval') {
+    prompter.show(viewRows([['Always', printableLine(`${describeAlways(request)}.`)]]));
+    return prompter.confirm('Approve it, and later calls too?');
   }
   return prompter.confirm(request.kind === 'url' ? 'Agree to go there?' : 'Approve it?');
 }

@@ -43,18 +43,28 @@ export async function answer(
 
 export async function approve(
   id: string,
-  options: ReplyOptions & { edit?: JsonObject; note?: string },
+  options: ReplyOptions & { edit?: JsonObject; note?: string; always?: boolean },
 ): Promise<Exit> {
-  const { edit } = options;
+  const { edit, always } = options;
   const text = options.note?.trim();
   const target = await findTarget(
     id,
     options,
-    ({ kind }) => kind === 'approval' || (kind === 'url' && !edit && !text),
+    ({ kind }) => kind === 'approval' || (kind === 'url' && !edit && !text && !always),
   );
   const { request } = target;
   if (request.kind !== 'approval') return reply(target, { action: 'accept' });
-  return reply(target, edit ? edited(request, edit) : { action: 'approve', ...(text && { text }) });
+  if (always && !request.standing) {
+    throw new UserError(
+      `"${request.key}" takes no standing approval. Approve it without --always.`,
+    );
+  }
+  return reply(
+    target,
+    edit
+      ? edited(request, edit)
+      : { action: 'approve', ...(text && { text }), ...(always && { always }) },
+  );
 }
 
 function edited(request: ApprovalRequest, changes: JsonObject): RoundResponse {

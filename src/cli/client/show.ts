@@ -1,12 +1,13 @@
 import { hasCode } from '../../client/errors.js';
 import type { TaskHandle, Transcript } from '../../client/task.js';
-import { describeCost } from '../../client/task-text.js';
+import { commentsOf, describeCost, describeGrant, OWN_CLAIM } from '../../client/task-text.js';
 import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
 import { viewRows } from '../../client/terminal/request-view.js';
 import { bold, dim, duration, localTime, red } from '../../client/terminal/style.js';
 import type { TaskDetail, TranscriptEntry } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
-import { displayName, namesIn } from '../../core/caller.js';
+import { displayActor, displayName, namesIn } from '../../core/caller.js';
+import type { Comment } from '../../core/notes.js';
 import { hasEnded, type TaskUsage } from '../../core/task.js';
 import { textOf, type Usage } from '../../core/transcript.js';
 import {
@@ -18,7 +19,7 @@ import {
 } from './connection.js';
 import { EXIT, type Exit } from './exit.js';
 import { print, printJson, remark } from './screen.js';
-import { viewFailure, viewOpenRequest, viewResponse } from './views.js';
+import { viewFailure, viewOpenRequest, viewResponse, viewWaiting } from './views.js';
 
 const RESULT_LENGTH = 1000;
 
@@ -38,9 +39,11 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
   const trail = detail.trail.map(
     (entry) => `${dim(localTime(entry.at))}  ${printableLine(describeEntry(entry, nameOf))}`,
   );
+  const comments = commentsOf(detail).map(rowOfComment);
   const sections = [
     viewFacts(detail, await hasSeveralAgents(connection), transcript),
     `${bold('Conversation')}\n${viewRows(conversation.flatMap(rowsOf))}`,
+    ...(comments.length > 0 ? [`${bold('Comments')}\n${viewRows(comments)}`] : []),
     `${bold('Trail')}\n${trail.join('\n')}`,
     ...viewStatus(connection, detail),
   ];
@@ -67,10 +70,17 @@ function viewFacts(task: TaskDetail, withAgent: boolean, transcript?: Transcript
     ['Agent', withAgent && printableLine(task.agent)],
     ['State', hasEnded(status) ? `${status.state} ${age} ago` : `${status.state} for ${age}`],
     ['Started', `${localTime(createdAt)} by ${printableLine(displayName(caller))}`],
+    ['Retry of', task.retryOf && printableLine(task.retryOf)],
     ['Assignee', task.assignee && printableLine(task.assigneeName ?? task.assignee)],
     ['Metadata', metadata],
     ['Tokens', usage && viewUsage(usage)],
     ['Cost', describeCost(task)],
+    [
+      'Standing',
+      !hasEnded(status) &&
+        task.grants?.map((grant) => printableLine(describeGrant(grant, task))).join('\n'),
+    ],
+    ['Archived', task.archived && "Temporal no longer keeps it. This is the record's copy."],
     ['Run', task.runUrl && printableLine(task.runUrl)],
   ]);
 }
@@ -103,6 +113,16 @@ function rowsOf(entry: TranscriptEntry): [string, string][] {
   });
 }
 
+function rowOfComment(comment: Comment): [string, string] {
+  const { text, ask, explains, failed } = comment;
+  if (failed) return ['No answer', printable(text)];
+  if (explains) return ['Agent', `${dim(OWN_CLAIM)}\n${printable(text)}`];
+  return [
+    ask ? 'Question' : 'Comment',
+    `${dim(printableLine(displayActor(comment)))}\n${printable(text)}`,
+  ];
+}
+
 /** Last, where the eye rests once the rest has scrolled by. */
 function viewStatus(connection: Connection, task: TaskDetail): string[] {
   const { status, trail } = task;
@@ -112,6 +132,8 @@ function viewStatus(connection: Connection, task: TaskDetail): string[] {
       viewOpenRequest(connection, { task, roundId, trail }, request),
     );
   }
+  if (status.state === 'working' && status.waiting)
+    return [viewRows([['Now', viewWaiting(status.waiting)]])];
   if (status.state === 'working' && status.message)
     return [viewRows([['Now', printable(status.message)]])];
   if (status.state === 'completed')

@@ -80,7 +80,9 @@ function pinned(
       entry.roundId === (roundId ?? open?.roundId ?? history.at(-1)?.roundId) &&
       entry.request.key === (key ?? entry.request.key),
   );
-  const fates = meant.filter(({ type }) => type === 'input.answered' || type === 'input.expired');
+  const fates = meant.filter(({ type }) =>
+    ['input.answered', 'input.expired', 'input.withdrawn'].includes(type),
+  );
   const told = fates.map((entry) => ` ${describeEntry(entry)}`).join('');
   if (!open) {
     const state = hasEnded(status) ? `has ended (${status.state})` : `is ${status.state}`;

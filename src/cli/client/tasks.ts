@@ -1,24 +1,35 @@
 import { hasCode } from '../../client/errors.js';
+import type { TaskHandle } from '../../client/task.js';
 import { printableJson, printableLine } from '../../client/terminal/printable.js';
 import { dim } from '../../client/terminal/style.js';
 import { UserError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
-import { type ClientOptions, findTask, openConnection, shortId, textOf } from './connection.js';
+import {
+  type ClientOptions,
+  type Connection,
+  findTask,
+  openConnection,
+  shortId,
+  textOf,
+} from './connection.js';
 import { EXIT, type Exit, exitFor } from './exit.js';
 import { follow, unlessLeft } from './follow.js';
 import { print, printJson } from './screen.js';
 
-interface Options extends ClientOptions {
-  agent?: string;
-  metadata?: JsonObject;
-  context?: string;
-  idempotencyKey?: string;
+export interface FollowOptions extends ClientOptions {
   wait?: boolean;
   detach?: boolean;
 }
 
+interface Options extends FollowOptions {
+  agent?: string;
+  metadata?: JsonObject;
+  context?: string;
+  idempotencyKey?: string;
+}
+
 export async function send(words: string[], options: Options): Promise<Exit> {
-  const { agent, metadata, context: contextId, idempotencyKey, wait, detach, json } = options;
+  const { agent, metadata, context: contextId, idempotencyKey } = options;
   const connection = await openConnection(options);
   const task = await connection.agent
     .submit(await textOf(words), {
@@ -28,7 +39,20 @@ export async function send(words: string[], options: Options): Promise<Exit> {
       idempotencyKey,
     })
     .catch(nameTheOption);
+  return followNew(connection, task, options);
+}
 
+export async function retry(id: string, options: FollowOptions): Promise<Exit> {
+  const connection = await openConnection(options);
+  return followNew(connection, await (await findTask(connection, id)).retry(), options);
+}
+
+/** What a command does once it has started a task. */
+export async function followNew(
+  connection: Connection,
+  task: TaskHandle,
+  { wait, detach, json }: FollowOptions,
+): Promise<Exit> {
   if (detach) {
     if (json) printJson({ taskId: task.id });
     else print(task.id);

@@ -3,14 +3,14 @@
 import { mayAnswer } from '../../client/requests.js';
 import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
 import { viewRequest, viewRows } from '../../client/terminal/request-view.js';
-import { cyan } from '../../client/terminal/style.js';
+import { cyan, localTime } from '../../client/terminal/style.js';
 import { whyForbidden } from '../../core/access.js';
 import type { AuditEntry } from '../../core/audit.js';
 import { namesIn } from '../../core/caller.js';
 import { fieldsOf } from '../../core/plain-text.js';
 import type { RoundRequest } from '../../core/round.js';
 import { secretsOf } from '../../core/round.js';
-import type { Outcome, TaskContext, TaskResponse } from '../../core/task.js';
+import type { Outcome, TaskContext, TaskResponse, WaitingCall } from '../../core/task.js';
 import type { Connection } from './connection.js';
 
 export interface Cursor {
@@ -65,6 +65,7 @@ function repliesTo(request: RoundRequest): string[][] {
       const { decisions } = request;
       return [
         decisions.includes('approve') && ['approve'],
+        request.standing === true && ['approve', '--always'],
         decisions.includes('edit') &&
           !decisions.includes('approve') && ['approve', '--edit', 'JSON'],
         decisions.includes('reject') && ['reject'],
@@ -81,4 +82,9 @@ export function viewFailure(outcome: Exclude<Outcome, { state: 'completed' }>): 
   const { state, message } = outcome;
   const cause = message ? `: ${printable(message)}` : '.';
   return `The task ${state === 'failed' ? 'failed' : `was ${state}`}${cause}`;
+}
+
+export function viewWaiting({ tool, label, expiresAt }: WaitingCall): string {
+  const until = expiresAt ? `, until ${localTime(expiresAt)} at most` : '';
+  return printableLine(`${tool} waits${until}: ${label}`);
 }

@@ -14,6 +14,7 @@ import type {
 import type { InputContext } from '../answerer.js';
 import { hasCode } from '../errors.js';
 import { editableArgs } from '../requests.js';
+import { describeAlways } from '../task-text.js';
 import { printableJson } from './printable.js';
 import { Prompter } from './prompter.js';
 import { describeReceipt } from './receipt.js';
@@ -108,10 +109,12 @@ async function askApproval(
   refused: RoundResponse | undefined,
 ): Promise<RoundResponse | undefined> {
   const decisions = request.decisions.map((value) => ({ value, label: DECISIONS[value] }));
+  const always = { value: 'always', label: 'Approve this and later calls…' } as const;
   for (;;) {
-    const action = await prompter.choose<Decision | 'later'>('Your decision', [
+    const action = await prompter.choose<Decision | 'later' | 'always'>('Your decision', [
       LATER,
       ...decisions,
+      ...(request.standing ? [always] : []),
     ]);
     if (action === 'later') return undefined;
     if (action === 'approve') return { action };
@@ -119,7 +122,10 @@ async function askApproval(
       const text = (await prompter.text('Why? The agent is told. (optional)')).trim();
       return { action, ...(text && { text }) };
     }
-    if (action === 'respond') {
+    if (action === 'always') {
+      if (await prompter.confirm(`${describeAlways(request)}?`))
+        return { action: 'approve', always: true };
+    } else if (action === 'respond') {
       const text = await prompter.text(`What the agent is told that ${request.tool} returned`);
       if (text.trim()) return { action, text };
     } else {

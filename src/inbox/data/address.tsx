@@ -8,11 +8,18 @@ import { useSeveralAgents } from './session.js';
 /** An empty value is the same as none. */
 export type Filters = Record<string, string | undefined>;
 
-export type Section = 'inbox' | 'audit' | 'insights';
+export const SECTIONS = {
+  inbox: 'Inbox',
+  audit: 'Audit',
+  insights: 'Insights',
+  schedules: 'Schedules',
+};
+
+export type Section = keyof typeof SECTIONS;
 
 /** A task's page and a new task's are in the inbox, beside the list. */
 export function sectionOf(path: string): Section {
-  return path === '/audit' || path === '/insights' ? (path.slice(1) as Section) : 'inbox';
+  return Object.hasOwn(SECTIONS, path.slice(1)) ? (path.slice(1) as Section) : 'inbox';
 }
 
 export function addressOf(path: string, filters: Filters): string {

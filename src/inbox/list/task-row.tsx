@@ -21,6 +21,7 @@ export function TaskRow({ task, checked, onToggle }: TaskRowProps): ReactNode {
   const href = `/tasks/${taskId}`;
   const [isOpen] = useRoute(href);
   const round = status.state === 'input-required' ? status.round : undefined;
+  const waiting = status.state === 'working' ? status.waiting : undefined;
   const [request, ...others] = round?.requests ?? [];
   return (
     <li>
@@ -34,9 +35,9 @@ export function TaskRow({ task, checked, onToggle }: TaskRowProps): ReactNode {
         <strong>
           <Text>{request ? oneLine(request.prompt, 200) : title}</Text>
         </strong>
-        {request && (
+        {(request || waiting) && (
           <span className="one-line muted">
-            <Text>{title}</Text>
+            <Text>{waiting?.label ?? title}</Text>
           </span>
         )}
         {(round?.expiresAt || assignee) && (

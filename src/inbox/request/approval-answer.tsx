@@ -1,8 +1,10 @@
 import { Check, MessageSquareReply, Pencil, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { describeAlways } from '../../client/task-text.js';
 import type { ApprovalRequest, Decision } from '../../core/round.js';
 import { useSession } from '../data/session.js';
 import { useDraft } from '../form/use-draft.js';
+import { Text } from '../text/text.js';
 import { useKept } from '../ui/kept.js';
 import { focusOnMount } from '../ui/keyboard.js';
 import { Notice } from '../ui/notice.js';
@@ -28,7 +30,12 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
   const [result, setResult] = useKept(`${draftName} result`, '');
   const [note, setNote] = useKept(`${draftName} note`, '');
   const [noting, setNoting] = useState(note !== '');
-  const noted = note.trim() ? { text: note } : {};
+  const [always, setAlways] = useState(false);
+  const approval = {
+    action: 'approve',
+    ...(note.trim() && { text: note }),
+    ...(always && { always }),
+  } as const;
   const original = editableArgs(request);
   const draft = useDraft({ name: `${draftName} edit`, schema: request.schema, original, refusal });
 
@@ -53,6 +60,17 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
           />
         </label>
       )}
+      {open && !mode && request.standing && !hasApproved && (
+        <label className="check">
+          <input
+            type="checkbox"
+            checked={always}
+            disabled={frozen}
+            onChange={({ target }) => setAlways(target.checked)}
+          />
+          <Text>{describeAlways(request)}</Text>
+        </label>
+      )}
       {!mode && (
         <fieldset className="actions" disabled={!ready}>
           {request.decisions.includes('approve') && (
@@ -61,9 +79,9 @@ export function ApprovalAnswer(props: { request: ApprovalRequest } & Answering):
               className="primary"
               disabled={hasApproved}
               // The second click of a double one may be meant for what was here before.
-              onClick={({ detail }) => detail < 2 && send({ action: 'approve', ...noted })}
+              onClick={({ detail }) => detail < 2 && send(approval)}
             >
-              <Check /> Approve
+              <Check /> {always ? 'Approve, now and later' : 'Approve'}
             </button>
           )}
           {(Object.keys(MODES) as Mode[])

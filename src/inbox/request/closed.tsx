@@ -21,6 +21,7 @@ export function Closed({ task, ending, progress, onFold }: ClosedProps): ReactNo
   const headline = {
     'input.answered': `This was answered${progress.step === 'unsure' ? '' : ' elsewhere'}.`,
     'input.expired': 'This request has expired.',
+    'input.withdrawn': 'This request was withdrawn.',
   }[cause?.type as string];
 
   return (

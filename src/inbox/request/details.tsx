@@ -177,6 +177,8 @@ export function Quorum({ request, open, ending, trail }: QuorumProps): ReactNode
   const { quorum, roles, approvedBy = [] } = request;
   const approvers = (!open && ending ? approversAt(ending) : approvedBy).map(namesIn(trail));
   const soFar = approvers.length > 0 ? `Approved by ${listed(approvers, 'and')}. ` : '';
+  const always = request.alwaysBy?.map(namesIn(trail));
+  const forLater = open && always ? `For later calls too: ${listed(always, 'and')}. ` : '';
   const closed =
     approvers.length < quorum ? `It closed without the ${quorum} approvals that it needed.` : '';
   return (
@@ -190,7 +192,7 @@ export function Quorum({ request, open, ending, trail }: QuorumProps): ReactNode
         </>
       )}
       <span className="muted">
-        <Text>{soFar + (open ? `Needs the role ${listed(roles, 'or')}.` : closed)}</Text>
+        <Text>{soFar + forLater + (open ? `Needs the role ${listed(roles, 'or')}.` : closed)}</Text>
       </span>
     </p>
   );

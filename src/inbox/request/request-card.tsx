@@ -3,6 +3,7 @@ import type { TaskDetail } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
 import type { RoundRequest } from '../../core/round.js';
 import { useSession } from '../data/session.js';
+import { AskWhy } from '../task/comments.js';
 import { Text } from '../text/text.js';
 import { Kind } from '../ui/badges.js';
 import { dropKept } from '../ui/kept.js';
@@ -53,7 +54,8 @@ export function RequestCard(props: RequestCardProps): ReactNode {
 
   const fold = useEffectEvent(props.onFold);
   // An approval from here may have been one of several, and someone else had the last word.
-  const answeredHere = !open && step === 'applied' && ending?.actor === caller.id;
+  const answeredHere =
+    !open && step === 'applied' && ending?.type === 'input.answered' && ending.actor === caller.id;
   useEffect(() => {
     if (answeredHere) fold();
   }, [answeredHere]);
@@ -102,6 +104,7 @@ export function RequestCard(props: RequestCardProps): ReactNode {
         )}
         {lost && <Closed task={task} ending={ending} progress={progress} onFold={props.onFold} />}
         {open && <ProgressNotice progress={progress} explained={refusal !== undefined} />}
+        {open && <AskWhy task={task} shown={shown} />}
       </footer>
     </article>
   );

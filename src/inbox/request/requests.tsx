@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useState } from 'react';
+import { commentsOf } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { RequestCard } from './request-card.js';
 import type { Shown } from './trail.js';
@@ -23,7 +24,9 @@ export function Requests({ task }: { task: TaskDetail }): ReactNode {
   if (fresh.length > 0) setCards([...cards, ...fresh]);
 
   const [folded, setFolded] = useState<string[]>([]);
-  const layout = JSON.stringify([open.map(({ id }) => id), folded]);
+  // An explanation makes its card longer, which moves the cards below it.
+  const explained = cards.length > 1 && commentsOf(task).filter(({ key }) => key).length;
+  const layout = JSON.stringify([open.map(({ id }) => id), folded, explained]);
   const [settled, setSettled] = useState(layout);
   useEffect(() => {
     const timer = setTimeout(setSettled, SETTLE_MS, layout);

@@ -10,9 +10,9 @@ export interface Shown {
   request: RoundRequest;
 }
 
-export type Ending = AuditEntry & { type: 'input.answered' | 'input.expired' };
+export type Ending = AuditEntry & { type: 'input.answered' | 'input.expired' | 'input.withdrawn' };
 
-/** Whether the entry is an answer to the request, or its expiry. */
+/** Whether the entry is an answer to the request, its expiry or its withdrawal. */
 export function closes(entry: AuditEntry, { roundId, request }: Shown): entry is Ending {
   return isEnding(entry) && entry.roundId === roundId && entry.request.key === request.key;
 }
@@ -33,7 +33,7 @@ export function approversAt(entry: Ending): string[] {
 }
 
 function isEnding(entry: AuditEntry): entry is Ending {
-  return entry.type === 'input.answered' || entry.type === 'input.expired';
+  return ['input.answered', 'input.expired', 'input.withdrawn'].includes(entry.type);
 }
 
 function isApproval(entry: AuditEntry): boolean {

@@ -56,7 +56,8 @@ export function useAnswer(
     if (!data) return { step: 'none' };
     if (!data.queued) return { step: 'applied' };
     const mine = trail.slice(variables?.known).filter(({ actor }) => actor === caller.id);
-    if (mine.some((entry) => closes(entry, shown))) return { step: 'applied' };
+    if (mine.some((entry) => entry.type === 'input.answered' && closes(entry, shown)))
+      return { step: 'applied' };
     const refusal = mine.find((entry) => entry.type === 'input.refused');
     return refusal ? { step: 'refused', message: refusal.message } : { step: 'queued' };
   }

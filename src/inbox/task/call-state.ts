@@ -6,7 +6,8 @@ import type { RoundRequest } from '../../core/round.js';
 import { hasEnded } from '../../core/task.js';
 import { settles } from '../request/trail.js';
 
-export type CallState = 'waiting' | 'next' | 'running' | 'not-run' | 'unfinished' | 'cut-off';
+export type CallState =
+  'waiting' | 'next' | 'running' | 'outside' | 'not-run' | 'unfinished' | 'cut-off';
 
 /**
  * The states of the calls that have no result, given by their tools' names. Calls run one at a time
@@ -14,7 +15,8 @@ export type CallState = 'waiting' | 'next' | 'running' | 'not-run' | 'unfinished
  */
 export function statesOf(tools: string[], { status, trail }: TaskDetail): CallState[] {
   if (status.state === 'input-required') return tools.map(() => 'waiting');
-  if (!hasEnded(status)) return tools.map((_, index) => (index === 0 ? 'running' : 'next'));
+  const first = status.state === 'working' && status.waiting ? 'outside' : 'running';
+  if (!hasEnded(status)) return tools.map((_, index) => (index === 0 ? first : 'next'));
   return tools.map((_, index) => (index === 0 ? endOfFirst(tools, trail) : 'not-run'));
 }
 

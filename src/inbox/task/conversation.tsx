@@ -1,16 +1,17 @@
-import { Bot, UserRound } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { describeSteering } from '../../client/task-text.js';
 import type { TaskDetail, TranscriptEntry, TranscriptPage } from '../../core/api.js';
-import { displayName } from '../../core/caller.js';
+import { displayActor, displayName } from '../../core/caller.js';
+import { hasEnded } from '../../core/task.js';
 import { type AssistantEntry, type ToolEntry, textOf } from '../../core/transcript.js';
-import { hasCode } from '../data/client.js';
+import { api, hasCode } from '../data/client.js';
 import { Markdown } from '../text/markdown.js';
 import { Text } from '../text/text.js';
 import { Notice } from '../ui/notice.js';
-import { Ago } from '../ui/time.js';
 import { statesOf } from './call-state.js';
+import { Message, MessageBox } from './message.js';
 import { ToolCall } from './tool-call.js';
-import type { LiveTask } from './use-task.js';
+import { type LiveTask, useOwns } from './use-task.js';
 
 /** How many turns are shown before the reader asks for the earlier ones. */
 const RECENT = 12;
@@ -23,7 +24,7 @@ interface Turn {
 
 type Props = { task: TaskDetail } & Omit<LiveTask, 'detail'>;
 
-/** Without the transcript, it still has the first message and what the model is writing. */
+/** Without the transcript, it still has what people sent and what the model is writing. */
 export function Conversation({ task, transcript, writing }: Props): ReactNode {
   const [whole, setWhole] = useState(false);
   const { entries = [] } = transcript.data ?? {};
@@ -58,7 +59,15 @@ export function Conversation({ task, transcript, writing }: Props): ReactNode {
             </Message>
           ),
         )}
-        {task.status.state === 'working' && (
+        {entries.length === 0 &&
+          task.trail
+            .filter((entry) => entry.type === 'task.steered')
+            .map((entry) => (
+              <Message key={entry.id} from={displayActor(entry)} at={entry.at}>
+                <Text>{entry.text}</Text>
+              </Message>
+            ))}
+        {task.status.state === 'working' && !task.status.waiting && (
           <Message>
             <p className="writing">{!isWritten && <Text>{writing}</Text>}</p>
           </Message>
@@ -69,36 +78,25 @@ export function Conversation({ task, transcript, writing }: Props): ReactNode {
             The agent's latest steps cannot be read just now. {transcript.error.message}
           </Notice>
         )}
+        <Steer task={task} />
       </div>
     </section>
   );
 }
 
-/** With no `from`, it is the agent's. */
-export function Message({
-  from,
-  at,
-  children,
-}: {
-  from?: string;
-  at?: string;
-  children: ReactNode;
-}): ReactNode {
+function Steer({ task }: { task: TaskDetail }): ReactNode {
+  const { taskId, status } = task;
+  if (!useOwns(task)) return null;
   return (
-    <div className="message" data-agent={!from}>
-      <span className="avatar">{from ? <UserRound /> : <Bot />}</span>
-      <div>
-        <p className="label">
-          <Text>{from ?? 'Agent'}</Text>{' '}
-          {at && (
-            <span className="hint">
-              <Ago at={at} />
-            </span>
-          )}
-        </p>
-        {children}
-      </div>
-    </div>
+    <MessageBox
+      taskId={taskId}
+      label="Message the agent"
+      button="Send message"
+      hint="This is not an answer, and approves nothing. The agent reads it at its next turn. Calls that have not begun are dropped, and their requests withdrawn."
+      closed={hasEnded(status) ? 'The task has ended, so it reads nothing more.' : undefined}
+      send={(message) => api.steer(taskId, message)}
+      describe={describeSteering}
+    />
   );
 }
 

@@ -1,16 +1,46 @@
+import { useMutation } from '@tanstack/react-query';
+import { RotateCw } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { useLocation } from 'wouter';
 import { describeCause } from '../../client/task-text.js';
-import { hasEnded, type Status } from '../../core/task.js';
+import type { TaskDetail } from '../../core/api.js';
+import { hasEnded } from '../../core/task.js';
+import { addressOf, Link, useFilters } from '../data/address.js';
+import { api, refresh } from '../data/client.js';
 import { Markdown } from '../text/markdown.js';
 import { Text } from '../text/text.js';
 import { Value } from '../text/values.js';
 import { Notice } from '../ui/notice.js';
+import { Moment } from '../ui/time.js';
+import { useOwns } from './use-task.js';
 
 const ENDINGS = { failed: 'failed', rejected: 'was not accepted', canceled: 'was canceled' };
 
-export function Outcome({ status }: { status: Status }): ReactNode {
+export function Outcome({ task }: { task: TaskDetail }): ReactNode {
+  const { status } = task;
   if (status.state === 'submitted') {
     return <Notice>The task is stored. It starts when a worker is free to take it.</Notice>;
+  }
+  if (status.state === 'working' && status.waiting) {
+    const { tool, label, since, expiresAt } = status.waiting;
+    return (
+      <Notice>
+        <p>
+          <strong>
+            <Text>{label}</Text>
+          </strong>
+        </p>
+        <p>
+          <Text>{tool}</Text> has waited for this since <Moment at={since} brief />
+          {expiresAt && (
+            <>
+              , and gives up on <Moment at={expiresAt} brief />
+            </>
+          )}
+          . No one needs to answer here.
+        </p>
+      </Notice>
+    );
   }
   if (status.state === 'working' && status.message) {
     return (
@@ -25,6 +55,7 @@ export function Outcome({ status }: { status: Status }): ReactNode {
     return (
       <Notice tone={state === 'canceled' ? 'info' : 'bad'}>
         <strong>The task {ENDINGS[state]}.</strong> <Text>{describeCause(message)}</Text>
+        {state === 'failed' && <Retry task={task} />}
       </Notice>
     );
   }
@@ -36,5 +67,44 @@ export function Outcome({ status }: { status: Status }): ReactNode {
       </h2>
       {'text' in response ? <Markdown>{response.text}</Markdown> : <Value value={response.data} />}
     </section>
+  );
+}
+
+function Retry({ task }: { task: TaskDetail }): ReactNode {
+  const owns = useOwns(task);
+  const [[, navigate], [filters]] = [useLocation(), useFilters()];
+  const retry = useMutation({
+    mutationFn: () => api.retry(task.taskId),
+    onSuccess({ task: next }) {
+      void refresh(['tasks']);
+      navigate(addressOf(`/tasks/${next.taskId}`, filters));
+    },
+  });
+  const retried = task.trail.find((entry) => entry.type === 'task.retried');
+  if (retried) {
+    return (
+      <p>
+        It was retried. <Link href={`/tasks/${retried.retryId}`}>Open the retry</Link>
+      </p>
+    );
+  }
+  if (!owns) return null;
+  return (
+    <>
+      <p>A retry goes on from the last finished step, so finished calls do not run again.</p>
+      {retry.error && (
+        <p className="problem">
+          <Text>{retry.error.message}</Text>
+        </p>
+      )}
+      <button
+        type="button"
+        className="small"
+        disabled={retry.isPending}
+        onClick={() => retry.mutate()}
+      >
+        <RotateCw /> Retry
+      </button>
+    </>
   );
 }

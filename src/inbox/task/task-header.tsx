@@ -33,6 +33,7 @@ export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
           <span>
             Started by <Text>{displayName(task.caller)}</Text> <Ago at={task.createdAt} />
           </span>
+          {task.retryOf && <Link href={`/tasks/${task.retryOf}`}>Retry of a failed task</Link>}
           {cost && <span>Cost {cost}</span>}
         </p>
         <div className="tools">

@@ -10,6 +10,7 @@ import { Notice } from '../ui/notice.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
 import { Comments } from './comments.js';
 import { Conversation } from './conversation.js';
+import { Grants } from './grants.js';
 import { Outcome } from './outcome.js';
 import { TaskHeader } from './task-header.js';
 import { useTask } from './use-task.js';
@@ -49,7 +50,8 @@ export function TaskView({ taskId }: { taskId: string }): ReactNode {
       {detail.error && (
         <Notice tone="warn">This task may be out of date. {detail.error.message}</Notice>
       )}
-      <Outcome status={task.status} />
+      <Outcome task={task} />
+      <Grants task={task} />
       <Comments task={task} />
       <Conversation task={task} transcript={transcript} writing={writing} />
       <TaskTrail task={task} />

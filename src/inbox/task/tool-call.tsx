@@ -1,4 +1,13 @@
-import { Ban, Check, CircleDashed, type LucideIcon, Play, TriangleAlert, X } from 'lucide-react';
+import {
+  Ban,
+  Check,
+  CircleDashed,
+  Hourglass,
+  type LucideIcon,
+  Play,
+  TriangleAlert,
+  X,
+} from 'lucide-react';
 import type { ReactNode } from 'react';
 import { isObject, type Json } from '../../core/json.js';
 import { oneLine } from '../../core/text.js';
@@ -18,6 +27,7 @@ const STATES: Record<CallState, [words: string, icon: LucideIcon, tone?: string]
   waiting: ['Waiting', CircleDashed],
   next: ['Next in line', CircleDashed],
   running: ['Running', Play, 'info'],
+  outside: ['Waiting for something outside', Hourglass, 'info'],
   'not-run': ['Did not run', Ban],
   unfinished: ['Ended while it waited for an answer', Ban],
   'cut-off': ['Cut off: it may have taken effect', TriangleAlert, 'warn'],

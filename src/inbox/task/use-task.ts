@@ -1,8 +1,11 @@
 import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
+import { commentsOf } from '../../client/task-text.js';
 import type { TaskDetail, TranscriptPage } from '../../core/api.js';
+import { OPERATOR_ROLE } from '../../core/caller.js';
 import { hasEnded } from '../../core/task.js';
-import { api, queries, REFETCH_MS, refresh } from '../data/client.js';
+import { api, queries, REFETCH_MS, refetchInterval, refresh } from '../data/client.js';
+import { useSession } from '../data/session.js';
 import { useStream } from '../data/use-stream.js';
 
 export interface LiveTask {
@@ -17,12 +20,19 @@ export function isChangeable({ readOnly, archived }: TaskDetail): boolean {
   return !readOnly && !archived;
 }
 
+/** Steering and retrying are for whoever started the task, and for operators. */
+export function useOwns(task: TaskDetail): boolean {
+  const { id, roles } = useSession().caller;
+  return isChangeable(task) && (id === task.caller.id || roles.includes(OPERATOR_ROLE));
+}
+
 export function useTask(taskId: string): LiveTask {
   const [writing, setWriting] = useState('');
   const detail = useQuery({
     queryKey: ['task', taskId],
     queryFn: ({ signal }) => api.getTask(taskId, { signal }),
-    refetchInterval: REFETCH_MS,
+    refetchInterval: ({ state }) =>
+      refetchInterval(state, state.data && awaitsExplanation(state.data)),
     // A request as it stood on an earlier visit is not one to show, even for a moment.
     gcTime: 0,
   });
@@ -54,6 +64,17 @@ export function useTask(taskId: string): LiveTask {
     },
   });
   return { detail, transcript, writing };
+}
+
+/** An explanation may come after its task has ended, when no stream would tell of it. */
+function awaitsExplanation(task: TaskDetail): boolean {
+  const comments = commentsOf(task);
+  const isUnanswered = (id: string): boolean => !comments.some(({ explains }) => explains === id);
+  return (
+    !task.archived &&
+    hasEnded(task.status) &&
+    comments.some(({ id, ask }) => ask && isUnanswered(id))
+  );
 }
 
 /** A transcript only grows, so only what is new is fetched. */
