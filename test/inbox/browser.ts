@@ -71,6 +71,17 @@ export async function visit(url: string, options: BrowserContextOptions = {}) {
   return Object.assign(page, { faults });
 }
 
+export const PHONE = { viewport: { width: 375, height: 740 } };
+
+/** The page, once it has been signed in to with that token. */
+export async function visitAs(token: string, url: string, options: BrowserContextOptions = {}) {
+  const page = await visit(url, options);
+  await page.getByLabel('Access token').fill(token);
+  await page.keyboard.press('Enter');
+  await button(page, 'Sign out').waitFor();
+  return page;
+}
+
 export function button(within: Page | Locator, name: string) {
   return within.getByRole('button', { name, exact: true });
 }

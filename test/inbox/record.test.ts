@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { APPROVE, call, question, REJECT } from '../rounds/shop.js';
 import { startInboxAgent } from './agent.js';
-import { browserTest, button, expectAccessible, press, sees, visit } from './browser.js';
+import { browserTest, button, expectAccessible, PHONE, press, sees, visitAs } from './browser.js';
 
 const tokenOf = (name: string) => `${name}-token-0123456789`;
 const roles = { operator: undefined, customer: [], 'on-call': ['sre'], compliance: ['audit'] };
@@ -15,7 +15,6 @@ const credentials = Object.fromEntries(
 const authentication = { scheme: 'bearer', credentials, auditor_roles: ['audit'] };
 const shop = await startInboxAgent({ manifest: { network: { authentication } } });
 
-const PHONE = { viewport: { width: 375, height: 740 } };
 const DOWN = {
   status: 503,
   json: { error: { code: 'unavailable', message: 'The database is not answering.' } },
@@ -33,13 +32,8 @@ async function waiting(title: string, ...turns: object[][]) {
   return operator.task(task.id);
 }
 
-async function open(path: string, name = 'operator', options = {}) {
-  const page = await visit(`${shop.url}/inbox${path}`, options);
-  await page.getByLabel('Access token').fill(tokenOf(name));
-  await page.keyboard.press('Enter');
-  await button(page, 'Sign out').waitFor();
-  return page;
-}
+const open = (path: string, name = 'operator', options = {}) =>
+  visitAs(tokenOf(name), `${shop.url}/inbox${path}`, options);
 
 const listOf = (page) => page.getByRole('region', { name: 'Tasks' });
 const promptsOf = (page) => page.locator('.row > strong').allInnerTexts();
