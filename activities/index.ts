@@ -3,6 +3,7 @@ import type { Config } from '../src/agents/config.js';
 import type { Keyring } from '../src/lib/keyring.js';
 import type { Logger } from '../src/lib/log.js';
 import { queueDepthOf, taskEnded } from '../src/tasks/admission.js';
+import { asGiven, type FileStore } from '../src/tasks/files.js';
 import type { AgentMetrics } from '../src/telemetry/metrics.js';
 import { createAdmissionActivities } from './admission.js';
 import { followsCrash, mayBegin } from './checks.js';
@@ -18,6 +19,7 @@ import type { Activities, AgentSetup } from './types.js';
 export interface ActivityDependencies {
   config: Config;
   client: Client;
+  files: FileStore;
   keyring: Keyring;
   log: Logger;
   metrics: AgentMetrics;
@@ -34,13 +36,14 @@ export interface ActivityDependencies {
 export async function createActivities(
   dependencies: ActivityDependencies,
 ): Promise<{ activities: Activities; tools: ToolSummary[]; close(): Promise<void> }> {
-  const { config, client, keyring, log, metrics, stopping } = dependencies;
+  const { config, client, files, keyring, log, metrics, stopping } = dependencies;
   const { inference, lifecycle } = config;
   const courier = createCourierActivities(dependencies);
-  const model = await createModelActivities({ config, client, log });
+  const model = await createModelActivities({ config, client, files, log });
   const hooks = await loadHooks({ config, log });
   const tools = await loadTools({
     config,
+    files,
     keyring,
     log,
     ownQueue: dependencies.ownQueue,
@@ -76,7 +79,11 @@ export async function createActivities(
     prepareCalls,
     runCall,
     runTool: runCall,
-    ...hooks.activities,
+    async runHooks(call) {
+      if (call.name !== 'onTaskStart') return hooks.activities.runHooks(call);
+      const event = { ...call.event, parts: await asGiven(files, call.event.parts) };
+      return hooks.activities.runHooks({ ...call, event });
+    },
     ...courier,
     ...createScheduleActivities(dependencies),
     ...createAdmissionActivities({ client, agent: config.name, stopping }),

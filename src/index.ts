@@ -18,16 +18,20 @@ export type { ArgsOf, JsonSchema, Schema, StandardSchema } from './agents/author
 export {
   type Approval,
   type Ask,
+  type Attachment,
   type Description,
   defineHooks,
   defineTool,
   type Hooks,
   type Reopen,
   type RunContext,
+  type TaskFile,
+  type ToolContext,
   type ToolDefinition,
 } from './agents/authoring/tool.js';
 export { type Waiting, type WaitingOptions, waiting } from './agents/authoring/waiting.js';
 export type { Caller } from './core/caller.js';
+export type { FileRef } from './core/files.js';
 export type { InferenceEvent, TaskEndEvent, TaskStartEvent, ToolCallEvent } from './core/hooks.js';
 export type { Json, JsonObject } from './core/json.js';
 export type { Decision, Preview } from './core/round.js';

@@ -6,10 +6,12 @@ import { type ModelProgress, ProgressWriter } from '../../src/core/model-progres
 import { tokensOf } from '../../src/core/spending.js';
 import type { Compaction, Entry, ModelTurn } from '../../src/core/transcript.js';
 import type { Logger } from '../../src/lib/log.js';
+import type { FileStore } from '../../src/tasks/files.js';
 import { currentHeartbeat } from '../../src/temporal/heartbeats.js';
 import type { ModelActivities } from '../types.js';
 import { type Compactor, isDue, summarise } from './compaction.js';
 import { Explanations } from './explanation.js';
+import { createFileReader } from './files.js';
 import { amended, isOverflow, type Model, type ModelCall } from './model.js';
 import { openProvider, type ProviderSettings } from './provider.js';
 import { NO_PROSE, openScript } from './scripted.js';
@@ -25,6 +27,7 @@ const DEFAULT_THRESHOLD = 0.8;
 interface Dependencies {
   config: Pick<Config, 'name' | 'inference' | 'budget'>;
   client: Client;
+  files: FileStore;
   log: Logger;
 }
 
@@ -39,7 +42,12 @@ interface Models {
 export async function createModelActivities(dependencies: Dependencies): Promise<ModelActivities> {
   const models = await openModels(dependencies);
   const { config, client } = dependencies;
-  const readContext = createTranscriptReader(client);
+  const [readEntries, withFiles] = [
+    createTranscriptReader(client),
+    createFileReader(dependencies.files),
+  ];
+  const readContext: typeof readEntries = async (...where) =>
+    withFiles(await readEntries(...where));
   const { contextTokens } = config.inference;
   const explanations = new Explanations(client, config.name, {
     model: models.prose,

@@ -5,7 +5,7 @@ import type {
   LanguageModelV3Message,
   LanguageModelV3TextPart,
 } from '@ai-sdk/provider';
-import type { Part } from '../../src/core/task.js';
+import { type Part, textOfParts } from '../../src/core/task.js';
 import type { AssistantPart, Entry, ToolEntry } from '../../src/core/transcript.js';
 import { type Api, fatal } from './model.js';
 import { type Sendable, withSummaryFolded } from './retell.js';
@@ -94,7 +94,7 @@ function userContent(parts: Part[], api: Api): UserContent {
       content.push({ type: 'file', data, mediaType, filename });
       continue;
     }
-    const text = 'text' in part ? part.text.toWellFormed() : JSON.stringify(part.data);
+    const text = textOfParts([part]).toWellFormed();
     if (!text.trim()) continue;
     // Some APIs take one string, and would run the parts together.
     const last = content.at(-1);

@@ -77,7 +77,8 @@ function responseUpdate({ taskId, contextId }: Task, status: Status): object | u
 
 /** Like a stream, the updates of a new task begin with the task. */
 function statusUpdate(task: Task, status: Status): object {
-  if (status.state === 'submitted') return { task: wireTask({ ...task, status }) };
+  if (status.state === 'submitted')
+    return { task: wireTask({ ...task, status, files: undefined }) };
   const { taskId, contextId } = task;
   return { statusUpdate: { taskId, contextId, status: wireStatus(task, status) } };
 }
@@ -95,7 +96,7 @@ function asStreamResponse(update: object): Content {
 async function inVersion03(task: Task): Promise<Content> {
   const { StreamResponse } = await import('@a2a-js/sdk');
   const { V03PushNotificationSerializer } = await import('@a2a-js/sdk/compat/v0_3/server');
-  const update = StreamResponse.fromJSON({ task: wireTask(task) });
+  const update = StreamResponse.fromJSON({ task: wireTask({ ...task, files: undefined }) });
   return new V03PushNotificationSerializer().serialize(update);
 }
 

@@ -5,11 +5,15 @@ import { exactly, parseShape } from '../../src/agents/user-code/shape.js';
 import { isStricter, whyForbidden } from '../../src/core/access.js';
 import type { Consent, Proposal } from '../../src/core/call.js';
 import { OPERATOR_ROLE } from '../../src/core/caller.js';
+import type { FileRef } from '../../src/core/files.js';
 import type { JsonObject } from '../../src/core/json.js';
+import { isObject } from '../../src/core/json.js';
 import type { ApprovalRequest, Decision, Draft, QuestionRequest } from '../../src/core/round.js';
 import type { TaskContext } from '../../src/core/task.js';
 import { listed } from '../../src/core/text.js';
+import type { FileStore } from '../../src/tasks/files.js';
 import { asEdit, masked, sameJson } from './arguments.js';
+import { contextFor } from './files.js';
 import { withoutFields } from './schema.js';
 import type { Report } from './secrets.js';
 import { type Args, fixedFields, type Policy, type Tool } from './tool.js';
@@ -28,7 +32,11 @@ const Description = exactly({
   preview: z
     .preprocess(
       (value) => (typeof value === 'string' ? { mediaType: 'text/plain', text: value } : value),
-      exactly({ mediaType: z.string().min(1), text: z.string() }),
+      exactly({
+        mediaType: z.string().min(1),
+        text: z.string(),
+        file: z.custom<FileRef>().optional(),
+      }),
     )
     .optional(),
   onApprove: text,
@@ -40,6 +48,7 @@ type Description = z.infer<typeof Description>;
 export interface ValidCall {
   tool: Tool;
   task: TaskContext;
+  files: FileStore;
   /** What the schema was given, what it made of that, and that as JSON. The last two are masked. */
   input: JsonObject;
   args: Args;
@@ -124,11 +133,14 @@ async function requestFor(call: ValidCall, policy: Policy): Promise<GateRequest 
         return undefined;
       });
 
-    const when = async () => policy.when?.(args, structuredClone(task));
+    const when = async () => policy.when?.(args, contextFor(task, call.files));
     if ((await attempt('"when"', when)) === false) return undefined;
     const [description = {}, editable = false] = await Promise.all([
       attempt('"describe"', async () =>
-        parseShape(Description, (await policy.describe?.(args, structuredClone(task))) ?? {}),
+        parseShape(
+          Description,
+          withFileFound(await policy.describe?.(args, contextFor(task, call.files)), task),
+        ),
       ),
       survivesEditing(call, signal),
     ]);
@@ -136,6 +148,19 @@ async function requestFor(call: ValidCall, policy: Policy): Promise<GateRequest 
       ? questionFor(call, policy, description)
       : approvalFor(call, editable ? policy : withoutEdit(policy), description);
   });
+}
+
+/** A preview may name any file of the task, and no other. It is left out if it names none. */
+function withFileFound(description: unknown, { files = [] }: TaskContext): unknown {
+  const { preview, ...rest } = Object(description);
+  if (!isObject(preview) || !('file' in preview)) return description ?? {};
+  const wanted = typeof preview.file === 'string' ? { name: preview.file } : Object(preview.file);
+  const file = files.findLast(({ id, name }) => name === wanted.name && id === (wanted.id ?? id));
+  const { text = file?.name, mediaType = 'text/plain' } = preview;
+  if (file) return { ...rest, preview: { mediaType, text, file } };
+  return preview.file
+    ? { ...rest, preview: { mediaType, text: `The task has no file "${wanted.name}".` } }
+    : rest;
 }
 
 /** A policy's settings, with the defaults filled in. */

@@ -45,7 +45,7 @@ export async function prepareCalls(
 }
 
 export async function prepareCall(
-  { tools, keyring, log }: Toolbox,
+  { tools, files, keyring, log }: Toolbox,
   task: TaskContext,
   proposal: Proposal,
   followsCrash = async (): Promise<boolean> => false,
@@ -58,12 +58,18 @@ export async function prepareCall(
     shown ? origin === shown.origin : name === proposal.tool,
   );
   const outcome: Prepared = tool
-    ? await prepare(tool, { task, proposal, secrets, report, tools, followsCrash }).catch(
-        (error) => {
-          report('A call could not be prepared', error);
-          return refused(`The arguments could not be checked: ${messageOf(error)}`);
-        },
-      )
+    ? await prepare(tool, {
+        task,
+        proposal,
+        secrets,
+        report,
+        tools,
+        files,
+        followsCrash,
+      }).catch((error) => {
+        report('A call could not be prepared', error);
+        return refused(`The arguments could not be checked: ${messageOf(error)}`);
+      })
     : refused(
         shown
           ? `The tool "${proposal.tool}" no longer exists.`
@@ -81,6 +87,7 @@ async function prepare(
     secrets: Secrets;
     report: Report;
     tools: OfferedTool[];
+    files: Toolbox['files'];
     followsCrash(): Promise<boolean>;
   },
 ): Promise<Prepared> {

@@ -5,6 +5,7 @@ import { describeThrown, messageOf } from '../../src/core/errors.js';
 import { CALLBACK_PATH, callbackToken } from '../../src/tasks/callbacks.js';
 import { stopSignal } from '../../src/temporal/heartbeats.js';
 import { assemble, restore } from './arguments.js';
+import { Attachments, contextFor } from './files.js';
 import { pauseOf, resume, type Vault, waitOf } from './pause.js';
 import { prepareCall } from './prepare.js';
 import { resultOf } from './result.js';
@@ -48,7 +49,7 @@ async function checkAndRun(toolbox: Toolbox, request: RunRequest): Promise<RunOu
 }
 
 async function run(
-  { keyring, log, ownQueue, publicUrl }: Toolbox,
+  { files, keyring, log, ownQueue, publicUrl }: Toolbox,
   tool: OfferedTool,
   request: RunRequest,
 ): Promise<RunOutcome> {
@@ -61,15 +62,22 @@ async function run(
   const token = callbackToken(task.taskId, request.idempotencyKey, keyring);
   const callbackUrl = base && `${base}${CALLBACK_PATH}/${token}`;
 
+  const giver = { task, tool: tool.name, restricted: tool.restrictsFiles, secrets };
+  const attachments = new Attachments(files, giver);
   const step = await withDeadline(action.timeoutSecs, (deadline) =>
-    callTool(tool, request, { vault, deadline, report, callbackUrl }),
+    callTool(tool, request, { vault, deadline, report, callbackUrl, attachments }),
   );
   const outcome = outcomeOf(step, tool, vault, callbackUrl);
   if (outcome.type === 'unknown' && action.idempotent) {
     throw ApplicationFailure.retryable(outcome.cause, 'CutOff');
   }
   const held = outcome.type === 'asks' && step.type === 'asks' && step.held;
-  return held ? { ...outcome, heldOn: ownQueue } : outcome;
+  const attached = await attachments.stored();
+  return {
+    ...outcome,
+    ...(held && { heldOn: ownQueue }),
+    ...(attached.length > 0 && { files: attached }),
+  };
 }
 
 async function callTool(
@@ -80,7 +88,14 @@ async function callTool(
     deadline,
     report,
     callbackUrl,
-  }: { vault: Vault; deadline: AbortSignal; report: Report; callbackUrl?: string },
+    attachments,
+  }: {
+    vault: Vault;
+    deadline: AbortSignal;
+    report: Report;
+    callbackUrl?: string;
+    attachments: Attachments;
+  },
 ): Promise<Step> {
   const stopped = stopSignal();
   const abandoned = new AbortController();
@@ -98,7 +113,8 @@ async function callTool(
     signal.throwIfAborted();
     begun = true;
     return tool.run(args.value, {
-      ...structuredClone(task),
+      ...contextFor(task, attachments.store),
+      attach: attachments.attach,
       idempotencyKey,
       signal,
       callbackUrl,

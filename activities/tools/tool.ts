@@ -5,12 +5,14 @@ import type { Draft, QuestionRequest } from '../../src/core/round.js';
 import type { TaskContext } from '../../src/core/task.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import type { Logger } from '../../src/lib/log.js';
+import type { FileStore } from '../../src/tasks/files.js';
 
 /** Of a reason or a cause that users' code had a hand in. */
 export const MAX_REASON_LENGTH = 2000;
 
 export interface ToolDependencies {
   config: Config;
+  files: FileStore;
   keyring: Keyring;
   log: Logger;
   /** A task queue that only this process serves. */
@@ -46,6 +48,8 @@ export interface Tool {
   needs?: Record<string, string>;
   approval?: Policy;
   final?: boolean;
+  /** What it attaches is part of its result, and so only for those who may read the transcript. */
+  restrictsFiles?: boolean;
   idempotent?: boolean;
   timeoutSecs?: number;
   /** For a tool that never runs: the question whose answer is its result. */
@@ -113,7 +117,7 @@ export function secretFields(tool: Tool): string[] {
 /** What preparing and running calls work with. */
 export interface Toolbox
   extends Checks,
-    Pick<ToolDependencies, 'keyring' | 'log' | 'ownQueue' | 'publicUrl'> {
+    Pick<ToolDependencies, 'files' | 'keyring' | 'log' | 'ownQueue' | 'publicUrl'> {
   tools: OfferedTool[];
 }
 

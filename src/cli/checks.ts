@@ -155,8 +155,9 @@ async function checkModel(
 async function summarize(config: Config): Promise<ToolSummary[]> {
   const tools = await loadTools({
     config,
-    // No call is made, so nothing is sealed and no task is waited for.
+    // No call is made, so nothing is sealed or stored, and no task is waited for.
     keyring: new Keyring(randomUUID()),
+    files: {} as never,
     taskEnded: async () => {},
     log: createLogger(),
   });

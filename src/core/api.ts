@@ -2,6 +2,7 @@
 
 import type { AuditEntry } from './audit.js';
 import type { Caller } from './caller.js';
+import type { FileRef } from './files.js';
 import type { JsonObject } from './json.js';
 import type { Schedule } from './protocol.js';
 import type { RoundRequest, RoundResponse } from './round.js';
@@ -114,6 +115,8 @@ export interface NewTask {
   idempotencyKey: string;
   contextId?: string;
   metadata?: JsonObject;
+  /** As `POST /api/files` gave them to the same caller. */
+  files?: (Pick<FileRef, 'id'> & Partial<FileRef>)[];
 }
 
 /** `POST /api/tasks/:id/replies` */

@@ -86,6 +86,8 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
       if (entry.failed) return oneLine(entry.text, 2 * QUOTE_LENGTH);
       if (entry.explains) return `The agent, in its own words, explained ${quote(entry.text)}.`;
       return `${who} ${entry.ask ? 'asked the agent' : 'commented'} ${quote(entry.text)}.`;
+    case 'file.added':
+      return `${entry.file.tool} attached ${quote(entry.file.name)}.`;
     case 'hook.failed':
       return withCause(`The hook ${entry.hook} failed`, entry.message);
     case 'delivery.abandoned':

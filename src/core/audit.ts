@@ -1,4 +1,5 @@
 import type { Attribution } from './caller.js';
+import type { FileRef } from './files.js';
 import type { JsonObject } from './json.js';
 import type { Abandonment, Comment } from './notes.js';
 import type { RoundRequest, RoundResponse } from './round.js';
@@ -11,7 +12,7 @@ export const RUNTIME_ACTOR = 'holdpoint';
 /** One line of a task's audit trail. Secrets are masked. */
 export type AuditEntry = { at: string } & Attribution &
   (
-    | { type: 'task.started'; retryOf?: string }
+    | { type: 'task.started'; files?: FileRef[]; retryOf?: string }
     | { type: 'task.retried'; retryId: string }
     | { type: 'task.ended'; state: Outcome['state']; message?: string }
     | {
@@ -57,12 +58,15 @@ export const ENTRY_TYPES = Object.keys({
   'call.finished': true,
   'comment.added': true,
   'context.compacted': true,
+  'file.added': true,
   'hook.failed': true,
   'delivery.abandoned': true,
   'trail.lost': true,
 } satisfies Record<AuditEntry['type'], true>) as AuditEntry['type'][];
 
 /** Whether an entry is only for those who may read the transcript, in a trail and in a search. */
-export function isForOverseers({ type }: Pick<AuditEntry, 'type'>): boolean {
+export function isForOverseers(entry: AuditEntry): boolean {
+  if (entry.type === 'file.added') return entry.file.restricted === true;
+  const { type } = entry;
   return type === 'call.ran' || type === 'comment.added';
 }

@@ -1,4 +1,5 @@
 import type { Caller } from './caller.js';
+import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 import type {
   ApprovalRequest,
@@ -119,7 +120,10 @@ export interface RunRequest {
   consent?: Consent;
 }
 
-export type RunOutcome =
+/** How a run of a call ended, and the files that it attached. */
+export type RunOutcome = Ending & { files?: FileRef[] };
+
+type Ending =
   | { type: 'result'; result: ToolResult }
   /** At least one request, with distinct keys, and within the limit of a round. */
   | ({ type: 'asks'; requests: Draft<QuestionRequest | FormRequest | UrlRequest>[] } & Pick<

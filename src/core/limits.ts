@@ -38,6 +38,14 @@ export const LIMITS = {
   auditPageBytes: 4 * MiB,
   /** The tasks that one call erases. */
   erasedAtOnce: 100,
+  fileBytes: 20 * MiB,
+  fileNameLength: 255,
+  /** The files of one task, and a caller's uploads that no task has taken. */
+  taskFiles: 200,
+  taskFileBytes: 200 * MiB,
+  /** What a model is sent of text files, and the largest image. In base64, that is Anthropic's 5 MB. */
+  modelTextBytes: 256 * KiB,
+  modelImageBytes: 3_750_000,
   /** A `.mur.zip`, and the sum of what it holds. */
   archiveBytes: 128 * MiB,
   unpackedBytes: 256 * MiB,

@@ -1,3 +1,4 @@
+import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 
 export type Decision = 'approve' | 'edit' | 'reject' | 'respond';
@@ -9,6 +10,8 @@ export interface Preview {
   /** `text/x-diff` and `text/markdown` are rendered; anything else is shown as plain text. */
   mediaType: string;
   text: string;
+  /** A file of the task, to show beside the request. `text` is then its name. */
+  file?: FileRef;
 }
 
 interface RequestBase {

@@ -1,4 +1,5 @@
 import type { Attribution } from './caller.js';
+import type { FileRef } from './files.js';
 import type { HookName } from './hooks.js';
 import type { JsonObject } from './json.js';
 import type { Assignment } from './protocol.js';
@@ -25,6 +26,8 @@ export interface Snapshot {
   news?: News;
   assigneeName?: string;
   grants?: Grant[];
+  /** In place of `task.files`, once a tool has attached one. */
+  files?: FileRef[];
 }
 
 export type PublishedStatus = LiveStatus & { at: string };
@@ -71,6 +74,7 @@ export type Fact =
   | ({ type: 'grant.ended'; tool: string } & GrantEnd)
   /** `running` is the tool whose call had begun by then, and was not stopped. */
   | ({ type: 'task.steered'; id: string; text: string; running?: string } & Attribution)
+  | { type: 'file.added'; file: FileRef }
   | { type: 'hook.failed'; hook: HookName; artifact?: string; message: string }
   | ({ type: 'task.assigned' } & Assignment)
   /** A summary now stands for the first `turns` turns. `tokens` is the conversation's size before. */

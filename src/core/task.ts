@@ -1,5 +1,6 @@
 import type { Attribution, Caller } from './caller.js';
 import type { CarriedState } from './carried.js';
+import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 import type { StoredPushConfig } from './notes.js';
 import type { Round } from './round.js';
@@ -9,8 +10,10 @@ import type { Entry, Usage } from './transcript.js';
 export type Part =
   | { text: string }
   | { data: Json }
-  /** An image or a PDF, in base64. */
-  | { raw: string; mediaType: string; filename?: string };
+  /** A file in base64. In history it is an image or a PDF that the record could not take. */
+  | { raw: string; mediaType: string; filename?: string }
+  /** `inline`: it came as `raw`. */
+  | { file: FileRef; inline?: true };
 
 /** What never changes about a task. Tools, gates and hooks are told it; the model is not. */
 export interface TaskContext {
@@ -19,6 +22,8 @@ export interface TaskContext {
   caller: Caller;
   /** The first message's metadata: only the caller's word. */
   metadata: JsonObject;
+  /** Those of the first message, and then those that its tools have given so far. */
+  files?: FileRef[];
   /** The failed task that this one goes on from. */
   retryOf?: string;
   /** Everyone who has retried it or a task before it. For `exclude_requester`, they too started it. */
@@ -26,8 +31,15 @@ export interface TaskContext {
 }
 
 export function contextOf(task: TaskContext): TaskContext {
-  const { taskId, contextId, caller, metadata, retryOf, retriedBy } = task;
-  return { taskId, contextId, caller, metadata, ...(retryOf && { retryOf, retriedBy }) };
+  const { taskId, contextId, caller, metadata, files, retryOf, retriedBy } = task;
+  return {
+    taskId,
+    contextId,
+    caller,
+    metadata,
+    ...(files && { files }),
+    ...(retryOf && { retryOf, retriedBy }),
+  };
 }
 
 /** The argument of the task workflow. */
@@ -141,6 +153,8 @@ export type TaskUpdate =
   | { type: 'status'; status: Status }
   /** The model's text, as it is written. */
   | { type: 'text'; text: string; append: boolean }
+  /** A tool has attached it. */
+  | { type: 'file'; file: FileRef }
   /** The transcript or the audit trail has grown. */
   | { type: 'progress' }
   /** The last piece, just before the status `completed`. With it, the pieces make the response. */
@@ -162,6 +176,7 @@ export interface WholeTask extends TaskContext {
 export function textOfParts(parts: Part[]): string {
   const texts = parts.map((part) => {
     if ('text' in part) return part.text;
+    if ('file' in part) return `[${part.file.name}]`;
     return 'data' in part ? JSON.stringify(part.data) : `[${part.filename ?? part.mediaType}]`;
   });
   return texts.join('\n');

@@ -9,6 +9,7 @@ import { LIMITS } from '../core/limits.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { TaskRecord } from '../record/record.js';
 import { TaskError } from '../tasks/errors.js';
+import type { FileStore } from '../tasks/files.js';
 import type { TaskService } from '../tasks/service.js';
 import { type A2aAgents, serveA2a, serveGrpc } from './a2a/index.js';
 import { sendFailure } from './api/errors.js';
@@ -29,6 +30,7 @@ export interface GatewayDeps extends Omit<OperationsDeps, 'authenticator'> {
   service: ServiceConfig;
   tasks: TaskService;
   record: TaskRecord;
+  files: FileStore;
   /** Knows the callers of `network.authentication`. */
   tokens: Authenticator;
   keyring: Keyring;

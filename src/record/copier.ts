@@ -16,6 +16,7 @@ import { HISTORIES_AT_ONCE, type TaskStore } from '../tasks/store.js';
 import { callTemporal } from '../tasks/temporal-call.js';
 import { chunksOf } from './database.js';
 import { dropAged } from './erase.js';
+import { dropOldUploads } from './files.js';
 import { isOutage, RECORDED, type Recorded, readCopy } from './read-copy.js';
 import { saveCopies, saveLosses, type TaskCopy, type Writing } from './save.js';
 import { isIn } from './scope.js';
@@ -191,6 +192,7 @@ export class Copier {
     this.#sweptAt = startedAt;
     await this.#saveCursor();
     await dropAged(this.#deps);
+    await dropOldUploads(database);
   }
 
   /** A workflow that was deleted or reset shows in no window of time, only in what is running. */

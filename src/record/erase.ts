@@ -19,6 +19,7 @@ import { describe, type TaskStore } from '../tasks/store.js';
 import { callTemporal, orAbsent } from '../tasks/temporal-call.js';
 import type { NewEntry } from './chain.js';
 import { ERASED_INDEX } from './entry-index.js';
+import { releaseFiles } from './files.js';
 import { tally, type Writing } from './save.js';
 import type { TaskRow } from './schema.js';
 import { allOf, type Condition, isIn } from './scope.js';
@@ -42,14 +43,21 @@ export async function erase(
     caller && sql`caller = ${userTag(caller)}`,
     contextId && sql`context = ${contextTag(contextId)}`,
   ]);
-  const rows = await database.read((db) =>
-    db
+  const rows = await database.read(async (db) => {
+    const columns = ['no', 'task_id', 'run_id', 'state', 'erased_by'] as const;
+    const withOffshoots = sql<boolean>`task_id in (
+      with recursive found (id) as (
+        select task_id from tasks where ${named}
+        union select offshoots.task_id from offshoots join found on origin = found.id
+      ) select id from found)`;
+    // The latest first, so that a call which fails halfway leaves no offshoot that cannot be found.
+    return db
       .selectFrom('tasks')
-      .select(['no', 'task_id', 'run_id', 'state', 'erased_by'])
-      .where(named)
-      .orderBy('no')
-      .execute(),
-  );
+      .select(columns)
+      .where(withOffshoots)
+      .orderBy('no', 'desc')
+      .execute();
+  });
   const unknown = taskIds?.find((id) => !rows.some(({ task_id }) => task_id === id));
   if (unknown) throw notFound(unknown);
   const live = new Set(idsOf(rows.filter(({ state }) => LIVE_STATES.includes(state))));
@@ -70,9 +78,10 @@ export async function erase(
   if (now.length > 0) await deleteWorkflows(store, now);
   await removeContent(deps, now, actedBy(viewer.caller));
   if (caller) {
-    await database.read((db) =>
-      db.deleteFrom('people').where('id', '=', userTag(caller)).execute(),
-    );
+    await database.write(async (tx) => {
+      await tx.deleteFrom('people').where('id', '=', userTag(caller)).execute();
+      await releaseFiles(tx, userTag(caller));
+    });
   }
   await database.scrub();
   return result;
@@ -143,6 +152,10 @@ function removeContent(
         .where('caller', '=', row.caller)
         .where('count', '=', 0)
         .execute();
+      const namesakes = tx.selectFrom('tasks').select('no').where('task_id', '=', row.task_id);
+      if (!(await namesakes.where('content', 'is not', null).executeTakeFirst())) {
+        await releaseFiles(tx, row.task_id);
+      }
       const entry: AuditEntry = { type: 'task.erased', at: new Date().toISOString(), ...why };
       entries.push({ task: row, content: { entry } });
     }

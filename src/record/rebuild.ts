@@ -54,6 +54,31 @@ export async function rebuild(database: Database): Promise<void> {
     }
   });
 
+  const files = await database.read((db) => db.selectFrom('files').select('id').execute());
+  for (const { id } of files) {
+    await database.write(async (tx) => {
+      const file = await tx.selectFrom('files').selectAll().where('id', '=', id).executeTakeFirst();
+      if (file)
+        await tx
+          .updateTable('files')
+          .set(sealing.sealBytes(sealing.openBytes(file)))
+          .where('id', '=', id)
+          .execute();
+      for (const { holder, content } of await tx
+        .selectFrom('file_holders')
+        .selectAll()
+        .where('file_id', '=', id)
+        .execute()) {
+        const row = sql<boolean>`holder = ${holder} and file_id = ${id}`;
+        await tx
+          .updateTable('file_holders')
+          .set({ content: resealed(content) })
+          .where(row)
+          .execute();
+      }
+    });
+  }
+
   await database.write(async (tx, head) => {
     for (const { id, content } of await tx.selectFrom('people').selectAll().execute()) {
       await tx

@@ -26,7 +26,7 @@ import type { TaskStore } from '../tasks/store.js';
 import { type AuditRequest, archivedTask, auditPage, earlierTrail } from './audit.js';
 import { Chain } from './chain.js';
 import { Copier } from './copier.js';
-import { Database } from './database.js';
+import type { Database } from './database.js';
 import { erase } from './erase.js';
 import { exportOf, type Line } from './export.js';
 import { insightsOf } from './insights.js';
@@ -34,7 +34,12 @@ import { listTasks } from './lists.js';
 import { People } from './people.js';
 import type { Writing } from './save.js';
 import { scopeOf } from './scope.js';
-import { describeLocation, needsSharedRecord, type RecordSettings } from './settings.js';
+import {
+  describeLocation,
+  type Location,
+  needsSharedRecord,
+  type RecordSettings,
+} from './settings.js';
 import { loadSigner, type PublicJwk, type Span } from './signing.js';
 import { archivedPage } from './transcripts.js';
 
@@ -43,6 +48,8 @@ const ERASED_CHECK_MS = 250;
 
 export interface RecordDeps {
   settings: RecordSettings;
+  /** Its caller closes it. */
+  open(location: Location): Promise<Database>;
   stateDir: string;
   store: TaskStore;
   log: Logger;
@@ -55,21 +62,19 @@ export async function openRecord(deps: RecordDeps): Promise<TaskRecord> {
   const location = scratch
     ? ({ engine: 'sqlite', file: join(scratch, 'record.db') } as const)
     : deps.settings.location;
-  const database = new Database(location);
+  const database = await deps.open(location);
   const chain = new Chain(await loadSigner(stateDir), database.sealing);
   try {
     await database.read(async () => {});
   } catch (error) {
     const { cause } = error as Error;
     if (cause instanceof UserError || location.engine === 'sqlite') {
-      await database.close();
       throw new UserError(
         `The record, ${describeLocation(location)}, cannot be used: ${messageOf(cause)}`,
       );
     }
   }
   return new TaskRecord({ ...deps, database, chain }, async () => {
-    await database.close();
     if (scratch) await rm(scratch, { recursive: true, force: true });
   });
 }

@@ -122,6 +122,13 @@ async function saveTask(
     ...usageColumnsOf(task, copy.spentBefore),
   };
   await putRow(writer, row, before);
+  if (!before && task.retryOf) {
+    await tx
+      .insertInto('offshoots')
+      .values({ origin: task.retryOf, task_id: task.taskId })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
 
   const requests = task.status.state === 'input-required' ? task.status.round.requests : [];
   const opened = openingsIn(trailOfRuns(copy));

@@ -23,6 +23,10 @@ export interface Tables {
   cursors: { agent: string; namespace_id: string; copied_to: number };
   /** Tasks to try again, as they need a key or a newer release. `agent` is one of their service's. */
   unread: { task_id: string; agent: string; cause: string };
+  /** A task that was made from another, as a retry is, and so has some of its text. */
+  offshoots: { origin: string; task_id: string };
+  files: { id: string; key_id: string | null; bytes: Uint8Array };
+  file_holders: FileHolderRow;
   people: { id: string; content: string; seen_at: number };
   ended_sessions: { id: string; expires_at: number };
 }
@@ -111,6 +115,19 @@ export interface OpenRequestRow extends Pick<EntryIndex, 'tool'> {
   closed_to: string;
 }
 
+export interface FileHolderRow {
+  /** A task's id, or the tag of a caller who uploaded it. */
+  holder: string;
+  file_id: string;
+  size: number;
+  /** Set for an upload. */
+  expires_at: number | null;
+  /** 0 for an upload that a task has taken. It then neither counts towards a limit nor keeps the bytes. */
+  counts: number;
+  /** The `FileRef`. */
+  content: string;
+}
+
 /** Each is a list of statements. One that has been released never changes. */
 const MIGRATIONS: ((engine: Engine) => string[])[] = [
   (engine) => {
@@ -139,7 +156,6 @@ const MIGRATIONS: ((engine: Engine) => string[])[] = [
         id ${name} unique, content text, waited_ms bigint, actor ${name}, tool ${name},
         restricted integer not null, words text, kind text, roles text, outcome text)`,
       ...indexes('entries', 'task_no', 'at, seq', 'type, at', 'actor, at', 'tool, at'),
-      ...(engine === 'postgres' ? POSTGRES_SEARCH : SQLITE_SEARCH),
       `create table open_requests (task_no bigint not null, kind text not null, tool text,
         roles text not null, since bigint not null, open_to text not null, closed_to text not null)`,
       ...indexes('open_requests', 'task_no'),
@@ -153,8 +169,17 @@ const MIGRATIONS: ((engine: Engine) => string[])[] = [
       `create table cursors (agent text primary key, namespace_id text not null,
         copied_to bigint not null)`,
       'create table unread (task_id text primary key, agent text not null, cause text not null)',
+      `create table files (id text primary key, key_id text,
+        bytes ${engine === 'postgres' ? 'bytea' : 'blob'} not null)`,
+      `create table file_holders (holder text not null, file_id text not null, size bigint not null,
+        expires_at bigint, counts integer not null,
+        content text not null, primary key (holder, file_id))`,
+      ...indexes('file_holders', 'file_id', 'expires_at'),
+      `create table offshoots (origin ${name} not null, task_id ${name} not null,
+        primary key (origin, task_id))`,
       'create table people (id text primary key, content text not null, seen_at bigint not null)',
       'create table ended_sessions (id text primary key, expires_at bigint not null)',
+      ...(engine === 'postgres' ? POSTGRES_SEARCH : SQLITE_SEARCH),
     ];
   },
 ];
@@ -163,8 +188,10 @@ const POSTGRES_SEARCH = [
   'create extension if not exists pg_trgm with schema public',
   'create index entries_by_words on entries using gin (words public.gin_trgm_ops)',
   // The planner's statistics keep samples of a column, and these are never searched.
-  'alter table entries alter content set statistics 0',
-  'alter table tasks alter content set statistics 0',
+  ...['entries', 'tasks', 'transcripts', 'people', 'file_holders'].map(
+    (table) => `alter table ${table} alter content set statistics 0`,
+  ),
+  'alter table files alter bytes set statistics 0',
   'alter table entries alter words set statistics 1000',
 ];
 

@@ -4,6 +4,11 @@ import { keyringIn, looksSealed } from '../lib/keyring.js';
 const VARIABLE = 'HOLDPOINT_ENCRYPTION_KEY';
 const SCOPE = 'record';
 
+interface SealedBytes {
+  key_id: string | null;
+  bytes: Uint8Array;
+}
+
 /** With the key that encrypts Temporal's payloads, the record's content is encrypted too. */
 export class Sealing {
   readonly #keyring = keyringIn(VARIABLE);
@@ -25,8 +30,25 @@ export class Sealing {
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
     }
-    throw new UserError(
-      `The record has content that is encrypted with key ${stored.split(':')[2]}, which ${VARIABLE} does not hold. Add that key, after a comma if it is an older one.`,
-    );
+    throw missingKey(stored.split(':')[2]);
   }
+
+  sealBytes(plain: Uint8Array): SealedBytes {
+    const { keyId = null, data = plain } = this.#keyring?.encrypt(plain, SCOPE) ?? {};
+    return { key_id: keyId, bytes: Buffer.from(data.buffer, data.byteOffset, data.length) };
+  }
+
+  openBytes({ key_id: keyId, bytes }: SealedBytes): Buffer {
+    // SQLite gives an ArrayBuffer.
+    const data = Buffer.from(bytes);
+    const plain = keyId === null ? data : this.#keyring?.decrypt({ keyId, data }, SCOPE);
+    if (plain) return plain;
+    throw missingKey(keyId);
+  }
+}
+
+function missingKey(keyId: unknown): UserError {
+  return new UserError(
+    `The record has content that is encrypted with key ${keyId}, which ${VARIABLE} does not hold. Add that key, after a comma if it is an older one.`,
+  );
 }

@@ -13,8 +13,8 @@ import type { HostSignIn } from '../gateway/auth/host.js';
 import { type Binding, checkBinding, listen, urlOf } from '../gateway/listen.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { Logger } from '../lib/log.js';
-import type { RecordSettings } from '../record/settings.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import type { RecordAccess } from './database.js';
 import type { Lifetime } from './lifetime.js';
 import type { Temporal } from './temporal.js';
 
@@ -50,7 +50,7 @@ interface Parts {
   service: ServiceConfig;
   options: ServeOptions;
   temporal: Temporal;
-  record: RecordSettings;
+  record: RecordAccess;
   keyring: Keyring;
   metrics: Metrics;
   address: Address;
@@ -158,7 +158,7 @@ async function gatewayOf(
   const store = new TaskStore(client, names);
   const { log } = options;
   const record = await openRecord({
-    settings: parts.record,
+    ...parts.record,
     stateDir: service.stateDir,
     store,
     log,
@@ -167,6 +167,7 @@ async function gatewayOf(
   const tasks = new TaskService({
     store,
     index: record,
+    files: parts.record.files,
     eagerClient,
     keyring,
     pushAllow: network.pushAllow,
@@ -183,6 +184,7 @@ async function gatewayOf(
       service,
       tasks,
       record,
+      files: parts.record.files,
       tokens,
       keyring,
       client,

@@ -6,6 +6,7 @@ import { recordSettings } from '../record/settings.js';
 import { Metrics } from '../telemetry/metrics.js';
 import type { ProbeDeps } from '../telemetry/probes.js';
 import { type Claim, claimFolder } from '../temporal/embedded/lock.js';
+import { reachRecord } from './database.js';
 import { readRunEvents } from './environment.js';
 import {
   Address,
@@ -68,7 +69,7 @@ async function assemble(
   const { log, drainMs } = options;
   const working = options.worker.map((name) => agentNamed(name, service));
   const { stateDir } = service;
-  const record = recordSettings({
+  const settings = recordSettings({
     stateDir,
     database: options.database,
     embedded: !options.temporal,
@@ -81,6 +82,7 @@ async function assemble(
   loading?.catch(() => {});
   const temporal = await reachTemporal(service, options, lifetime);
   const keyring = await loadKeyring(stateDir);
+  const record = reachRecord(settings, lifetime);
   const metrics = new Metrics(service.name);
   const address = new Address(options, lifetime.closing);
 
@@ -88,9 +90,9 @@ async function assemble(
   if (loading) {
     const connection = await temporal.nativeConnection();
     const localUrl = (hurry?: boolean): Promise<string | undefined> => address.whenKnown(hurry);
-    const runEvents = readRunEvents(record.shared);
+    const runEvents = readRunEvents(settings.shared);
     const deps = { ...temporal, connection, keyring, log, metrics, drainMs, localUrl, runEvents };
-    const started = await (await loading).startWorkers(working, deps);
+    const started = await (await loading).startWorkers(working, { ...deps, files: record.files });
     lifetime.onClose(() => lifetime.drain(started.stop(), drainMs + REPORT_MS));
     workers = started;
   }

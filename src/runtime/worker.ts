@@ -34,7 +34,10 @@ const CACHED_TASKS = 200;
 const WORKFLOW_POLLS = 40;
 
 export interface WorkerDeps
-  extends Pick<ActivityDependencies, 'client' | 'keyring' | 'log' | 'localUrl' | 'runEvents'> {
+  extends Pick<
+    ActivityDependencies,
+    'client' | 'files' | 'keyring' | 'log' | 'localUrl' | 'runEvents'
+  > {
   connection: NativeConnection;
   /** Absent if only the host's connection is known, which another thread cannot use. */
   target: TemporalTarget | undefined;

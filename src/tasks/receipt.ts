@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import type { FileRef } from '../core/files.js';
 import { withSpend } from '../core/spending.js';
 import {
   hasEnded,
@@ -33,11 +34,11 @@ export function receiptAt(
   index = follower.log.updates.length - 1,
 ): Receipt {
   const status = follower.log.updates[index] ?? task.status;
-  const { spent, grants } = follower.log;
+  const { spent, grants, files } = follower.log;
   const { grants: _, ...rest } = withSpend(task, spent);
   const standing = grants.length > 0 && !hasEnded(status) && !hasEnded(task.status);
   return {
-    task: { ...rest, ...(standing && { grants }), status },
+    task: { ...rest, ...(files && { files }), ...(standing && { grants }), status },
     follower,
     next: index + 1,
   };
@@ -84,7 +85,7 @@ export async function* watch(
   receipt: Receipt,
   options: WatchOptions,
 ): AsyncGenerator<TaskUpdate, void, undefined> {
-  const seen = { status: receipt.task.status, written: '' };
+  const seen = { status: receipt.task.status, written: '', files: receipt.task.files?.length ?? 0 };
   let from: Pick<Receipt, 'follower' | 'next'> & { told?: number } = receipt;
   while (yield* watchRun(client, from, seen, options)) {
     const follower = await from.follower.successor(options.signal);
@@ -97,7 +98,7 @@ export async function* watch(
 async function* watchRun(
   client: Client,
   { follower, next, told: toldBefore }: Pick<Receipt, 'follower' | 'next'> & { told?: number },
-  seen: { status: Status; written: string },
+  seen: { status: Status; written: string; files: number },
   { signal, live, oversees }: WatchOptions,
 ): AsyncGenerator<TaskUpdate, boolean, undefined> {
   const { log } = follower;
@@ -112,14 +113,24 @@ async function* watchRun(
     status.state === 'working' &&
     !status.waiting &&
     status.message !== modelText.trouble;
+  const newFile = (): FileRef | undefined => log.files?.[seen.files];
   const hasNews = (): boolean =>
-    next < log.updates.length || progress() > told || hasNewText() || hasNewTrouble();
+    next < log.updates.length ||
+    newFile() !== undefined ||
+    progress() > told ||
+    hasNewText() ||
+    hasNewTrouble();
 
   const stopListening = modelText.listen(status.state === 'working' ? status.message : undefined);
   try {
     while (!hasEnded(status) && (await follower.until(hasNews, signal))) {
       const update = log.updates[next];
-      if (update) {
+      const file = newFile();
+      // A reader may stop at a status, so the files go first.
+      if (file) {
+        seen.files++;
+        yield { type: 'file', file };
+      } else if (update) {
         next++;
         if (update.state === 'completed') yield lastPiece(written, update.response);
         yield { type: 'status', status: update };

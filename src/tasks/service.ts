@@ -18,6 +18,7 @@ import { postCallback } from './callbacks.js';
 import { requestCancel } from './cancel.js';
 import { addComment } from './comments.js';
 import { notFound, TaskError } from './errors.js';
+import { asGiven, type FileStore, type StoredFile } from './files.js';
 import { trailBefore, wholeTrail } from './history/earlier-runs.js';
 import { readHistory, type TaskHistory } from './history/task-history.js';
 import type { ListRequest, TaskIndex, TaskStory } from './lists/task-index.js';
@@ -40,6 +41,7 @@ const LINGER_SECS = 3;
 export interface TaskServiceDeps {
   store: TaskStore;
   index: TaskIndex;
+  files: FileStore;
   /** If this process has a worker: hands it a new task without a trip to the queue. */
   eagerClient?: Client;
   keyring: Keyring;
@@ -99,7 +101,16 @@ export class TaskService {
 
   /** The latest messages of the task's A2A `history`, over all its runs. */
   async messages({ follower }: Receipt, length: number): Promise<WireMessage[]> {
-    return wireHistory(follower.log, await trailBefore(this.#deps, follower), length);
+    const { log } = follower;
+    const first = await asGiven(this.#deps.files, log.input?.parts ?? []);
+    return wireHistory(log, { first, earlier: await trailBefore(this.#deps, follower) }, length);
+  }
+
+  async file(taskId: string, id: string, caller: Caller): Promise<StoredFile> {
+    const task = await this.get(taskId, caller);
+    const file = await this.#deps.files.open(taskId, id);
+    if (file && (!file.restricted || oversees(caller, task))) return file;
+    throw new TaskError('not-found', 'The task has no such file.');
   }
 
   /** The task as it stands, as a receipt to `watch` from. */

@@ -2,6 +2,7 @@ import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/c
 import type { Config } from '../agents/config.js';
 import { userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
+import type { FileRef } from '../core/files.js';
 import { TASK_FORMAT } from '../core/format.js';
 import { type JsonObject, jsonBytes } from '../core/json.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
@@ -11,6 +12,7 @@ import { contextOf, type Part, type TaskInput, textOfParts } from '../core/task.
 import { markdownLine, oneLine } from '../core/text.js';
 import { applyForPlace, queueDepthOf } from './admission.js';
 import { TaskError } from './errors.js';
+import { type FileStore, withFilesStored } from './files.js';
 import { hashId } from './ids.js';
 import type { TaskIndex } from './lists/task-index.js';
 import { contextTag } from './lists/visibility.js';
@@ -30,8 +32,9 @@ export interface FirstMessage {
 
 export interface StartDeps {
   store: TaskStore;
-  /** Absent in a worker, which starts scheduled tasks. */
+  /** These two are absent in a worker, which starts scheduled tasks. */
   index?: TaskIndex;
+  files?: FileStore;
   eagerClient?: Client;
   config: Config;
   pushConfigs: PushConfigs;
@@ -81,11 +84,11 @@ export async function startTask(
 
 /** Starts the task's workflow, or finds the task if it exists. */
 export async function launchTask(
-  { store, index, eagerClient, config }: StartDeps,
-  task: Omit<TaskInput, 'format'>,
+  { store, index, files, eagerClient, config }: StartDeps,
+  given: Omit<TaskInput, 'format'>,
   caller: Caller,
 ): Promise<Receipt> {
-  const { taskId, parts } = task;
+  const { taskId } = given;
   if (config.lifecycle.taskAcceptance === 'none') {
     throw new TaskError('not-accepting', 'This agent takes no tasks: its task_acceptance is none.');
   }
@@ -96,10 +99,11 @@ export async function launchTask(
     );
   }
 
+  const task = files ? await withOwnFiles(files, given, caller) : given;
   const at = new Date().toISOString();
   const snapshot: Snapshot = {
     format: TASK_FORMAT,
-    task: { ...contextOf(task), title: oneLine(textOfParts(parts), 200), createdAt: at },
+    task: { ...contextOf(task), title: oneLine(textOfParts(task.parts), 200), createdAt: at },
     status: { state: 'submitted', at },
   };
   const input = { format: TASK_FORMAT, ...task };
@@ -127,6 +131,21 @@ export async function launchTask(
   }
   const found = await store.find(taskId, caller);
   return { ...latestReceipt(found.task, await store.follow(found)), repeat: true };
+}
+
+/** The task once the record holds its files for it: those that came inline, as uploads, or from a failed task. */
+async function withOwnFiles(
+  store: FileStore,
+  task: Omit<TaskInput, 'format'>,
+  caller: Caller,
+): Promise<Omit<TaskInput, 'format'>> {
+  const filesIn = (parts: Part[]): FileRef[] =>
+    parts.flatMap((part) => ('file' in part ? part.file : []));
+  const stored = task.files ?? filesIn(task.parts);
+  if (stored.length > 0) await store.share(task.taskId, stored, caller);
+  const parts = await withFilesStored(store, task.taskId, task.parts);
+  const files = task.files ?? filesIn(parts);
+  return files.length > 0 ? { ...task, parts, files } : task;
 }
 
 /** Returns the id of the new run, or `undefined` if the task exists. */

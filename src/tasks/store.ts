@@ -25,7 +25,7 @@ import { notFound, TaskError } from './errors.js';
 import { type Execution, readCancel, readEnding } from './history/events.js';
 import { type Follower, Followers } from './history/follower.js';
 import { Visibility } from './lists/visibility.js';
-import { callTemporal, deadline, orAbsent, unavailable } from './temporal-call.js';
+import { callTemporal, deadline, unavailable } from './temporal-call.js';
 
 /** How many whole histories one request reads at a time. Each may be tens of megabytes. */
 export const HISTORIES_AT_ONCE = 4;
@@ -128,20 +128,6 @@ export class TaskStore {
     });
   }
 
-  /** The task of a list's row, or `undefined` if it has just been deleted or is too new to read. */
-  listed(row: WorkflowExecutionInfo): Promise<Task | undefined> {
-    const execution = { workflowId: row.workflowId, runId: row.runId };
-    return callTemporal(this.client, async () => {
-      if (whyUnreadable(snapshotOf(row).format)) return undefined;
-      if (row.closeTime) return taskOf(row, await this.#ending(execution));
-      // The row's own status keeps the list in order. Only a cancel is too important to lag.
-      const status = statusIn(snapshotOf(row));
-      const info = await describe(this.client, row.workflowId);
-      const canceled = info?.raw.workflowExtendedInfo?.cancelRequested;
-      return info && taskOf(row, canceled ? await readCancel(this.client, execution) : status);
-    }).catch(orAbsent);
-  }
-
   /** Stores a signal in a workflow's latest run, with or without a worker. False if that has closed. */
   async signal(workflowId: string, name: string, payload: unknown): Promise<boolean> {
     const workflow = this.client.workflow.getHandle(workflowId);
@@ -229,10 +215,11 @@ export function isLive({ closeTime, raw }: WorkflowExecutionDescription): boolea
 
 function taskOf(info: Omit<WorkflowExecutionInfo, 'raw'>, status: Status): Task {
   const assignee = info.typedSearchAttributes.get(ATTRIBUTES.assignee);
-  const { task, assigneeName, grants = [] } = snapshotOf(info);
+  const { task, assigneeName, files, grants = [] } = snapshotOf(info);
   return {
     ...task,
     agent: agentOf(info.taskQueue),
+    ...(files && { files }),
     ...(assignee && { assignee: decodeURIComponent(assignee) }),
     ...(assignee && assigneeName && { assigneeName }),
     ...(grants.length > 0 && !hasEnded(status) && { grants }),

@@ -1,6 +1,7 @@
 /** A2A 1.0 as JSON: how tasks look to clients. */
 
 import type { AuditEntry } from '../core/audit.js';
+import { type FileRef, pathOfFile } from '../core/files.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { requestText } from '../core/plain-text.js';
 import type { RoundRequest } from '../core/round.js';
@@ -20,7 +21,12 @@ export const WIRE_STATES = {
   rejected: 'TASK_STATE_REJECTED',
 } as const satisfies Record<TaskState, string>;
 
-export type WirePart = ({ text: string } | { data: unknown } | { raw: string }) & {
+export type WirePart = (
+  | { text: string }
+  | { data: unknown }
+  | { raw: string }
+  | { url: string }
+) & {
   mediaType?: string;
   filename?: string;
 };
@@ -57,15 +63,20 @@ export interface WireTask {
 
 export type TaskIds = Pick<TaskContext, 'taskId' | 'contextId'>;
 
+/** A file's `url` is below the service's address, until `withAddress` has put that before it. */
 export function wireTask(task: Task, notes: JsonObject = {}): WireTask {
-  const artifact = wireArtifact(task.status);
+  const attached = (task.files ?? []).filter(({ tool }) => tool);
+  const artifacts = [
+    wireArtifact(task.status) ?? [],
+    attached.map((file) => fileArtifact(task, file)),
+  ].flat();
   const request = Object.keys(task.metadata).length > 0 && { request: task.metadata };
   const metadata = { ...request, ...notes };
   return {
     id: task.taskId,
     contextId: task.contextId,
     status: wireStatus(task, task.status),
-    ...(artifact && { artifacts: [artifact] }),
+    ...(artifacts.length > 0 && { artifacts }),
     ...(Object.keys(metadata).length > 0 && { metadata }),
   };
 }
@@ -87,6 +98,35 @@ export function responseArtifact(response: TaskResponse): WireArtifact {
   return { artifactId: 'response', name: 'response', parts: [wirePart(response)] };
 }
 
+export function fileArtifact({ taskId }: TaskIds, file: FileRef): WireArtifact {
+  const artifactId = hashId('file', [file.id, file.name, file.tool]);
+  return { artifactId, name: file.name, parts: [wirePart({ file }, taskId)] };
+}
+
+/** A task or an event, with the whole address of each file in it. */
+export function withAddress<T extends object>(wire: T, base: string): T {
+  const {
+    task,
+    tasks,
+    artifactUpdate,
+    artifacts = [],
+    history = [],
+  } = wire as WireTask & {
+    task?: WireTask;
+    tasks?: WireTask[];
+    artifactUpdate?: { artifact: WireArtifact };
+  };
+  for (const inner of tasks ?? (task ? [task] : [])) withAddress(inner, base);
+  for (const { parts } of [
+    ...artifacts,
+    ...history,
+    ...(artifactUpdate ? [artifactUpdate.artifact] : []),
+  ]) {
+    for (const part of parts) if ('url' in part) part.url = base + part.url;
+  }
+  return wire;
+}
+
 function statusMessage(task: TaskIds, status: Status): WireMessage | undefined {
   const say = (parts: Part[]): WireMessage => message(task, 'ROLE_AGENT', parts, status.at);
   if (status.state === 'input-required') {
@@ -102,17 +142,17 @@ function statusMessage(task: TaskIds, status: Status): WireMessage | undefined {
 
 /**
  * The conversation as people had it: the first message, requests, answers, steering messages and the
- * response. `earlier` is the trail of the runs before this one.
+ * response. `first` is the first message, and `earlier` the trail of the runs before this one.
  */
 export function wireHistory(
   { input, trail, status }: TaskLog,
-  earlier: AuditEntry[],
+  { first, earlier }: { first: Part[]; earlier: AuditEntry[] },
   length: number,
 ): WireMessage[] {
   if (!input) return [];
-  const { messageId, parts } = input;
+  const { messageId } = input;
   const messages = [
-    { ...message(input, 'ROLE_USER', parts, ''), messageId },
+    { ...message(input, 'ROLE_USER', first, ''), messageId },
     ...[...earlier, ...trail].flatMap((entry) => trailMessage(input, entry) ?? []),
   ];
   if (status?.state === 'completed') {
@@ -143,10 +183,14 @@ function message(
   at: string,
 ): WireMessage {
   const messageId = hashId('msg', [taskId, at, parts]);
-  return { messageId, taskId, contextId, role, parts: parts.map(wirePart) };
+  return { messageId, taskId, contextId, role, parts: parts.map((part) => wirePart(part, taskId)) };
 }
 
-function wirePart(part: Part): WirePart {
+function wirePart(part: Part, taskId = ''): WirePart {
+  if ('file' in part) {
+    const { name: filename, mediaType } = part.file;
+    return { url: pathOfFile(taskId, part.file), filename, mediaType };
+  }
   if ('raw' in part) return part;
   return { ...part, mediaType: 'text' in part ? 'text/plain' : 'application/json' };
 }

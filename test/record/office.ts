@@ -31,6 +31,18 @@ const TOOLS = `
     tool('refund_soon', { roles: ['finance'], timeoutSecs: 3600 }),
     tool('refund_later', { roles: ['finance'], timeoutSecs: 7200 }),
     tool('wire', { roles: ['finance'], quorum: 2, excludeRequester: true }),
+    tool('book', { roles: ['finance'], describe: () => ({ preview: { file: 'invoice.pdf' } }) }, {
+      async run(_, { files, attach }) {
+        await attach({ name: 'booked.csv', bytes: 'BOOKED\\n' + (await files[0].text()) });
+      },
+    }),
+    tool('hoard', undefined, {
+      async run(_, { attach }) {
+        const refusals = [await attach({ name: 'large', bytes: new Uint8Array(21 << 20) }).catch(String)];
+        for (let n = 0; n <= 200; n++) await attach({ name: 'small', bytes: 'n' + n }).catch((e) => refusals.push(String(e)));
+        return refusals;
+      },
+    }),
     tool('unlock', undefined, {
       parameters: { type: 'object', properties: { pin: { type: 'string' } }, required: ['pin'] },
       ask: { pin: { prompt: 'Your PIN?', secret: true } },
@@ -75,14 +87,21 @@ export async function createDatabase(engine: Engine) {
 }
 
 /** The shop, with people of several roles and a record in that database. Nothing runs yet. */
-export async function createOffice(databaseUrl: string | undefined, env: AgentOptions['env'] = {}) {
+export async function createOffice(
+  databaseUrl: string | undefined,
+  env: AgentOptions['env'] = {},
+  more: object[] = [],
+) {
   const credentials = Object.fromEntries(
     Object.entries(ROLES).map(([name, roles]) => [name, { token: `${name}-token`, roles }]),
   );
   const shop = await createShop({
     manifest: {
       network: { authentication: { credentials, auditor_roles: ['audit'] } },
-      artifacts: ['shop', 'office'].map((name) => ({ name, source: `./${name}.mjs` })),
+      artifacts: [
+        ...['shop', 'office'].map((name) => ({ name, source: `./${name}.mjs` })),
+        ...more,
+      ],
     },
     files: { 'office.mjs': TOOLS },
     env: { HOLDPOINT_DATABASE_URL: databaseUrl, HOLDPOINT_TOKEN: 'operator-token', ...env },

@@ -194,6 +194,16 @@ test('with no database named, erasing is refused, and it and doctor name the var
   );
 });
 
+test('with no database named, an image stays in its message, and other files are refused by the name of the variable', async () => {
+  const chat = office.provider.script([{ calls: [call('hoard')] }, { text: 'Seen.' }]);
+  const image = { raw: btoa('an image'), mediaType: 'image/png' };
+  await customer.send([{ text: chat.cue }, image]);
+  expect(JSON.stringify(chat.requests[0].body)).toContain(image.raw);
+  expect(chat.requests[1].results[0].text).toContain('HOLDPOINT_DATABASE_URL');
+  const { error } = await customer.api('/files?name=a.json', {});
+  expect(error.message).toContain('HOLDPOINT_DATABASE_URL');
+});
+
 test('any part of a text is found in it, in either letter case and either form of its accents', () => {
   const letters = fc.array(fc.string({ unit: 'grapheme-composite', minLength: 1, maxLength: 1 }), {
     maxLength: 12,

@@ -1,6 +1,7 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { AgentSetup } from '../../activities/types.js';
 import type { Consent, Proposal } from '../../src/core/call.js';
+import { type FileRef, newAmong } from '../../src/core/files.js';
 import { LIMITS } from '../../src/core/limits.js';
 import type { Outcome, TaskContext } from '../../src/core/task.js';
 import { type Entry, textOf } from '../../src/core/transcript.js';
@@ -123,7 +124,8 @@ async function playCalls(
 }
 
 function effectsOf(run: Run): Effects {
-  const { task, rules, state, agent, conversation, rounds, hooks, publisher, waits } = run;
+  const { rules, state, agent, conversation, rounds, hooks, publisher, waits } = run;
+  const task = (): TaskContext => ({ ...run.task, ...(state.files && { files: state.files }) });
   const consentTo = ({ approval }: CallBase): Consent | undefined =>
     approval && rounds.consentOf(approval);
 
@@ -137,7 +139,7 @@ function effectsOf(run: Run): Effects {
 
   return {
     async prepare(calls) {
-      const prepared = await prepareCalls(task, calls.map(proposalOf));
+      const prepared = await prepareCalls(task(), calls.map(proposalOf));
       await pace(prepared);
       return prepared;
     },
@@ -152,8 +154,9 @@ function effectsOf(run: Run): Effects {
       const { proposal, action, resumption, key } = call;
       const consent = consentTo(call);
       state.openCall = { key };
-      const request = { task, proposal, action, idempotencyKey: key, resumption, consent };
+      const request = { task: task(), proposal, action, idempotencyKey: key, resumption, consent };
       const outcome = await runCall(request, rules);
+      if (outcome.files) keepFiles(run, outcome.files);
       // If it is run again, it begins anew, and so does its time to wait.
       if (outcome.type === 'unknown') state.wait = undefined;
       const goesOn = outcome.type === 'asks' || outcome.type === 'waits';
@@ -177,6 +180,16 @@ function effectsOf(run: Run): Effects {
       await hooks.toolCalled(call);
     },
   };
+}
+
+function keepFiles({ task, state, publisher }: Run, attached: FileRef[]): void {
+  const known = state.files ?? task.files ?? [];
+  const added = newAmong(attached, known);
+  state.files = [...known, ...added];
+  const facts = added.map((file) => ({ type: 'file.added', file }) as const);
+  const forAll = added.some(({ restricted }) => !restricted);
+  const files = state.files.filter(({ restricted }) => !restricted);
+  publisher.publish(undefined, { facts }, forAll ? { files } : {});
 }
 
 function resultEntry(call: DoneCall): Entry {

@@ -1,6 +1,7 @@
 import type { AgentSetup } from '../../activities/types.js';
 import type { Caller } from '../../src/core/caller.js';
 import type { CarriedState } from '../../src/core/carried.js';
+import type { FileRef } from '../../src/core/files.js';
 import type { Json } from '../../src/core/json.js';
 import { firstNotes, type StoredPushConfig } from '../../src/core/notes.js';
 import type { SavedSlot } from '../../src/core/pause.js';
@@ -32,6 +33,8 @@ export interface WorkflowState extends CarriedState {
   wait?: { since: number; wakeAt?: number };
   /** What has been posted for the open call, and its tool has yet to get. */
   callbacks: Callback[];
+  /** In place of the files that the task began with, once a tool has given one. */
+  files?: FileRef[];
   hasCourier: boolean;
   /** How often a hook has reopened the task. */
   reopens: number;

@@ -133,7 +133,7 @@ async function resumeHeld(call: Call, held: Held | undefined, answer: ElicitResu
 
   const ending = held?.exchange.ending;
   if (ending?.type === 'result' && !ending.result.isError) {
-    const output = outputOf(ending.result as CallToolResult);
+    const output = await outputOf(ending.result as CallToolResult, call.context);
     const note = 'The server finished the call without waiting for the answer to its question.';
     return { type: 'result', output: { note, result: output } };
   }
@@ -149,7 +149,11 @@ async function conclude(call: Call, ending: Ending, sent: Continuation): Promise
     case 'result': {
       const { result } = ending;
       if (isInputRequiredResult(result)) return answerOrAsk(call, result);
-      return { type: 'result', output: outputOf(result), isError: result.isError };
+      return {
+        type: 'result',
+        output: await outputOf(result, call.context),
+        isError: result.isError,
+      };
     }
     case 'error': {
       const { error } = ending;

@@ -55,6 +55,7 @@ function toolOf(definition: McpTool, artifact: McpArtifact, server: Server): Too
     name,
     description: description ?? title ?? name,
     parameters: parametersOf(inputSchema),
+    restrictsFiles: true,
     run: (args, context) => callTool(server, { definition, repeatable, args, context }),
   };
 }

@@ -5,7 +5,10 @@ import type {
   ElicitResult,
 } from '@modelcontextprotocol/client';
 import type { InputRequest, InputResponse } from '../../../src/agents/authoring/input-required.js';
+import type { RunContext } from '../../../src/agents/authoring/tool.js';
+import { nameFor } from '../../../src/core/files.js';
 import { canonical, isObject, type Json } from '../../../src/core/json.js';
+import { LIMITS } from '../../../src/core/limits.js';
 import { quoteInexactNumbers } from '../../../src/core/numbers.js';
 import { dataOf } from './incoming.js';
 
@@ -26,10 +29,13 @@ export function elicitResultOf(response: InputResponse | undefined): ElicitResul
 }
 
 /** The text and the data, or just one of them where the other adds nothing. */
-export function outputOf(result: CallToolResult): unknown {
+export async function outputOf(
+  result: CallToolResult,
+  { attach }: Pick<RunContext, 'attach'>,
+): Promise<unknown> {
   const { content = [] } = result;
   const data = dataOf(result);
-  const texts = content.map(textOf);
+  const texts = await Promise.all(content.map((block) => textOf(block, attach)));
   const text = texts.join('\n');
   if (!text) return data;
   if (data === undefined || data === null) return text;
@@ -44,21 +50,32 @@ function unwrapped(data: Json): Json {
   return only !== undefined && others.length === 0 ? only : data;
 }
 
-function textOf(block: ContentBlock): string {
-  switch (block.type) {
-    case 'text':
-      return block.text;
-    case 'resource_link':
-      return `[Link to ${block.name}: ${block.uri}]`;
-    case 'resource':
-      return 'text' in block.resource ? block.resource.text : leftOut(block.resource.uri);
-    default:
-      return leftOut(block.mimeType);
+async function textOf(block: ContentBlock, attach: RunContext['attach']): Promise<string> {
+  if (block.type === 'text') return block.text;
+  if (block.type === 'resource_link') return `[Link to ${block.name}: ${block.uri}]`;
+  if (block.type !== 'resource') {
+    const { type, mimeType, data } = block;
+    return keep(
+      { name: nameFor(type, mimeType), mediaType: mimeType, data, what: mimeType },
+      attach,
+    );
   }
+  const { resource } = block;
+  if ('text' in resource) return resource.text;
+  const { uri, mimeType, blob } = resource;
+  const name = uri.split('/').at(-1)?.slice(-LIMITS.fileNameLength) || 'resource';
+  return keep({ name, mediaType: mimeType, data: blob, what: uri }, attach);
 }
 
-function leftOut(what: string): string {
-  return `[Left out, as it is not text: ${what}]`;
+/** The call has taken effect, so a file that cannot be kept does not fail it. */
+function keep(
+  { data, what, ...file }: { name: string; mediaType?: string; data: string; what: string },
+  attach: RunContext['attach'],
+): Promise<string> {
+  return attach({ ...file, bytes: Buffer.from(data, 'base64') }).then(
+    ({ name }) => `[Not text, so it is kept as the task's file ${JSON.stringify(name)}: ${what}]`,
+    () => `[Left out, as it is not text: ${what}]`,
+  );
 }
 
 /** The text as JSON, read as the data is, or else as it is. */

@@ -1,3 +1,4 @@
+import type { FileRef } from '../../core/files.js';
 import type {
   InferenceEvent,
   TaskEndEvent,
@@ -58,20 +59,40 @@ export interface Approval<Args = Record<string, unknown>> {
   onTimeout?: OnTimeout;
   on_timeout?: OnTimeout;
   /** Only `false` lets the call through unasked. Secrets in `args` are masked. */
-  when?(args: Args, context: TaskContext): boolean | Promise<boolean>;
+  when?(args: Args, context: ToolContext): boolean | Promise<boolean>;
   /** What the approver reads. Secrets in `args` are masked. */
-  describe?(args: Args, context: TaskContext): Description | Promise<Description>;
+  describe?(args: Args, context: ToolContext): Description | Promise<Description>;
 }
 
 export interface Description {
   prompt?: string;
-  /** A string is shown as plain text. */
-  preview?: Preview | string;
+  /** A string is shown as plain text. `file` is one of the context's `files`, or its name. */
+  preview?: Omit<Preview, 'file'> | string | { file: FileRef | string | undefined };
   onApprove?: string;
   onReject?: string;
 }
 
-export interface RunContext extends TaskContext {
+export interface TaskFile extends FileRef {
+  bytes(): Promise<Buffer>;
+  /** Its bytes, read as UTF-8. */
+  text(): Promise<string>;
+}
+
+export interface Attachment {
+  name: string;
+  /** By default that of the name's ending. */
+  mediaType?: string;
+  /** Text is stored as UTF-8. */
+  bytes: Uint8Array | ArrayBuffer | string;
+}
+
+export interface ToolContext extends TaskContext {
+  files: TaskFile[];
+}
+
+export interface RunContext extends ToolContext {
+  /** Gives the task a file, which whoever sees the task may open. */
+  attach(file: Attachment): Promise<TaskFile>;
   /** The same for every run and resumption of one call, and for no other call. */
   idempotencyKey: string;
   /** Aborted when the task is canceled or the call times out. */

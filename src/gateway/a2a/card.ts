@@ -1,11 +1,11 @@
 import type { FastifyInstance } from 'fastify';
 import type { Authentication, Config, ToolArtifact } from '../../agents/config.js';
+import { SHOWN_TYPES } from '../../core/files.js';
 import { listed } from '../../core/text.js';
 import { hashId } from '../../tasks/ids.js';
 import { INPUT_EXTENSION } from '../../tasks/wire.js';
 import { discoveryUrl } from '../auth/oidc.js';
 import { askedVersion } from './http.js';
-import { FILE_TYPES } from './requests.js';
 
 interface Interface {
   url: string;
@@ -78,7 +78,7 @@ export function agentCard(config: Config, host: string, options: CardOptions = {
       ],
     },
     ...(authentication && security(authentication)),
-    defaultInputModes: ['text/plain', 'application/json', ...FILE_TYPES],
+    defaultInputModes: ['text/plain', 'application/json', ...SHOWN_TYPES, 'text/csv'],
     defaultOutputModes: ['text/plain', 'application/json'],
     skills: [
       { id: name, name, description, tags: ['human-in-the-loop'] },

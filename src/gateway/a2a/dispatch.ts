@@ -4,7 +4,7 @@ import { VersionNotSupportedError } from '@a2a-js/sdk/errors';
 import type { FastifyBaseLogger } from 'fastify';
 import type { MethodName } from '../../core/a2a-methods.js';
 import { listed } from '../../core/text.js';
-import { INPUT_EXTENSION } from '../../tasks/wire.js';
+import { INPUT_EXTENSION, withAddress } from '../../tasks/wire.js';
 import { explainToAuditor, identityFor } from '../auth/auditors.js';
 import {
   type Authenticator,
@@ -20,6 +20,8 @@ import type { CallContext, Method } from './methods.js';
 export interface BindingDeps {
   agent: string;
   methods: Record<MethodName, Method>;
+  /** The service's address, for a client that reached it under this name. */
+  addressFor(host: string): string;
   authenticator: Authenticator;
   openCalls: OpenCalls;
   log: FastifyBaseLogger;
@@ -47,7 +49,7 @@ const READS: MethodName[] = [
 ];
 
 export async function dispatch(
-  { agent, methods }: BindingDeps,
+  { agent, methods, addressFor }: BindingDeps,
   { method, params, identity, ...context }: Call,
 ): Promise<object> {
   requireAgent(identity, agent);
@@ -55,10 +57,16 @@ export async function dispatch(
   refuseUnsafeJson(params);
   const counted = identityFor(READS.includes(method) ? 'read' : 'write', identity);
   try {
-    return await methods[method](params ?? {}, { ...context, caller: counted.caller });
+    const result = await methods[method](params ?? {}, { ...context, caller: counted.caller });
+    const address = addressFor(context.host);
+    return isStream(result) ? addressed(result, address) : withAddress(result, address);
   } catch (error) {
     throw explainToAuditor(error, counted);
   }
+}
+
+async function* addressed(events: AsyncIterable<object>, address: string): AsyncGenerator<object> {
+  for await (const event of events) yield withAddress(event, address);
 }
 
 export function isStream(result: object): result is AsyncIterable<object> {

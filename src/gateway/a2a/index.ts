@@ -14,7 +14,7 @@ export type { A2aAgents };
 /** How long gRPC calls in flight may take once the gateway is closing. */
 const GRPC_GRACE_MS = 5000;
 
-interface A2aDeps extends Omit<BindingDeps, 'agent' | 'methods'> {
+interface A2aDeps extends Omit<BindingDeps, 'agent' | 'methods' | 'addressFor'> {
   agent: Config;
   tasks: TaskService;
   /** Where the agent is served, below the gateway's address. */
@@ -38,7 +38,9 @@ export function serveA2a(app: FastifyInstance, deps: A2aDeps): BindingDeps {
     openCalls,
     extendedCard: guarded ? (host) => card(host, true) : undefined,
   });
-  const binding = { agent: agent.name, methods, authenticator, openCalls, log };
+  const addressFor = (host: string): string =>
+    (agent.network.publicUrl ?? `http://${host}${app.prefix}`).replace(/\/$/, '');
+  const binding = { agent: agent.name, methods, addressFor, authenticator, openCalls, log };
   app.register(
     async (scope) => {
       serveCard(scope, card);

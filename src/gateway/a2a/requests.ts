@@ -2,13 +2,13 @@
 
 import { ContentTypeNotSupportedError } from '@a2a-js/sdk/errors';
 import { z } from 'zod';
+import { isText, mediaTypeOf, SHOWN_TYPES } from '../../core/files.js';
 import { isObject, type Json } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
 import type { Part } from '../../core/task.js';
 import { TaskError } from '../../tasks/errors.js';
 import type { ReplyContent } from '../../tasks/reply.js';
 import { id, metadata, parse, pinnedResponses } from '../schemas.js';
-
-export const FILE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp', 'application/pdf'];
 
 /** A protobuf message in JSON: fields may go by their snake_case names, and `null` means unset. */
 export function protoMessage<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -109,10 +109,16 @@ export function readSteering(parts: RequestPart[]): string {
 function readPart({ text, data, raw, filename, mediaType = '' }: RequestPart): Part {
   if (text !== undefined) return { text };
   if (data !== undefined) return { data };
-  const type = mediaType.split(';')[0]?.trim().toLowerCase() ?? '';
-  if (raw === undefined || !FILE_TYPES.includes(type)) {
+  const type = mediaTypeOf(filename ?? '', mediaType);
+  if (raw === undefined || !(SHOWN_TYPES.includes(type) || isText(type))) {
     throw new ContentTypeNotSupportedError(
-      `This agent takes text, data, and files of these types given inline: ${FILE_TYPES.join(', ')}.`,
+      `This agent takes text, data, and files given inline: text files, and ${SHOWN_TYPES.join(', ')}.`,
+    );
+  }
+  if ((filename?.length ?? 0) > LIMITS.fileNameLength) {
+    throw new TaskError(
+      'invalid',
+      `A file's name is limited to ${LIMITS.fileNameLength} characters.`,
     );
   }
   // Protobuf allows the URL-safe alphabet too, and providers do not.

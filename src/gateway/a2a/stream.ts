@@ -2,6 +2,7 @@
 
 import type { TaskUpdate } from '../../core/task.js';
 import {
+  fileArtifact,
   responseArtifact,
   type TaskIds,
   type WireArtifact,
@@ -28,6 +29,10 @@ export async function* wireStream(
 /** An artifact goes before the status that it belongs to, at which a client may stop reading. */
 function eventsOf(ids: TaskIds, update: TaskUpdate): WireEvent[] {
   if (update.type === 'progress') return [];
+  if (update.type === 'file') {
+    const artifact = fileArtifact(ids, update.file);
+    return [{ artifactUpdate: { ...ids, artifact, append: false, lastChunk: true } }];
+  }
   if (update.type !== 'status') {
     const lastChunk = update.type === 'response';
     const artifact = responseArtifact(lastChunk ? update.response : { text: update.text });

@@ -4,6 +4,7 @@ import type { Caller } from '../../core/caller.js';
 import { listed, oneLine } from '../../core/text.js';
 import type { TaskRecord } from '../../record/record.js';
 import { TaskError } from '../../tasks/errors.js';
+import type { FileStore } from '../../tasks/files.js';
 import type { Viewer } from '../../tasks/lists/task-index.js';
 import type { TaskService } from '../../tasks/service.js';
 import {
@@ -25,6 +26,7 @@ export interface ApiDeps {
   only?: Config;
   tasks: TaskService;
   record: TaskRecord;
+  files: FileStore;
   authenticator: Authenticator;
   openCalls: OpenCalls;
   runsUrl?: string;

@@ -69,12 +69,20 @@ export const newErasure = z
     'Give exactly one of taskIds, caller and contextId',
   ) satisfies z.ZodType<NewErasure>;
 
+export const fileId = z.string().regex(/^[0-9a-f]{64}$/, "Expected a file's id");
+
+export const fileName = z.string().min(1).max(LIMITS.fileNameLength);
+
 export const newTask = z.strictObject({
   agent: id.optional(),
   text: z.string().regex(/\S/, 'Say what the agent should do'),
   idempotencyKey: id,
   contextId: id.optional(),
   metadata: metadata.optional(),
+  files: z
+    .array(z.object({ id: fileId, name: fileName.optional(), mediaType: id.optional() }))
+    .max(LIMITS.taskFiles)
+    .optional(),
 }) satisfies z.ZodType<NewTask>;
 
 export const newReply = pinnedResponses.extend({

@@ -12,6 +12,7 @@ import type {
 import { isForOverseers } from '../../core/audit.js';
 import { type Caller, OPERATOR_ROLE } from '../../core/caller.js';
 import { TaskError } from '../../tasks/errors.js';
+import { uploadedParts } from '../../tasks/files.js';
 import type { TaskHistory } from '../../tasks/history/task-history.js';
 import type { TaskStory } from '../../tasks/lists/task-index.js';
 import type { TaskService } from '../../tasks/service.js';
@@ -26,6 +27,7 @@ import {
 import { parse, refuseUnsafeJson } from '../schemas.js';
 import { ApiContext, type ApiDeps, callerOf, nameOneOf, taskIdOf } from './context.js';
 import { sendFailure } from './errors.js';
+import { fileRoutes } from './files.js';
 import { acknowledge, addInterventions } from './interventions.js';
 import { addRecordRoutes } from './record.js';
 import * as requests from './requests.js';
@@ -51,6 +53,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
   );
 
   addRecordRoutes(app, api);
+  app.register(fileRoutes, { api });
   addScheduleRoutes(app, api);
 
   app.get(
@@ -76,13 +79,15 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
       idempotencyKey: messageId,
       text,
       agent: named,
+      files = [],
       ...rest
     } = parse(requests.newTask, request.body, 'body');
     const agents = api.agentsFor(request, named);
     const agent = agents.length === 1 ? agents[0] : agents.find((each) => each === service.root);
     if (!agent)
       throw new TaskError('invalid', `Say which agent the task is for. ${nameOneOf(agents)}`);
-    const message = { messageId, parts: [{ text }], ...rest };
+    const parts = [{ text }, ...(await uploadedParts(deps.files, files, caller))];
+    const message = { messageId, parts, ...rest };
     return acknowledge(await api.tasksFor(request).start(agent, message, caller));
   });
 

@@ -1,6 +1,7 @@
 import { type AuditEntry, RUNTIME_ACTOR } from '../../core/audit.js';
 import { type Attribution, actedBy, type Caller, TEMPORAL_ACTOR } from '../../core/caller.js';
 import type { CarriedState } from '../../core/carried.js';
+import type { FileRef } from '../../core/files.js';
 import { firstNotes, type Note } from '../../core/notes.js';
 import { CALLBACK_SIGNAL, CALLER_IDENTITY, type Commands } from '../../core/protocol.js';
 import { type BareReply, type Refusal, type Reply, readSignal } from '../../core/reply.js';
@@ -54,6 +55,8 @@ export class TaskLog {
   readonly notes = new Map<string, LoggedNote>();
   readonly calls = new Calls((entry) => this.entries.push(entry));
   grants: Grant[] = [];
+  /** The task's files, once a tool has attached one in this run. */
+  files: FileRef[] | undefined;
   /** The model activity that is under way. */
   modelCall: { activityId: string; eventId: number } | undefined;
   /** How many activities have begun a model turn or come to an end. */
@@ -179,12 +182,18 @@ export class TaskLog {
     }
   }
 
-  #begin({ push, caller, retry, retryOf }: TaskInput, at: string): void {
+  #begin({ push, caller, retry, retryOf, files }: TaskInput, at: string): void {
     for (const note of firstNotes(push)) this.#noted(note);
     this.spent = retry?.spent ?? this.spent;
     this.updates.push({ state: 'submitted', at });
     const by = retry?.by ?? actedBy(caller);
-    this.#record({ type: 'task.started', at, ...by, ...(retryOf && { retryOf }) });
+    this.#record({
+      type: 'task.started',
+      at,
+      ...by,
+      ...(retryOf && { retryOf }),
+      ...(files && { files }),
+    });
   }
 
   #inherit(state: CarriedState): void {
@@ -227,6 +236,7 @@ export class TaskLog {
     const status = this.#memoStatus === before ? undefined : this.#memoStatus;
     if (status && !this.ended) this.updates.push(status);
     this.grants = update.grants ?? this.grants;
+    this.files = update.files ?? this.files;
     const { at = '', verdict, facts = [] } = update.news ?? {};
     const reply = verdict && this.replies.get(verdict.replyId);
     const judged = reply ?? (verdict && this.#commands.get(verdict.replyId));

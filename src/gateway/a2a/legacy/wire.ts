@@ -80,6 +80,10 @@ function legacyPart(part: WirePart): object {
     const { raw, mediaType, filename } = part;
     return { kind: 'file', file: { bytes: raw, mimeType: mediaType, name: filename } };
   }
+  if ('url' in part) {
+    const { url, mediaType, filename } = part;
+    return { kind: 'file', file: { uri: url, mimeType: mediaType, name: filename } };
+  }
   if (isObject(part.data)) return { kind: 'data', data: part.data };
   // Data must be an object in 0.3. The official SDKs unwrap one that is marked like this.
   return { kind: 'data', data: { value: part.data }, metadata: { data_part_compat: true } };
