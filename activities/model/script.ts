@@ -24,7 +24,7 @@ function speaks(turn: { text?: string; calls?: unknown[] }): boolean {
 }
 
 const branch = z
-  .strictObject({ when: text.optional(), ...reply })
+  .strictObject({ when: text.optional(), said: text.optional(), ...reply })
   .refine(speaks, 'a branch needs text or calls');
 
 const count = z.int().min(0).default(0);

@@ -1,4 +1,5 @@
 import { isObject, type Json } from '../../src/core/json.js';
+import type { Part } from '../../src/core/task.js';
 import type { AssistantPart, Entry } from '../../src/core/transcript.js';
 import { fatal, type Model } from './model.js';
 import type { ProviderSettings } from './provider.js';
@@ -33,7 +34,7 @@ function play(
   script: Script,
   transcript: Entry[],
 ): { content: AssistantPart[]; input?: number; output?: number } {
-  const input = inputOf(transcript);
+  const input = textOf(transcript.find((entry) => entry.role === 'user')?.parts ?? []);
   const summary = transcript.find((entry) => entry.role === 'summary');
   const results = [
     ...(summary?.latest ?? []).map(({ tool, result }) => ({ toolName: tool, text: result })),
@@ -47,7 +48,10 @@ function play(
   const turn = turns[number - 1];
   if (!turn) throw fatal(`The script ran out: the task needs turn ${number} of ${turns.length}.`);
   const reply = turn.branches
-    ? turn.branches.find(({ when = '' }) => contains(results.at(-1)?.text ?? '', when))
+    ? turn.branches.find(
+        ({ when = '', said = '' }) =>
+          contains(results.at(-1)?.text ?? '', when) && contains(saidIn(transcript), said),
+      )
     : turn;
   if (!reply) throw fatal(`No branch of the script's turn ${number} matches the last result.`);
 
@@ -67,9 +71,20 @@ function play(
   return { content: [...said, ...calls], ...turn.tokens };
 }
 
-/** The text of the task's first message. */
-function inputOf(transcript: Entry[]): string {
-  const parts = transcript.find((entry) => entry.role === 'user')?.parts ?? [];
+/** All that the model was told after the first message, as by steering. */
+function saidIn(transcript: Entry[]): string {
+  const first = transcript.findIndex(({ role }) => role === 'user');
+  return transcript
+    .slice(first + 1)
+    .flatMap((entry) => {
+      if (entry.role === 'user') return textOf(entry.parts);
+      if (entry.role !== 'summary') return [];
+      return entry.said.flatMap((each) => ('message' in each ? each.message : []));
+    })
+    .join('\n\n');
+}
+
+function textOf(parts: Part[]): string {
   return parts
     .flatMap((part) =>
       'text' in part ? part.text : 'data' in part ? JSON.stringify(part.data) : [],

@@ -11,9 +11,12 @@ import type {
   Session,
   TaskQuery,
 } from '../core/api.js';
+import type { FileRef } from '../core/files.js';
 import type { JsonObject } from '../core/json.js';
+import { formatBytes, LIMITS } from '../core/limits.js';
 import type { Task } from '../core/task.js';
-import type { CallOptions } from './api.js';
+import type { CallOptions, NewFile } from './api.js';
+import { HoldpointError } from './errors.js';
 import { type ConnectOptions, Link } from './link.js';
 import { warnOfUnknown } from './options.js';
 import { TaskHandle } from './task.js';
@@ -26,6 +29,8 @@ export interface SubmitOptions extends CallOptions {
   /** Tools, hooks and webhooks get it. The model does not. */
   metadata?: JsonObject;
   contextId?: string;
+  /** Files for the task, or what `upload` gave. */
+  files?: (NewFile | FileRef)[];
   /** The same key and content find the same task. By default a new key, which retries share. */
   idempotencyKey?: string;
 }
@@ -86,13 +91,41 @@ export class AgentClient {
       'agent',
       'metadata',
       'contextId',
+      'files',
       'idempotencyKey',
       'signal',
     ]);
     const { idempotencyKey = randomUUID(), contextId, metadata, signal } = options;
-    const body = { text, agent: this.#agentIn(options), idempotencyKey, contextId, metadata };
+    const files = options.files?.length ? await this.#uploaded(options.files, signal) : undefined;
+    const agent = this.#agentIn(options);
+    const body = { text, agent, idempotencyKey, contextId, metadata, files };
     const { task } = await this.#link.call((api) => api.startTask(body, { signal }), options);
     return this.task(task.taskId);
+  }
+
+  /** Stores a file, with which this caller may start tasks for a day. */
+  async upload(file: NewFile, options?: CallOptions): Promise<FileRef> {
+    warnOfUnknown('upload', options, ['signal']);
+    const { bytes } = file;
+    // A Blob would store anything else as its text, such as "undefined".
+    const isBytes = ArrayBuffer.isView(bytes) || bytes instanceof ArrayBuffer;
+    if (!isBytes && !(bytes instanceof Blob) && typeof bytes !== 'string') {
+      throw new TypeError("A file's `bytes` must be bytes, a Blob or text.");
+    }
+    const blob = new Blob([bytes as Blob]);
+    // The gateway may hang up on so large a body, which would look like an outage.
+    if (blob.size > LIMITS.fileBytes) {
+      const message = `A file is limited to ${formatBytes(LIMITS.fileBytes)}.`;
+      throw new HoldpointError('too-large', 0, message);
+    }
+    return this.#link.call((api) => api.upload({ ...file, bytes: blob }, options), options);
+  }
+
+  async #uploaded(files: (NewFile | FileRef)[], signal?: AbortSignal): Promise<FileRef[]> {
+    const stored: FileRef[] = [];
+    for (const file of files)
+      stored.push('id' in file ? file : await this.upload(file, { signal }));
+    return stored;
   }
 
   task(id: string): TaskHandle {

@@ -28,6 +28,7 @@ import type {
   TranscriptPage,
 } from '../core/api.js';
 import { messageOf } from '../core/errors.js';
+import type { FileRef } from '../core/files.js';
 import type { TaskPage } from '../core/task.js';
 import { HoldpointError } from './errors.js';
 
@@ -45,12 +46,23 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
+export interface NewFile {
+  name: string;
+  /** By default that of the name's ending. */
+  mediaType?: string;
+  /** Text is stored as UTF-8. */
+  bytes: Uint8Array | ArrayBuffer | Blob | string;
+}
+
 /** A function makes one attempt, and fails with a `HoldpointError`. A stream does not reconnect. */
 export interface Api {
   session(options?: CallOptions): Promise<Session>;
   agents(options?: CallOptions): Promise<AgentList>;
   listTasks(query?: TaskQuery, options?: CallOptions): Promise<TaskPage>;
   startTask(task: NewTask, options?: CallOptions): Promise<Acknowledgement>;
+  /** The same caller may start tasks with the file for a day. */
+  upload(file: NewFile, options?: CallOptions): Promise<FileRef>;
+  download(id: string, fileId: string, options?: CallOptions): Promise<ArrayBuffer>;
   getTask(id: string, options?: CallOptions): Promise<TaskDetail>;
   transcript(id: string, from?: number, options?: CallOptions): Promise<TranscriptPage>;
   reply(id: string, reply: NewReply, options?: CallOptions): Promise<Acknowledgement>;
@@ -83,8 +95,12 @@ interface Call extends CallOptions {
   method?: 'DELETE';
   path: string;
   query?: object;
+  /** Sent as JSON, unless it is a `Blob`. */
   body?: object;
 }
+
+/** What a download accepts, whose type is its file's. */
+const ANY_FILE = '*/*';
 
 export function createApi(api: ApiOptions): Api {
   const task = (id: string, rest = ''): string => `/tasks/${encodeURIComponent(id)}${rest}`;
@@ -93,6 +109,15 @@ export function createApi(api: ApiOptions): Api {
     agents: (options) => json(api, { path: '/agents', ...options }),
     listTasks: (query, options) => json(api, { path: '/tasks', query, ...options }),
     startTask: (body, options) => json(api, { path: '/tasks', body, ...options }),
+    upload: ({ name, mediaType, bytes }, options) =>
+      json(api, {
+        path: '/files',
+        query: { name, mediaType },
+        body: new Blob([bytes as Blob]),
+        ...options,
+      }),
+    download: (id, fileId, options) =>
+      file(api, { path: task(id, `/files/${encodeURIComponent(fileId)}`), ...options }),
     getTask: (id, options) => json(api, { path: task(id), ...options }),
     transcript: (id, from, options) =>
       json(api, { path: task(id, '/transcript'), query: { from }, ...options }),
@@ -128,6 +153,10 @@ async function json<T>(api: ApiOptions, call: Call): Promise<T> {
   return JSON.parse(await response.text().catch(lost(api, call)));
 }
 
+async function file(api: ApiOptions, call: Call): Promise<ArrayBuffer> {
+  return (await send(api, call, ANY_FILE)).arrayBuffer().catch(lost(api, call));
+}
+
 async function bytes(
   api: ApiOptions,
   call: Call,
@@ -161,17 +190,22 @@ async function send(api: ApiOptions, call: Call, accept: string): Promise<Respon
   const { path, query = {}, body, signal } = call;
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
   const search = given.length > 0 ? `?${new URLSearchParams(given)}` : '';
+  const type = body instanceof Blob ? 'application/octet-stream' : 'application/json';
   const response = await fetch(`${api.url.replace(/\/+$/, '')}/api${path}${search}`, {
     method: call.method ?? (body ? 'POST' : 'GET'),
-    headers: { ...api.headers, accept, ...(body && { 'content-type': 'application/json' }) },
-    body: JSON.stringify(body),
+    headers: { ...api.headers, accept, ...(body && { 'content-type': type }) },
+    body: body instanceof Blob ? body : JSON.stringify(body),
     // Following a redirect would turn a POST into a GET, and a lost reply into a success.
     redirect: 'manual',
     signal,
   }).catch(lost(api, call));
 
   const { ok, status, headers } = response;
-  if (ok && headers.get('content-type')?.startsWith(accept)) return response;
+  const isAsAsked =
+    accept === ANY_FILE
+      ? headers.has('content-disposition')
+      : headers.get('content-type')?.startsWith(accept);
+  if (ok && isAsAsked) return response;
   const failure = (await response.json().catch(() => undefined)) as Partial<ApiError> | undefined;
   if (failure?.error?.code) throw refusal(failure as ApiError, status);
   const message = `${nameOf(api)} answered HTTP ${status}, and not as a Holdpoint agent does. Check the address.`;

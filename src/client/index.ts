@@ -15,6 +15,7 @@ export type {
   TranscriptEntry,
 } from '../core/api.js';
 export type { AuditEntry } from '../core/audit.js';
+export type { FileRef } from '../core/files.js';
 export type { Json, JsonObject } from '../core/json.js';
 export type { Comment } from '../core/notes.js';
 export type {
@@ -39,6 +40,7 @@ export {
   type WaitingTask,
 } from './agent.js';
 export type { InputContext, InputHandler } from './answerer.js';
+export type { NewFile } from './api.js';
 export { type ErrorCode, HoldpointError, LeftWaiting } from './errors.js';
 export type { ConnectOptions } from './link.js';
 export type { RespondOptions } from './replies.js';

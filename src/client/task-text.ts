@@ -2,6 +2,7 @@
 
 import type { SteeringAcknowledgement, TaskDetail } from '../core/api.js';
 import { namesIn } from '../core/caller.js';
+import { type FileRef, newAmong } from '../core/files.js';
 import type { Comment } from '../core/notes.js';
 import type { ApprovalRequest } from '../core/round.js';
 import { formatUsd } from '../core/spending.js';
@@ -33,6 +34,21 @@ export function describeCost({ usage, costUsd }: Task): string | undefined {
 
 export function commentsOf({ trail }: TaskDetail): Comment[] {
   return trail.filter((entry) => entry.type === 'comment.added');
+}
+
+/** The trail adds those that are only for whoever may read the transcript. */
+export function filesOf({ files = [], trail }: TaskDetail): FileRef[] {
+  const added = trail.flatMap((entry) => (entry.type === 'file.added' ? [entry.file] : []));
+  return [...files, ...newAmong(added, files)];
+}
+
+export function describeFile({ mediaType, size, tool }: FileRef): string {
+  return `${mediaType}, ${describeSize(size)}${tool ? `, from ${tool}` : ''}`;
+}
+
+export function describeSize(bytes: number): string {
+  if (bytes < 1024) return bytes === 1 ? '1 byte' : `${bytes} bytes`;
+  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }
 
 /** What a person agrees to with `always`. */

@@ -11,15 +11,17 @@ import type {
   TranscriptEntry,
   TranscriptPage,
 } from '../core/api.js';
+import type { FileRef } from '../core/files.js';
 import type { Comment } from '../core/notes.js';
 import type { Round, RoundResponse } from '../core/round.js';
 import { hasEnded, type Outcome, type Task } from '../core/task.js';
 import { Answerer, type InputHandler } from './answerer.js';
 import type { CallOptions } from './api.js';
+import { HoldpointError } from './errors.js';
 import { type Link, statusIn } from './link.js';
 import { warnOfUnknown } from './options.js';
 import { Replies, type RespondOptions } from './replies.js';
-import { commentsOf } from './task-text.js';
+import { commentsOf, filesOf } from './task-text.js';
 
 /** An explanation may come after its task has ended, and so after the task's events. */
 const EXPLANATION_POLL_MS = 500;
@@ -57,6 +59,27 @@ export class TaskHandle {
   get(options?: CallOptions): Promise<TaskDetail> {
     warnOfUnknown('get', options, ['signal']);
     return this.#link.call((api) => api.getTask(this.id, options), options);
+  }
+
+  /** The files that came with the task, and then those that its tools have given. */
+  async files(options?: CallOptions): Promise<FileRef[]> {
+    warnOfUnknown('files', options, ['signal']);
+    return filesOf(await this.get({ signal: options?.signal }));
+  }
+
+  /** The bytes of one of its files. A name means the latest file of that name. */
+  async download(file: Pick<FileRef, 'id'> | string, options?: CallOptions): Promise<Buffer> {
+    warnOfUnknown('download', options, ['signal']);
+    const found =
+      typeof file === 'string'
+        ? (await this.files({ signal: options?.signal })).findLast(({ name }) => name === file)
+        : file;
+    if (!found) {
+      throw new HoldpointError('not-found', 0, `The task has no file ${JSON.stringify(file)}.`);
+    }
+    return Buffer.from(
+      await this.#link.call((api) => api.download(this.id, found.id, options), options),
+    );
   }
 
   /** The task as it stands, then all that follows until it ends. */

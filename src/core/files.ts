@@ -63,6 +63,14 @@ export function nameFor(stem: string, mediaType: string): string {
   return ending ? `${stem}.${ending}` : stem;
 }
 
+/** The name with nothing that makes it a path, a hidden file or an option, on any system. */
+export function safeName(name: string): string {
+  const plain = name.toWellFormed().replace(/[/\\:*?"<>|\p{Cc}\p{Cf}]|^[.-]/gu, '_');
+  // A file system takes 255 bytes, and a character may have four. The ending is what must stay.
+  const letters = [...plain];
+  return new TextEncoder().encode(plain).length > 240 ? `_${letters.slice(-59).join('')}` : plain;
+}
+
 export function isText(mediaType: string): boolean {
   return /^text\/|[/+](json|xml|yaml|x-ndjson|x-yaml)$/.test(mediaType);
 }

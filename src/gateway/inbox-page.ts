@@ -23,7 +23,9 @@ const HEADERS = {
     "script-src 'self'",
     "style-src 'self'",
     "font-src 'self'",
-    "img-src 'self'",
+    // A task's images and PDFs are fetched by the page, and shown from memory.
+    "img-src 'self' blob:",
+    'frame-src blob:',
     "connect-src 'self'",
     "base-uri 'none'",
     "form-action 'none'",

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { refusal, roundOf, textOf } from '../support/a2a.js';
 import { createAgent, writeFiles } from '../support/agent.js';
+import { runCommand } from '../support/command.js';
 
 const ROOT = join(import.meta.dirname, '../..');
 
@@ -78,4 +79,43 @@ test('new-account chains three forms into a final tool', async () => {
   expect((await refusal(agent.reply(task, 'Not A Handle'))).code).toBe(-32602);
   await agent.reply(task, 'southwind');
   expect(textOf(await agent.reply(task, '000000'))).toContain('no account was opened');
+});
+
+test('nightly reads an invoice, waits, is steered, reaches its budget and hands back a CSV', async () => {
+  const { agent, opening } = await startExample('nightly');
+  const holdpoint = async (...args: string[]) => {
+    const { code, stdout, stderr } = await runCommand(args, { cwd: agent.dir });
+    expect({ code, stderr }).toMatchObject({ code: 0 });
+    return stdout.trim();
+  };
+  const taskOf = async (id: string) => (await fetch(`${agent.url}/api/tasks/${id}`)).json();
+  const callbacks = () => [...agent.output().matchAll(/curl (\S+)/g)].map(([, url]) => url);
+  const answerAsBank = (url: string) =>
+    fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: '{"paid":true}',
+    });
+
+  const id = await holdpoint('send', opening, '--file', 'invoice.csv', '--detach');
+  await expect
+    .poll(() => taskOf(id))
+    .toMatchObject({ status: { message: 'The bank is checking the payment' } });
+  await holdpoint('steer', id, 'Leave out the taxi.');
+  await expect.poll(callbacks).toHaveLength(1);
+  await answerAsBank(callbacks()[0]);
+  await expect
+    .poll(() => taskOf(id))
+    .toMatchObject({ status: { round: { requests: [{ reason: 'budget' }] } } });
+  await holdpoint('approve', id);
+  expect(await holdpoint('watch', id)).toContain('Booked 2 of 3 lines.');
+  await holdpoint('download', id, 'report.csv');
+  expect(await agent.lines('report.csv')).toEqual(['item,euros', 'Hotel,240', 'Train,86']);
+
+  const scheduled = await holdpoint('schedules', 'run', 'nightly', '--detach');
+  await expect.poll(callbacks).toHaveLength(2);
+  await answerAsBank(callbacks()[1]);
+  await expect.poll(async () => (await taskOf(scheduled)).status.state).toBe('input-required');
+  await holdpoint('download', scheduled, 'report.csv');
+  expect(await agent.lines('report-2.csv')).toContain('Taxi,31');
 });

@@ -1,5 +1,6 @@
 /** What people do with a long task, in the inbox and with the commands. One service serves both. */
 
+import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { inOrder } from '../drivers/long-agents.js';
@@ -160,6 +161,61 @@ browserTest('an operator sees the schedules, and runs one now', async () => {
   await button(page, 'Run now').click();
   await sees(page, 'Reconciled.');
   await sees(page, 'schedule:nightly started the task.');
+});
+
+browserTest('files are attached, shown beside their request and saved, and none runs', async () => {
+  const chat = office.provider.script([{ calls: [call('file_away', { show: 'scan.png' })] }, DONE]);
+  const script = '<svg xmlns="http://www.w3.org/2000/svg" onload="alert(1)"/>';
+  const page = await open('/new', 'caller', PHONE);
+  const file = (name: string, buffer: Buffer) => ({ name, mimeType: '', buffer });
+  await page
+    .locator('input[type=file]')
+    .setInputFiles([
+      file('lines.csv', Buffer.from('\uFEFFitem;euros\r\n<b>Taxi</b>;31\r\n')),
+      file('scan.png', await page.screenshot({ clip: { x: 0, y: 0, width: 40, height: 30 } })),
+      file('drawing.svg', Buffer.from(script)),
+      file('large.bin', Buffer.alloc((20 << 20) + 1)),
+    ]);
+  await press(page.getByLabel(/^What should/), chat.cue);
+  await sees(page, 'A file is limited to 20 MiB.');
+  expect(await button(page, 'Start task').isDisabled()).toBe(true);
+  await button(page, 'Remove large.bin').click();
+  await button(page, 'Start task').click();
+  await page.waitForURL(/tasks\/tsk_/);
+
+  const approver = await open(`/tasks/${page.url().split('/').at(-1)}`, 'lead');
+  const image = approver.getByRole('article').getByRole('img', { name: 'scan.png' });
+  await expect.poll(() => image.evaluate((shown) => shown.naturalWidth)).toBe(40);
+  await button(approver, 'Show lines.csv').click();
+  await sees(approver, '<b>Taxi</b>;31');
+  await button(approver, 'Show drawing.svg').click();
+  await sees(approver, script);
+  await expectAccessible(approver);
+  await button(approver, 'Approve').click();
+
+  const saving = page.waitForEvent('download');
+  await button(page, 'Download ../copy.txt').click();
+  const saved = await saving;
+  expect(saved.suggestedFilename()).toBe('_._copy.txt');
+  expect(await readFile(await saved.path(), 'utf8')).toContain('<b>Taxi</b>;31');
+  await expectAccessible(page);
+});
+
+test('the client library sends and fetches files', async () => {
+  const chat = office.provider.script([{ calls: [call('file_away', { show: 'a.txt' })] }, DONE]);
+  const task = await operator.submit(chat.cue, { files: [{ name: 'a.txt', bytes: 'Größe' }] });
+  await office.shows(task, { status: { state: 'input-required' } });
+  expect((await holdpoint('lead', 'approve', task.id)).code).toBe(0);
+  await task.result();
+  expect((await task.files()).map(({ name }) => name)).toEqual(['a.txt', '../copy.txt']);
+  expect(String(await task.download('../copy.txt'))).toBe('Größe');
+  await expect(task.download('b.txt')).rejects.toThrow('The task has no file "b.txt".');
+  await expect(operator.upload({ name: 'none.txt' })).rejects.toThrow('must be bytes');
+
+  const saved = await holdpoint('operator', 'download', task.id, '--out', 'saved');
+  expect(saved.stdout).toBe('saved/a.txt\nsaved/_._copy.txt\n');
+  const missing = await holdpoint('operator', 'send', 'Read it.', '--file', 'missing.pdf');
+  expect(missing).toMatchObject({ code: 1, stderr: expect.stringContaining('missing.pdf') });
 });
 
 test('why, steer, approve --always and revoke', async () => {

@@ -59,6 +59,11 @@ export default [
   tool('wire', { approval: { ...finance, standing: true, quorum: 2 } }),
   tool('hurry', { approval: { ...finance, timeoutSecs: 4, onTimeout: 'fail' } }),
   tool('sum_up', { final: true }),
+  tool('file_away', {
+    approval: { ...finance, describe: ({ show }) => ({ preview: { file: show } }) },
+    run: async (_, { files, attach }) =>
+      (await attach({ name: '../copy.txt', bytes: await files[0].bytes() })).name,
+  }),
   tool('quote', { run: () => 42 }),
   tool('order', {
     parameters: { type: 'object', properties: { price: { type: 'number' } }, required: ['price'] },

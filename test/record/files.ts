@@ -116,7 +116,7 @@ export function testFiles(
     test.each([
       ['drawing.svg', '<svg onload="alert(1)"/>', 'drawing.svg'],
       ['page.html', '<script>alert(1)</script>', 'page.html'],
-      ['../../a "b"\r\nset-cookie: c;.bin', '', '_._.._a%20%22b%22__set-cookie%3A%20c%3B.bin'],
+      ['../../a "b"\r\nset-cookie: c;.bin', '', '_._.._a%20_b___set-cookie_%20c%3B.bin'],
     ])('%j is downloaded and never run, and its name stays text', async (name, content, saved) => {
       const file = await upload(name, content);
       const task = await start([file]);

@@ -53,6 +53,7 @@ export function addClientCommands(program: Command): void {
   following(add('send', 'start a task and, on a terminal, ask its questions here'))
     .argument('<text...>', 'what the agent should do, or - to read that from stdin')
     .option('--agent <name>', "which of the service's agents", parseName)
+    .option('-f, --file <path>', 'attach a file; give it once for each', collect)
     .option('--metadata <json>', 'an object for tools, hooks and webhooks', parseObject)
     .option('--context <id>', 'the conversation that the task belongs to')
     .option('--idempotency-key <key>', 'the same key and text find the same task')
@@ -95,6 +96,16 @@ export function addClientCommands(program: Command): void {
     .action(
       exitWith(async (action, name, options) =>
         (await import('./schedules.js')).schedules(action, name, options),
+      ),
+    );
+
+  add('download', "save a task's files; none that is there is replaced")
+    .argument('<task>', TASK)
+    .argument('[name...]', 'the files to save (default: all)')
+    .option('-o, --out <folder>', 'where to save them (default: this folder)', parseText)
+    .action(
+      exitWith(async (task, names, options) =>
+        (await import('./files.js')).download(task, names, options),
       ),
     );
 
@@ -243,6 +254,10 @@ function parseName(text: string): string {
 function parseText(text: string): string {
   if (text.trim()) return text.trim();
   throw new InvalidArgumentError('It is empty.');
+}
+
+function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 function parseCount(text: string): number {

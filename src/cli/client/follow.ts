@@ -6,10 +6,12 @@ import type { TaskHandle } from '../../client/task.js';
 import { terminalInput } from '../../client/terminal/input.js';
 import { dim } from '../../client/terminal/style.js';
 import type { TaskEvent } from '../../core/api.js';
+import { type FileRef, newAmong } from '../../core/files.js';
 import type { Round, RoundRequest } from '../../core/round.js';
 import { hasEnded, isAtRest, type Status, type TaskContext } from '../../core/task.js';
 import { type Connection, shortId } from './connection.js';
 import { EXIT, type Exit, exitFor } from './exit.js';
+import { viewFiles } from './files.js';
 import { remark, withScreen } from './screen.js';
 import { Story } from './story.js';
 import { viewFailure, viewHowToReply, viewOpenRequest, viewWaiting, withNames } from './views.js';
@@ -32,12 +34,15 @@ export async function follow(
 ): Promise<Exit> {
   const story = new Story(task, manner.stream);
   const shown = new Set<string>();
+  const given: FileRef[] = [];
   let context: TaskContext;
   let label: string | undefined;
   let idle: NodeJS.Timeout | undefined;
 
   async function onEvent(event: TaskEvent): Promise<void> {
     if (event.type === 'task') context = event.task;
+    if (event.type === 'task') given.push(...newAmong(context.files ?? [], given));
+    if (event.type === 'file') given.push(...newAmong([event.file], given));
     const status = statusIn(event);
     if (status) clearTimeout(idle);
     if (status?.state === 'submitted') idle = setTimeout(remark, IDLE_MS, IDLE).unref();
@@ -95,6 +100,8 @@ export async function follow(
   );
   if (status?.state === 'completed') story.finish(status.response);
   else story.endLine();
+  const made = given.filter(({ tool }) => tool);
+  if (status && made.length > 0) story.say(`\n${viewFiles(connection, task.id, made)}`);
   if (status && hasEnded(status) && status.state !== 'completed') remark(viewFailure(status));
   if (status?.state === 'failed' && connection.interactive) {
     remark(

@@ -1,6 +1,12 @@
 import { hasCode } from '../../client/errors.js';
 import type { TaskHandle, Transcript } from '../../client/task.js';
-import { commentsOf, describeCost, describeGrant, OWN_CLAIM } from '../../client/task-text.js';
+import {
+  commentsOf,
+  describeCost,
+  describeGrant,
+  filesOf,
+  OWN_CLAIM,
+} from '../../client/task-text.js';
 import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
 import { viewRows } from '../../client/terminal/request-view.js';
 import { bold, dim, duration, localTime, red } from '../../client/terminal/style.js';
@@ -18,6 +24,7 @@ import {
   openConnection,
 } from './connection.js';
 import { EXIT, type Exit } from './exit.js';
+import { viewFiles } from './files.js';
 import { print, printJson, remark } from './screen.js';
 import { viewFailure, viewOpenRequest, viewResponse, viewWaiting } from './views.js';
 
@@ -40,11 +47,13 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
     (entry) => `${dim(localTime(entry.at))}  ${printableLine(describeEntry(entry, nameOf))}`,
   );
   const comments = commentsOf(detail).map(rowOfComment);
+  const files = filesOf(detail);
   const sections = [
     viewFacts(detail, await hasSeveralAgents(connection), transcript),
     `${bold('Conversation')}\n${viewRows(conversation.flatMap(rowsOf))}`,
     ...(comments.length > 0 ? [`${bold('Comments')}\n${viewRows(comments)}`] : []),
     `${bold('Trail')}\n${trail.join('\n')}`,
+    ...(files.length > 0 ? [viewFiles(connection, detail.taskId, files)] : []),
     ...viewStatus(connection, detail),
   ];
   print(sections.join('\n\n'));

@@ -13,6 +13,7 @@ import {
   textOf,
 } from './connection.js';
 import { EXIT, type Exit, exitFor } from './exit.js';
+import { readToSend } from './files.js';
 import { follow, unlessLeft } from './follow.js';
 import { print, printJson } from './screen.js';
 
@@ -23,6 +24,7 @@ export interface FollowOptions extends ClientOptions {
 
 interface Options extends FollowOptions {
   agent?: string;
+  file?: string[];
   metadata?: JsonObject;
   context?: string;
   idempotencyKey?: string;
@@ -30,10 +32,12 @@ interface Options extends FollowOptions {
 
 export async function send(words: string[], options: Options): Promise<Exit> {
   const { agent, metadata, context: contextId, idempotencyKey } = options;
+  const files = await Promise.all((options.file ?? []).map(readToSend));
   const connection = await openConnection(options);
   const task = await connection.agent
     .submit(await textOf(words), {
       agent,
+      files,
       metadata,
       contextId,
       idempotencyKey,

@@ -2,6 +2,7 @@ import { fieldsOf, requiredOf, silenceText } from '../../core/plain-text.js';
 import type { ApprovalRequest, Preview, RoundRequest } from '../../core/round.js';
 import { secretsOf } from '../../core/round.js';
 import { listed } from '../../core/text.js';
+import { describeFile } from '../task-text.js';
 import { labelOf } from './fields.js';
 import { printable, printableJson, printableLine } from './printable.js';
 import { bold, cyan, dim, duration, green, indent, localTime, red, yellow } from './style.js';
@@ -96,7 +97,11 @@ function choices(request: RoundRequest): Row[] {
   return [['Fields', lines.join('\n')]];
 }
 
-function viewPreview({ mediaType, text }: Preview): string {
+function viewPreview({ mediaType, text, file }: Preview): string {
+  if (file) {
+    const about = `(${describeFile(file)}). \`holdpoint download\` saves it.`;
+    return `${printableLine(`The file ${file.name}`)} ${dim(printableLine(about))}`;
+  }
   const safe = printable(text).trimEnd();
   if (mediaType !== 'text/x-diff') return safe;
   return safe.replace(/^\+.*/gm, green).replace(/^-.*/gm, red).replace(/^@@.*/gm, cyan);

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import { SHOWN_TYPES } from '../../core/files.js';
+import { SHOWN_TYPES, safeName } from '../../core/files.js';
 import { LIMITS } from '../../core/limits.js';
 import { TaskError } from '../../tasks/errors.js';
 import { id, parse } from '../schemas.js';
@@ -53,7 +53,7 @@ export async function fileRoutes(
 
 /** RFC 8187, and with nothing that a careless client could take for a path. */
 function asParameter(name: string): string {
-  return encodeURIComponent(name.toWellFormed().replace(/[/\\\p{Cc}]|^\./gu, '_')).replace(
+  return encodeURIComponent(safeName(name)).replace(
     /['()*]/g,
     (mark) => `%${mark.charCodeAt(0).toString(16)}`,
   );

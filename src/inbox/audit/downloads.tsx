@@ -4,6 +4,7 @@ import type { ReactNode } from 'react';
 import type { AuditRow } from '../../core/api.js';
 import { auditCsv } from '../../core/audit-text.js';
 import { useSeveralAgents } from '../data/session.js';
+import { saveAs } from '../ui/save.js';
 
 const FORMATS = {
   json: (rows: AuditRow[]) => `${JSON.stringify(rows, null, 2)}\n`,
@@ -21,12 +22,7 @@ export function Downloads({
   const withAgent = useSeveralAgents();
   const download = useMutation({
     async mutationFn(format: keyof typeof FORMATS) {
-      const href = URL.createObjectURL(new Blob([FORMATS[format](await read(), withAgent)]));
-      Object.assign(document.createElement('a'), {
-        href,
-        download: `audit-${name}.${format}`,
-      }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      saveAs(`audit-${name}.${format}`, FORMATS[format](await read(), withAgent));
     },
   });
   return (

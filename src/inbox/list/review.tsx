@@ -219,7 +219,7 @@ function ItemCard(props: { item: Item; result?: Result; children: ReactNode }): 
           <Text>{promptOf(request)}</Text>
         </h3>
       </header>
-      <Details request={request} />
+      <Details taskId={item.taskId} request={request} />
       {open && task && request.quorum > 1 && <Quorum request={request} open trail={task.trail} />}
       <footer>
         {barred && (

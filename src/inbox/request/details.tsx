@@ -4,6 +4,7 @@ import type { AuditEntry } from '../../core/audit.js';
 import { namesIn } from '../../core/caller.js';
 import type { ApprovalRequest, Preview, RoundRequest } from '../../core/round.js';
 import { listed } from '../../core/text.js';
+import { FileCard } from '../task/files.js';
 import { webAddress } from '../text/address.js';
 import { Diff } from '../text/diff.js';
 import { Markdown } from '../text/markdown.js';
@@ -25,8 +26,14 @@ export function isBudget(request: RoundRequest): boolean {
   return request.kind === 'approval' && request.reason === 'budget';
 }
 
+interface DetailsProps {
+  /** The task that has the file of the request's preview. */
+  taskId: string;
+  request: RoundRequest;
+}
+
 /** All that a person needs besides the prompt. */
-export const Details = memo(function Details({ request }: { request: RoundRequest }): ReactNode {
+export const Details = memo(function Details({ taskId, request }: DetailsProps): ReactNode {
   const call = request.kind === 'approval' || request.kind === 'question' ? request : undefined;
   // Such a question is the call's one argument.
   const isSaid = call?.kind === 'question' && Object.values(call.args ?? {}).join() === call.prompt;
@@ -54,7 +61,8 @@ export const Details = memo(function Details({ request }: { request: RoundReques
           <Values values={call.args} />
         </div>
       )}
-      {call?.preview && <PreviewOf preview={call.preview} />}
+      {call?.preview?.file && <FileCard taskId={taskId} file={call.preview.file} open />}
+      {call?.preview && !call.preview.file && <PreviewOf preview={call.preview} />}
       {request.kind === 'url' && <Address url={request.url} />}
       {request.kind === 'approval' ? (
         <Consequences request={request} />

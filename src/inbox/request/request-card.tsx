@@ -85,7 +85,7 @@ export function RequestCard(props: RequestCardProps): ReactNode {
           <Text>{prompt}</Text>
         </h2>
       </header>
-      <Details request={request} />
+      <Details taskId={task.taskId} request={request} />
       {request.kind === 'approval' && request.quorum > 1 && (
         <Quorum request={request} open={open} ending={ending} trail={task.trail} />
       )}

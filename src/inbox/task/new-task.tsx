@@ -2,15 +2,18 @@ import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import type { AgentSummary } from '../../core/api.js';
+import type { FileRef } from '../../core/files.js';
 import { addressOf, useAgentFilter, useFilters } from '../data/address.js';
 import { api, newKey, refresh } from '../data/client.js';
 import { useSession, useSeveralAgents } from '../data/session.js';
 import { dropKept, useKept } from '../ui/kept.js';
 import { focusOnMount, submitOnCtrlEnter, useFocusKept } from '../ui/keyboard.js';
 import { Notice } from '../ui/notice.js';
+import { Attach, isTooLarge } from './attach.js';
 
 const DRAFT = 'new task';
 const DRAFT_AGENT = `${DRAFT} agent`;
+const NO_FILES: File[] = [];
 
 export function NewTask(): ReactNode {
   const several = useSeveralAgents();
@@ -19,9 +22,18 @@ export function NewTask(): ReactNode {
   const [focusesMenu] = useState(several && !agent);
   const [, navigate] = useLocation();
   const [text, setText] = useKept(DRAFT, '');
+  const [attached, setAttached] = useKept(`${DRAFT} files`, NO_FILES);
   const [idempotencyKey] = useState(newKey);
   const start = useMutation({
-    mutationFn: () => api.startTask({ text, agent: agent?.name, idempotencyKey }),
+    async mutationFn() {
+      const files: FileRef[] = [];
+      for (const bytes of attached) {
+        files.push(
+          await api.upload({ name: bytes.name, mediaType: bytes.type || undefined, bytes }),
+        );
+      }
+      return api.startTask({ text, agent: agent?.name, files, idempotencyKey });
+    },
     onSuccess({ task }) {
       dropKept(DRAFT);
       void refresh(['tasks']);
@@ -78,9 +90,14 @@ export function NewTask(): ReactNode {
             onKeyDown={submitOnCtrlEnter}
           />
         </label>
+        <Attach files={attached} disabled={start.isPending} onChange={setAttached} />
         {start.error && <Notice tone="bad">{start.error.message}</Notice>}
         <div className="actions">
-          <button type="submit" className="primary" disabled={!text.trim() || start.isPending}>
+          <button
+            type="submit"
+            className="primary"
+            disabled={!text.trim() || attached.some(isTooLarge) || start.isPending}
+          >
             Start task
           </button>
         </div>

@@ -10,6 +10,7 @@ import { Notice } from '../ui/notice.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
 import { Comments } from './comments.js';
 import { Conversation } from './conversation.js';
+import { Files } from './files.js';
 import { Grants } from './grants.js';
 import { Outcome } from './outcome.js';
 import { TaskHeader } from './task-header.js';
@@ -52,6 +53,7 @@ export function TaskView({ taskId }: { taskId: string }): ReactNode {
       )}
       <Outcome task={task} />
       <Grants task={task} />
+      <Files task={task} />
       <Comments task={task} />
       <Conversation task={task} transcript={transcript} writing={writing} />
       <TaskTrail task={task} />

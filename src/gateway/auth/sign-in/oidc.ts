@@ -21,7 +21,7 @@ const ATTEMPTS = 8;
 /** A view of the inbox, as a path below it. Nothing else is returned to. */
 const view = z
   .string()
-  .regex(/^(\/(tasks\/[\w-]{1,64}|new|audit|insights))?(\?agent=[\w.%-]{1,120})?$/)
+  .regex(/^(\/(tasks\/[\w-]{1,64}|new|audit|insights|schedules))?(\?agent=[\w.%-]{1,120})?$/)
   .catch('');
 
 const text = z.string().catch('');
