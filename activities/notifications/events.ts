@@ -82,13 +82,19 @@ export function filtered(
   if (!(events?.includes(event.type) ?? !ONLY_IF_NAMED.includes(event.type))) return undefined;
   // Who asks for certain requests does not mean every task's start and end, unless they say so.
   if (!('round' in event)) return events || !(kinds || roles) ? event : undefined;
-  const requests = event.round.requests.filter(
-    (request) =>
-      (kinds?.includes(request.kind) ?? true) &&
-      (roles?.some((role) => rolesFor(request).includes(role)) ?? true),
-  );
+  const requests = event.round.requests.filter((request) => isWanted(request, { kinds, roles }));
   if (requests.length === 0) return undefined;
   return { ...event, round: roundWith(event.round.roundId, requests) };
+}
+
+export function isWanted(
+  request: RoundRequest,
+  { kinds, roles }: Omit<Notification, 'target'>,
+): boolean {
+  return (
+    (kinds?.includes(request.kind) ?? true) &&
+    (roles?.some((role) => rolesFor(request).includes(role)) ?? true)
+  );
 }
 
 /** The trail has an entry for each request. Those that were published together are one event. */
@@ -120,8 +126,8 @@ function eventOf(entries: AuditEntry[], { status }: TaskLog): Event | undefined 
   }
 }
 
-function attributionOf({ actor, via, actorName, actorEmail }: Attribution): Attribution {
-  return { actor, via, actorName, actorEmail };
+function attributionOf({ actor, via, actorName, actorEmail, channel }: Attribution): Attribution {
+  return { actor, via, actorName, actorEmail, channel };
 }
 
 function roundWith(roundId: string, requests: RoundRequest[]): Round {

@@ -16,9 +16,9 @@ import { TaskStore } from '../../src/tasks/store.js';
 import type { AgentMetrics } from '../../src/telemetry/metrics.js';
 import { stopSignal } from '../../src/temporal/heartbeats.js';
 import type { CourierActivities } from '../types.js';
-import { channelReceivers, loadChannels } from './channels.js';
+import { loadReceivers } from './channels.js';
 import { commentsIn } from './events.js';
-import { type Failure, post } from './post.js';
+import type { Failure } from './post.js';
 import { pushReceivers } from './push.js';
 import type { Outgoing } from './receiver.js';
 import { isOverdue } from './retries.js';
@@ -37,7 +37,7 @@ interface Dependencies {
 export function createCourierActivities(dependencies: Dependencies): CourierActivities {
   const { config, client, keyring, log, metrics } = dependencies;
   const store = new TaskStore(client, [config.name]);
-  const channels = loadChannels(dependencies);
+  const configured = loadReceivers(dependencies);
 
   /** `undefined` once Temporal has dropped the task. */
   function read(taskId: string): Promise<TaskHistory | undefined> {
@@ -50,7 +50,7 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
 
   function receiversOf(latest: TaskHistory, progress?: Progress): ReceiverOf[] {
     const pushed = pushReceivers(latest, { keyring, allow: config.network.pushAllow });
-    return [...(progress?.commentsOnly ? [] : pushed), ...channelReceivers(channels, progress)];
+    return [...(progress?.commentsOnly ? [] : pushed), ...configured(progress)];
   }
 
   async function survey(taskId: string, before: Progress, busy: string[]): Promise<Survey> {
@@ -101,10 +101,10 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
     if (!outgoing) return place;
     const receiver = receiverOf(history);
 
-    const failure = await attempt(outgoing);
-    if (!failure) return { ...place, ...outgoing.after };
+    const result = (await attempt(outgoing)) ?? outgoing.after;
+    if (!('cause' in result)) return { ...place, ...result };
     metrics.deliveryFailed(receiver.type);
-    const { cause, final, retryAfterMs: nextRetryDelay } = failure;
+    const { cause, final, retryAfterMs: nextRetryDelay } = result;
     if (!final && !isOverdue(outgoing.at, tryingSince, Date.now())) {
       const message = `Could not deliver ${outgoing.event} to ${receiver.name}: ${cause}`;
       throw ApplicationFailure.create({ message, type: 'DeliveryFailed', nextRetryDelay });
@@ -124,9 +124,9 @@ export function createCourierActivities(dependencies: Dependencies): CourierActi
   return { survey, deliver };
 }
 
-async function attempt(outgoing: Outgoing): Promise<Failure | undefined> {
+async function attempt(outgoing: Outgoing): Promise<Failure | Cursor | undefined> {
   try {
-    return await post(await outgoing.compose(), stopSignal());
+    return await outgoing.send(stopSignal());
   } catch (error) {
     if (error instanceof UserError) return { cause: error.message };
     throw error;

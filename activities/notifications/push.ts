@@ -10,7 +10,7 @@ import {
 } from '../../src/tasks/history/push-configs.js';
 import type { TaskHistory } from '../../src/tasks/history/task-history.js';
 import { responseArtifact, WIRE_STATES, wireStatus, wireTask } from '../../src/tasks/wire.js';
-import type { Post } from './post.js';
+import { post } from './post.js';
 import type { Outgoing, Receiver } from './receiver.js';
 import { type ReceiverOf, refOf } from './runs.js';
 
@@ -56,13 +56,13 @@ function receiverOf(
         event: response ? 'response' : WIRE_STATES[status.state],
         at: Date.parse(status.at),
         after: { next: place + 1 },
-        async compose(): Promise<Post> {
+        async send(signal) {
           const target = openTarget(sealed, task.taskId, keyring);
           const { body, contentType } = version
             ? await inVersion03({ ...task, status })
             : asStreamResponse(response || statusUpdate(task, status));
           const headers = { 'content-type': contentType, ...credentialsOf(target) };
-          return { url: target.url, headers, body, allow };
+          return post({ url: target.url, headers, body, allow }, signal);
         },
       };
     },

@@ -1,13 +1,13 @@
 import type { Cursor } from '../../src/core/courier.js';
 import type { Task } from '../../src/core/task.js';
 import type { Event } from './events.js';
-import type { Post } from './post.js';
+import type { Failure, Post } from './post.js';
 
 /** Someone to be told of one task, given the record of one of its runs. */
 export interface Receiver {
   /** Names its place in the courier's history, so it gives away no URL. */
   id: string;
-  type: 'webhook' | 'slack' | 'push';
+  type: 'webhook' | 'slack' | 'email' | 'push';
   /** For people, in the trail and the Temporal UI. */
   name: string;
   /** The place of a receiver that the courier has not met before. */
@@ -33,9 +33,15 @@ export interface Outgoing {
   at: number;
   /** The receiver's place once this is out of the way. */
   after: Cursor;
-  /** Called anew for each attempt. Throws a `UserError` if this worker lacks a key for it. */
-  compose(): Promise<Post>;
+  /**
+   * One attempt. If it learns something that the place must hold, it gives that place instead of
+   * `after`. Throws a `UserError` if this worker lacks a key for it.
+   */
+  send(signal: AbortSignal): Promise<Failure | Cursor | undefined>;
 }
+
+/** A task's page in the inbox, if the worker knows where that is. */
+export type LinkTo = (taskId: string) => Promise<string | undefined>;
 
 /** An event with all that a receiver of the manifest is told about it. */
 export interface Notice {

@@ -3,6 +3,10 @@
  * three control characters escaped. The link to the inbox is the only markup.
  */
 
+import type { KnownBlock, PlainTextElement } from '@slack/web-api';
+import { needOf } from '../../src/channels/card.js';
+import { AS_TEXT } from '../../src/channels/slack/api.js';
+import type { Message } from '../../src/channels/slack/blocks.js';
 import { displayActor, displayName } from '../../src/core/caller.js';
 import { silenceText } from '../../src/core/plain-text.js';
 import type { RoundRequest } from '../../src/core/round.js';
@@ -17,39 +21,25 @@ const CUT = '… (cut short)';
 /** Slack answers so to a malformed message, a ban, a revoked webhook and an archived channel. */
 const FINAL_STATUSES = [400, 403, 404, 410];
 
-const KINDS = {
-  question: 'an answer',
-  approval: 'an approval',
-  form: 'a form filled in',
-  url: 'a visit to a page',
-} as const satisfies Record<RoundRequest['kind'], string>;
+export const slackFormat: Format = (notice) => ({
+  headers: { 'content-type': 'application/json' },
+  body: JSON.stringify({ ...eventMessage(notice), ...AS_TEXT }),
+  finalStatuses: FINAL_STATUSES,
+});
 
-export const slackFormat: Format = (notice) => {
+/** An event as a message with no buttons. */
+export function eventMessage(notice: Notice): Message {
   const { event, task, link } = notice;
   const headline = headlineOf(notice);
   const context = [`Task: ${task.title}`, `Started by ${displayName(task.caller)}`, task.taskId];
-  const blocks = [
+  const blocks: KnownBlock[] = [
     ...[headline, ...detailsOf(notice)].filter((text) => text.trim()).map(section),
     { type: 'context', elements: context.map(plainText) },
     ...(link ? [linkTo(link)] : []),
   ];
   const first = 'round' in event ? event.round.requests[0]?.prompt : undefined;
-  const message = {
-    // What a phone's notification shows.
-    text: escaped(`${headline} ${oneLine(first ?? task.title, 150)}`),
-    blocks,
-    mrkdwn: false,
-    parse: 'none',
-    link_names: false,
-    unfurl_links: false,
-    unfurl_media: false,
-  };
-  return {
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify(message),
-    finalStatuses: FINAL_STATUSES,
-  };
-};
+  return { text: escaped(`${headline} ${oneLine(first ?? task.title, 150)}`), blocks };
+}
 
 function headlineOf({ event, agent }: Notice): string {
   if (event.type === 'task.started') return `${agent} started a task.`;
@@ -60,7 +50,7 @@ function headlineOf({ event, agent }: Notice): string {
     const by = event.by ? ` by ${displayActor(event.by)}` : '';
     return `A task of ${agent} ended: ${event.outcome.state}${by}.`;
   }
-  const needs = listed([...new Set(event.round.requests.map(({ kind }) => KINDS[kind]))], 'and');
+  const needs = listed([...new Set(event.round.requests.map(needOf))], 'and');
   switch (event.type) {
     case 'input.requested':
       return `${agent} needs ${needs}.`;
@@ -102,15 +92,15 @@ function describe(request: RoundRequest): string[] {
   return [prompt, warning, askedAgain, `${tool} ${JSON.stringify(args)}`, silence];
 }
 
-function section(text: string): object {
+function section(text: string): KnownBlock {
   return { type: 'section', text: plainText(text) };
 }
 
-function plainText(text: string): object {
+function plainText(text: string): PlainTextElement {
   return { type: 'plain_text', text: escaped(text), emoji: false };
 }
 
-function linkTo(url: string): object {
+function linkTo(url: string): KnownBlock {
   const text = `<${escaped(url).replaceAll('|', '%7C')}|Open in the inbox>`;
   return { type: 'section', text: { type: 'mrkdwn', text, verbatim: true } };
 }

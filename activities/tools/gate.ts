@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Gate } from '../../src/agents/config.js';
 import { contain, withDeadline } from '../../src/agents/user-code/contain.js';
 import { exactly, parseShape } from '../../src/agents/user-code/shape.js';
-import { isStricter, whyForbidden } from '../../src/core/access.js';
+import { hasFewerChannels, isStricter, whyForbidden } from '../../src/core/access.js';
 import type { Consent, Proposal } from '../../src/core/call.js';
 import { OPERATOR_ROLE } from '../../src/core/caller.js';
 import type { FileRef } from '../../src/core/files.js';
@@ -98,6 +98,9 @@ function shortfallOf(
   if (!decisions.includes('edit') && (byEdit || !decisions.includes('approve'))) {
     return { askedAgain: `${changed}, and no longer allows ${byEdit ? 'an edit' : 'that'}.` };
   }
+  if (hasFewerChannels(gateOf(policy), terms)) {
+    return { askedAgain: `${changed}, and now limits where it may be decided.` };
+  }
   const request = {
     kind: 'approval',
     roles: [...roles, ...escalatedTo],
@@ -168,12 +171,13 @@ export function gateOf(
   policy: Policy,
 ): Gate & Required<Pick<Gate, 'decisions' | 'roles' | 'quorum'>> {
   const { decisions = ['approve', 'edit', 'reject'], roles = [OPERATOR_ROLE], quorum = 1 } = policy;
-  const { excludeRequester, standing, timeoutSecs, onTimeout } = policy;
+  const { excludeRequester, standing, channels, timeoutSecs, onTimeout } = policy;
   return {
     decisions: [...new Set(decisions)],
     roles,
     quorum,
     ...(excludeRequester && { excludeRequester }),
+    ...(channels && { channels }),
     ...(standing && decisions.includes('approve') && { standing }),
     ...(timeoutSecs !== undefined && { timeoutSecs }),
     ...(onTimeout && { onTimeout }),
@@ -236,7 +240,7 @@ function questionFor(
   policy: Policy,
   { prompt, preview }: Description,
 ): Draft<QuestionRequest> {
-  const { roles, timeoutSecs, onTimeout } = policy;
+  const { roles, channels, timeoutSecs, onTimeout } = policy;
   const [first, ...others] = Object.values(shown);
   const asked = others.length === 0 && typeof first === 'string' && first.trim();
   return {
@@ -247,6 +251,7 @@ function questionFor(
     args: shown,
     ...(preview && { preview }),
     ...(roles && { roles }),
+    ...(channels && { channels }),
     ...(timeoutSecs !== undefined && { timeoutSecs }),
     ...(onTimeout && { onTimeout }),
   };

@@ -1,3 +1,4 @@
+import type { Channel } from '../core/caller.js';
 import type { JsonObject } from '../core/json.js';
 import type { Schedule } from '../core/protocol.js';
 import type { Decision, OnTimeout, RoundRequest } from '../core/round.js';
@@ -94,6 +95,11 @@ export interface Credential {
   delegate: boolean;
   /** The only agents that it may reach. Absent: all. */
   agents?: string[];
+  /** Its holder's Slack member ID and email address. */
+  slack?: string;
+  email?: string;
+  /** The subject under which its holder signs in, or `false` if they never do. */
+  oidc?: string | false;
 }
 
 export interface Oidc {
@@ -244,6 +250,7 @@ export interface Gate {
   quorum?: number;
   excludeRequester?: boolean;
   standing?: boolean;
+  channels?: Channel[];
   timeoutSecs?: number;
   onTimeout?: OnTimeout;
 }
@@ -267,9 +274,32 @@ export interface Lifecycle {
 }
 
 export interface Notification {
-  target: { type: 'webhook'; url: string; secret: string } | { type: 'slack'; url: string };
+  target:
+    | { type: 'webhook'; url: string; secret: string }
+    | { type: 'slack'; url: string }
+    | SlackAppTarget
+    | EmailTarget;
   /** Each filter that is absent lets everything through. */
   events?: string[];
   kinds?: RoundRequest['kind'][];
   roles?: string[];
+}
+
+/** A Slack app, whose messages have buttons. A process has only the secrets that it needs. */
+export interface SlackAppTarget {
+  type: 'slack-app';
+  botToken: string;
+  signingSecret?: string;
+  appToken?: string;
+  socketMode: boolean;
+  /** Absent: direct messages to those who may decide. */
+  channel?: string;
+  apiUrl?: string;
+}
+
+export interface EmailTarget {
+  type: 'email';
+  smtpUrl: string;
+  from: string;
+  link: 'request' | 'sign-in';
 }

@@ -67,11 +67,24 @@ export interface CredentialOptions {
   delegate?: boolean;
   /** The only agents that it may reach. Absent: all. */
   agents?: readonly string[];
+  /** Its holder's Slack member ID. */
+  slack?: string;
+  /** Its holder's email address. */
+  email?: string;
+  /** The subject under which its holder signs in, or `false` if they never do. */
+  oidc?: string | false;
 }
+
+type SlackAppOptions = { botToken: string; apiUrl?: string } & (
+  | { signingSecret: string }
+  | { appToken: string }
+) &
+  ({ channel: string } | { direct: true });
 
 export type NotificationOptions = (
   | { webhook: { url: string; secret: string } }
-  | { slack: { webhookUrl: string } }
+  | { slack: { webhookUrl: string } | SlackAppOptions }
+  | { email: { smtpUrl: string; from: string; link?: 'request' | 'sign-in' } }
 ) & {
   events?: readonly string[];
   kinds?: readonly RoundRequest['kind'][];

@@ -5,14 +5,14 @@ import { basename } from 'node:path';
 import { loadHooks } from '../../activities/hooks/index.js';
 import { connectAiSdk } from '../../activities/model/ai-sdk.js';
 import { readScript } from '../../activities/model/script.js';
-import { loadChannels } from '../../activities/notifications/channels.js';
+import { loadReceivers } from '../../activities/notifications/channels.js';
 import { loadTools, type ToolSummary } from '../../activities/tools/index.js';
 import type { Config, ServiceConfig } from '../agents/config.js';
 import type { Role } from '../agents/manifest/variables.js';
+import { credentialsOf } from '../agents/people.js';
 import { type LoadedService, loadService } from '../agents/service.js';
 import { messageOf, UserError } from '../core/errors.js';
 import { listed } from '../core/text.js';
-import { credentialsOf } from '../gateway/auth/credentials.js';
 import { Keyring, keyringIn } from '../lib/keyring.js';
 import { createLogger } from '../lib/log.js';
 import { examineRecord } from '../record/health.js';
@@ -23,6 +23,7 @@ import { EncryptionCodec } from '../temporal/codec.js';
 import { connectClient } from '../temporal/connect.js';
 import { installedProgram } from '../temporal/embedded/program.js';
 import { configuredTemporal } from '../temporal/settings.js';
+import { checkEmail, checkSlack } from './channel-checks.js';
 
 export interface Finding {
   level: 'ok' | 'warning' | 'error';
@@ -73,9 +74,21 @@ export async function examine(file: string): Promise<{ findings: Finding[]; tool
     await check('notifications', async () => {
       // Every agent has the same receivers.
       const [config] = service.agents;
-      const { length } = config && role === 'all' ? loadChannels({ config }) : [];
-      return length > 0 ? `${length} configured; none was sent` : undefined;
+      if (!config?.notifications.length || role !== 'all') return undefined;
+      loadReceivers({ config, keyring: new Keyring(randomUUID()) });
+      return `${config.notifications.length} configured; none was sent`;
     });
+    const {
+      network,
+      agents: [{ notifications = [] } = {}],
+    } = service;
+    for (const [index, { target }] of role === 'all' ? notifications.entries() : []) {
+      const name = `notifications[${index}]`;
+      if (target.type === 'slack-app')
+        await check('slack', (warn) => checkSlack(target, { name, network, warn }));
+      if (target.type === 'email')
+        await check('email', (warn) => checkEmail(target, { name, network, warn }));
+    }
   }
   await check('keys', async (warn) => describeKeys(warn));
   await check('temporal', (warn) => checkTemporal(service, warn));

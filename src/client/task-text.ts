@@ -4,13 +4,11 @@ import type { SteeringAcknowledgement, TaskDetail } from '../core/api.js';
 import { namesIn } from '../core/caller.js';
 import { type FileRef, newAmong } from '../core/files.js';
 import type { Comment } from '../core/notes.js';
-import type { ApprovalRequest } from '../core/round.js';
 import { formatUsd } from '../core/spending.js';
 import type { Grant, Task } from '../core/task.js';
 import { listed } from '../core/text.js';
 
-/** It goes with every explanation. */
-export const OWN_CLAIM = "This is the model's own claim. Nothing has checked it.";
+export { describeAlways, OWN_CLAIM } from '../core/plain-text.js';
 
 const CAUSES = new Map([
   ['input-timeout', 'No one answered in time.'],
@@ -49,12 +47,6 @@ export function describeFile({ mediaType, size, tool }: FileRef): string {
 export function describeSize(bytes: number): string {
   if (bytes < 1024) return bytes === 1 ? '1 byte' : `${bytes} bytes`;
   return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
-}
-
-/** What a person agrees to with `always`. */
-export function describeAlways({ tool, quorum }: ApprovalRequest): string {
-  const together = quorum > 1 ? `, if all ${quorum} approvers say so` : '';
-  return `Also approve every later call of ${tool} in this task, whatever its arguments${together}`;
 }
 
 export function describeGrant({ tool, by }: Grant, { trail }: TaskDetail): string {

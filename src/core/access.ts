@@ -1,5 +1,5 @@
 import type { Terms } from './call.js';
-import { type Caller, displayName, OPERATOR_ROLE, REQUESTER_ROLE } from './caller.js';
+import { type Caller, type Channel, displayName, OPERATOR_ROLE, REQUESTER_ROLE } from './caller.js';
 import { LIMITS } from './limits.js';
 import type { Round, RoundRequest } from './round.js';
 import type { TaskContext } from './task.js';
@@ -25,6 +25,28 @@ export function whyForbidden(
   return `"${request.key}" needs the role ${listed(roles, 'or')}, which ${displayName(actor)} does not have.`;
 }
 
+export const PLACES: Record<Channel, string> = {
+  inbox: 'in the inbox',
+  slack: 'in Slack',
+  email: 'by email',
+  api: 'through the API',
+};
+
+/** Why the request may not be answered on this channel, if its gate names others. */
+export function whyNotHere(
+  { key, channels }: RoundRequest,
+  channel: Channel = 'api',
+): string | undefined {
+  if (!channels || channels.includes(channel)) return undefined;
+  const places = channels.map((each) => PLACES[each]);
+  return `"${key}" can be decided only ${listed(places, 'or')}.`;
+}
+
+/** Whether a gate has stopped taking answers on a channel that it took them on `before`. */
+export function hasFewerChannels({ channels }: Terms, before: Terms): boolean {
+  return channels !== undefined && !before.channels?.every((each) => channels.includes(each));
+}
+
 /** Operators answer any question, form or URL, but only the approvals that name them. */
 export function rolesFor(request: RoundRequest): string[] {
   if (request.kind === 'approval') return request.roles;
@@ -37,6 +59,7 @@ export function isStricter(now: Terms, before: Terms): boolean {
     now.quorum > before.quorum ||
     (now.excludeRequester === true && !before.excludeRequester) ||
     !before.roles.every((role) => now.roles.includes(role)) ||
+    hasFewerChannels(now, before) ||
     !now.decisions.includes('approve')
   );
 }

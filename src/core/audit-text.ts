@@ -1,5 +1,6 @@
 /** The audit trail for people, and for their spreadsheets. */
 
+import { PLACES } from './access.js';
 import type { AuditEntry } from './audit.js';
 import { displayActor, namesIn } from './caller.js';
 import type { RoundRequest, RoundResponse, Settlement } from './round.js';
@@ -66,8 +67,10 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
       return `No one answered ${quote(entry.request.prompt)} in time.`;
     case 'input.withdrawn':
       return `${quote(entry.request.prompt)} was withdrawn, because ${who} sent the agent a message.`;
-    case 'input.answered':
-      return `${who} ${describeResponse(entry.request, entry.response)}.`;
+    case 'input.answered': {
+      const where = entry.channel && entry.channel !== 'inbox' ? `, ${PLACES[entry.channel]},` : '';
+      return `${who}${where} ${describeResponse(entry.request, entry.response)}.`;
+    }
     case 'input.refused':
       return withCause(`A reply from ${who} was refused`, entry.message);
     case 'call.finished': {

@@ -43,10 +43,13 @@ export interface Shown extends Pick<Action, 'origin' | 'args'> {
   consent?: Consent;
 }
 
-export type Terms = Pick<ApprovalRequest, 'decisions' | 'roles' | 'quorum' | 'excludeRequester'>;
+export type Terms = Pick<
+  ApprovalRequest,
+  'decisions' | 'roles' | 'quorum' | 'excludeRequester' | 'channels'
+>;
 
-export function termsOf({ decisions, roles, quorum, excludeRequester }: Terms): Terms {
-  return { decisions, roles, quorum, excludeRequester };
+export function termsOf({ decisions, roles, quorum, excludeRequester, channels }: Terms): Terms {
+  return { decisions, roles, quorum, excludeRequester, channels };
 }
 
 /** Who approved a call, and under which terms. */

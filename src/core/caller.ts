@@ -1,3 +1,7 @@
+/** Where a person answers. `api` is every way but the other three: commands, programs and A2A. */
+export const CHANNELS = ['inbox', 'slack', 'email', 'api'] as const;
+export type Channel = (typeof CHANNELS)[number];
+
 /** Who is asking or answering, as authentication found them. Never taken from a message. */
 export interface Caller {
   /** A credential's name, `credential/user` for a delegate's user, or `oidc:subject`. */
@@ -12,6 +16,8 @@ export interface Caller {
   /** As the sign-in provider gave them. They are for people to read: only `id` says who it is. */
   name?: string;
   email?: string;
+  /** Where their reply or comment was made. Absent: `api`. */
+  channel?: Channel;
 }
 
 /** Who did something, as a task's trail keeps it. */
@@ -22,14 +28,17 @@ export interface Attribution {
   /** The actor's name and email at the time, if their sign-in gave them. */
   actorName?: string;
   actorEmail?: string;
+  /** Of a reply or a comment that was made in the inbox, in Slack or by email. */
+  channel?: Channel;
 }
 
-export function actedBy({ id, via, name, email }: Omit<Caller, 'roles'>): Attribution {
+export function actedBy({ id, via, name, email, channel }: Omit<Caller, 'roles'>): Attribution {
   return {
     actor: id,
     ...(via && { via }),
     ...(name && { actorName: name }),
     ...(email && { actorEmail: email }),
+    ...(channel && { channel }),
   };
 }
 

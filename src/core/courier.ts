@@ -15,6 +15,22 @@ export interface Cursor {
   remindedAt?: number;
   /** When the first attempt was made since it last took a delivery. */
   tryingSince?: number;
+  /** For a receiver that gets a message for each request: those that it has been sent. */
+  sent?: Sent[];
+}
+
+/** A request as a receiver was last shown it. */
+export interface Sent {
+  roundId: string;
+  key: string;
+  /** Slack's conversation and timestamp, or a mail's id. Absent if its delivery was given up. */
+  message?: { channel?: string; id: string };
+  /** How many approvals it had, and how many roles could answer it. */
+  approvals: number;
+  roles: number;
+  remindedAt?: number;
+  /** Its thread is still to be told of an escalation. */
+  escalated?: true;
 }
 
 export interface RunRef {

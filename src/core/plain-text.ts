@@ -32,6 +32,15 @@ export function silenceText({ expiresAt, onTimeout, kind }: RoundRequest): strin
   return `If no one answers by ${expiresAt}, ${onTimeout === 'fail' ? 'the task fails' : goesOn}.`;
 }
 
+/** What a person agrees to with `always`. */
+export function describeAlways({ tool, quorum }: ApprovalRequest): string {
+  const together = quorum > 1 ? `, if all ${quorum} approvers say so` : '';
+  return `Also approve every later call of ${tool} in this task, whatever its arguments${together}`;
+}
+
+/** It goes with every explanation. */
+export const OWN_CLAIM = "This is the model's own claim. Nothing has checked it.";
+
 export function readText(request: RoundRequest, text: string): RoundResponse | Refusal {
   if (request.kind === 'question') return { action: 'respond', text };
   const form = request.kind === 'form' ? readForm(request, text) : undefined;

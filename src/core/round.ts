@@ -1,3 +1,4 @@
+import type { Channel } from './caller.js';
 import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 
@@ -20,6 +21,8 @@ interface RequestBase {
   prompt: string;
   /** Who may answer. Absent on a question, form or URL: whoever started the task. */
   roles?: string[];
+  /** Where it may be answered. Absent: anywhere. */
+  channels?: Channel[];
   expiresAt?: string;
   /** Present exactly when `expiresAt` is. */
   onTimeout?: OnTimeout;

@@ -1,8 +1,8 @@
 import type { ToolSummary } from '../../activities/tools/index.js';
 import type { Authentication, Config, Oidc } from '../agents/config.js';
+import { credentialsOf } from '../agents/people.js';
 import { OPERATOR_ROLE, REQUESTER_ROLE } from '../core/caller.js';
 import { listed } from '../core/text.js';
-import { credentialsOf } from '../gateway/auth/credentials.js';
 
 type Gate = NonNullable<ToolSummary['gate']>;
 

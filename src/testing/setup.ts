@@ -7,8 +7,9 @@ import { join } from 'node:path';
 import { STORE_FOLDER } from '../agents/artifacts/store.js';
 import { TOOLCHAIN_FOLDER } from '../agents/artifacts/toolchain.js';
 import type { Authentication, Config, Inference, ServiceConfig } from '../agents/config.js';
+import { credentialsOf } from '../agents/people.js';
 import type { ToolCallEvent } from '../core/hooks.js';
-import { credentialsOf, readToken } from '../gateway/auth/credentials.js';
+import { readToken } from '../gateway/auth/credentials.js';
 
 export interface Setup {
   stateDir: string;

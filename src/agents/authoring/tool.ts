@@ -1,3 +1,4 @@
+import type { Channel } from '../../core/caller.js';
 import type { FileRef } from '../../core/files.js';
 import type {
   InferenceEvent,
@@ -54,6 +55,8 @@ export interface Approval<Args = Record<string, unknown>> {
   exclude_requester?: boolean;
   /** An approver may say `always`, which covers later calls of the tool in that task. */
   standing?: boolean;
+  /** Where it may be decided. Absent: anywhere. */
+  channels?: readonly Channel[];
   timeoutSecs?: number;
   timeout_secs?: number;
   onTimeout?: OnTimeout;

@@ -4,6 +4,7 @@ import { distance } from 'fastest-levenshtein';
 import { OPERATOR_ROLE, REQUESTER_ROLE, TEMPORAL_ACTOR } from '../../core/caller.js';
 import { isObject } from '../../core/json.js';
 import { BUILT_INS, builtInNamed, fullName, PACKAGED_NAME } from './built-ins.js';
+import { checkContacts, checkReceiver, isSubject } from './channels.js';
 import { checkDriver } from './driver-rules.js';
 import type { Field } from './field.js';
 import type { Report } from './report.js';
@@ -71,9 +72,20 @@ export function checkAccess(authentication: Field, notifications: Field, report:
     if (![OPERATOR_ROLE, REQUESTER_ROLE].includes(role.text?.trim() ?? '')) continue;
     report.refuse(role, 'is a built-in role that decides. Name one of your own, such as auditor.');
   }
-  for (const notification of notifications.children) {
-    requireOne(notification, 'webhook', 'slack', report);
+  checkContacts(authentication, report);
+  for (const key of ['slack', 'email']) {
+    refuseRepeats(
+      authentication.find(`credentials.*.${key}`),
+      (text) => text.trim().toLowerCase(),
+      report,
+    );
   }
+  refuseRepeats(
+    authentication.find('credentials.*.oidc').filter(isSubject),
+    (text) => text.trim(),
+    report,
+  );
+  for (const notification of notifications.children) checkReceiver(notification, report);
 }
 
 /** Only a manifest that lists agents can do without one of its own. */

@@ -2,8 +2,10 @@
 
 import { z } from 'zod';
 import { A2A_METHODS } from '../../core/a2a-methods.js';
+import { CHANNELS } from '../../core/caller.js';
 import { LIMITS } from '../../core/limits.js';
 import { ALLOW_ENTRY } from '../../lib/allow-list.js';
+import { contact, email, slack } from './channels.js';
 import { budget, compaction, context, price, schedules } from './long-tasks.js';
 import {
   flag,
@@ -35,6 +37,7 @@ const credential = section({
   roles: list(text).default([]).describe('The roles that it holds.'),
   delegate: flag.default(false).describe('It may act for its own users.'),
   agents: names.optional().describe('The only agents that it may reach. Absent: all.'),
+  ...contact,
 });
 
 const oidc = section({
@@ -99,6 +102,9 @@ const gate = section({
   quorum: integer(1, 100).optional().describe('How many must approve.'),
   exclude_requester: flag.optional().describe('Whoever started the task may not approve.'),
   standing: flag.optional().describe('An approval may cover later calls in its task.'),
+  channels: someOf(oneOf(...CHANNELS))
+    .optional()
+    .describe('Where it may be decided. Absent: anywhere.'),
   timeout_secs: seconds.optional().describe('Overrides lifecycle.input_timeout_secs.'),
   on_timeout: onTimeout.optional().describe('Overrides lifecycle.on_input_timeout.'),
   only: names.optional().describe('Gates these tools alone.'),
@@ -272,9 +278,8 @@ const notification = section({
   })
     .optional()
     .describe('A Standard Webhooks receiver.'),
-  slack: section({ webhook_url: url.describe('An incoming webhook.') })
-    .optional()
-    .describe('A Slack channel.'),
+  slack: slack.optional().describe('A Slack app, or an incoming webhook.'),
+  email: email.optional().describe('Sends mail to those who may decide.'),
   events: someOf(event).optional().describe('Only these events.'),
   kinds: someOf(oneOf('question', 'approval', 'form', 'url'))
     .optional()

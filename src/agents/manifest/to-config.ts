@@ -13,6 +13,7 @@ import type {
   ToolArtifact,
 } from '../config.js';
 import { builtInNamed, fullName } from './built-ins.js';
+import { toEmail, toSlackApp } from './channels.js';
 import { toCompaction, toPrice } from './long-tasks.js';
 import type { Artifact, Capabilities, Manifest } from './schema.js';
 import type { Variables } from './variables.js';
@@ -242,11 +243,14 @@ export function toLifecycle(lifecycle: Manifest['lifecycle']): Lifecycle {
 export function toNotification({
   webhook,
   slack,
+  email,
   ...filters
 }: Manifest['notifications'][number]): Notification {
   if (webhook) return { target: { type: 'webhook', ...webhook }, ...filters };
+  if (email) return { target: toEmail(email), ...filters };
   assert(slack, 'The rules demand a receiver.');
-  return { target: { type: 'slack', url: slack.webhook_url }, ...filters };
+  const { webhook_url: url } = slack;
+  return { target: url ? { type: 'slack', url } : toSlackApp(slack), ...filters };
 }
 
 function withoutUnset(secrets: Record<string, string | undefined>): Record<string, string> {

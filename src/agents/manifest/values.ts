@@ -12,6 +12,7 @@ const NEVER_EMPTY = [
   'approval',
   'authentication',
   'budget',
+  'channels',
   'decisions',
   'exclude_requester',
   'quorum',

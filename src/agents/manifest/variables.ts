@@ -31,8 +31,10 @@ const OF_WORKER = /^(inference\.|artifacts\[\d+]\.(gateway|mcp|config))/;
 /** The fields, by label, that each role can do without. */
 const NOT_NEEDED: Record<Role, RegExp | undefined> = {
   all: undefined,
-  worker: /^network\.(authentication|internal_port)/,
-  gateway: /^notifications\[\d+]\.(webhook|slack)/,
+  // It sends to people, so it must know who they are.
+  worker:
+    /^network\.(authentication(?!\.credentials\..+\.(slack|email|oidc)$)|internal_port)|\.slack\.(signing_secret|app_token)$/,
+  gateway: /^notifications\[\d+]\.(webhook|slack\.(webhook_url|channel)|email\.(smtp_url|from))/,
   // It runs the tools, with no real model, callers or receivers.
   tools:
     /^(network\.|artifacts\[\d+]\.gateway|inference\.(model|compaction\.model|endpoint|api_key)|notifications)/,

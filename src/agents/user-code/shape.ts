@@ -1,6 +1,7 @@
 /** The shapes of the tools and hooks that users write, in a module or in a definition. */
 
 import { z } from 'zod';
+import { CHANNELS } from '../../core/caller.js';
 import type { HookCall } from '../../core/hooks.js';
 import { isObject } from '../../core/json.js';
 import type { TaskContext } from '../../core/task.js';
@@ -33,6 +34,7 @@ const approvalShape = exactly({
   excludeRequester: flag,
   exclude_requester: flag,
   standing: flag,
+  channels: z.array(z.enum(CHANNELS)).min(1).optional(),
   timeoutSecs: seconds,
   timeout_secs: seconds,
   onTimeout,

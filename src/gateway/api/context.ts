@@ -1,6 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Config, ServiceConfig } from '../../agents/config.js';
 import type { Caller } from '../../core/caller.js';
+import { INBOX_HEADER } from '../../core/sign-in.js';
 import { listed, oneLine } from '../../core/text.js';
 import type { TaskRecord } from '../../record/record.js';
 import { TaskError } from '../../tasks/errors.js';
@@ -81,6 +82,12 @@ export function callerOf(request: FastifyRequest, ...methods: string[]): Caller 
   const identity = identityOf(request);
   for (const method of methods) requireScope(identity, method);
   return identity.caller;
+}
+
+/** The caller of a reply or a comment, with the channel if the inbox's own page sent it. */
+export function answererOf(request: FastifyRequest, method = 'SendMessage'): Caller {
+  const caller = callerOf(request, method);
+  return request.headers[INBOX_HEADER] ? { ...caller, channel: 'inbox' } : caller;
 }
 
 export function taskIdOf({ params }: FastifyRequest): string {

@@ -10,14 +10,14 @@ import type {
 } from '../../core/api.js';
 import type { Receipt } from '../../tasks/receipt.js';
 import { id, parse, remark } from '../schemas.js';
-import { type ApiContext, callerOf, taskIdOf } from './context.js';
+import { type ApiContext, answererOf, callerOf, taskIdOf } from './context.js';
 
 const newMessage = z.strictObject({
   text: remark.regex(/\S/, 'Write something'),
   idempotencyKey: id,
 }) satisfies z.ZodType<NewMessage>;
 
-const newComment = newMessage
+export const newComment = newMessage
   .extend({ ask: z.boolean().optional(), key: id.optional(), roundId: id.optional() })
   .refine(
     ({ ask, key, roundId }) => ask || !(key ?? roundId),
@@ -29,7 +29,7 @@ const newRetry = z.strictObject({ idempotencyKey: id.optional() }).optional();
 
 export function addInterventions(app: FastifyInstance, api: ApiContext): void {
   app.post('/tasks/:id/comments', async (request) => {
-    const caller = callerOf(request, 'SendMessage');
+    const caller = answererOf(request);
     const comment = parse(newComment, request.body, 'body');
     return api.tasksFor(request).comment(taskIdOf(request), comment, caller);
   });

@@ -3,6 +3,7 @@
 import { Readable } from 'node:stream';
 import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { Network } from '../../agents/config.js';
+import { credentialsOf, holderOf } from '../../agents/people.js';
 import { maySee, seesAll, whyForbidden } from '../../core/access.js';
 import type { ChangeEvent, PeopleList, Person } from '../../core/api.js';
 import { OPERATOR, OPERATOR_ROLE } from '../../core/caller.js';
@@ -11,7 +12,6 @@ import type { KnownPerson } from '../../record/people.js';
 import { TaskError } from '../../tasks/errors.js';
 import type { FoundTask } from '../../tasks/store.js';
 import { identityOf, mayReach } from '../auth/authenticator.js';
-import { credentialsOf } from '../auth/credentials.js';
 import { parse } from '../schemas.js';
 import { type ApiContext, callerOf, taskIdOf } from './context.js';
 import { toApiFailure } from './errors.js';
@@ -50,7 +50,11 @@ export function addRecordRoutes(app: FastifyInstance, api: ApiContext): void {
     const caller = callerOf(request, 'GetTask');
     const found = await api.tasksFor(request).overseen(taskIdOf(request), caller);
     const known = [...declaredIn(service.network), ...(await record.people.known())];
-    return { people: whoSees(found, known) };
+    // Someone who signs in may have a credential too.
+    const people = whoSees(found, known);
+    return {
+      people: people.filter(({ id }, at) => people.findIndex((each) => each.id === id) === at),
+    };
   });
 
   app.post('/erasures', async (request) => {
@@ -98,10 +102,10 @@ function declaredIn({ authentication }: Network): KnownPerson[] {
   const { auditorRoles = [] } = authentication;
   return credentialsOf(authentication)
     .filter(({ delegate }) => !delegate)
-    .map(({ name, roles, agents }) => ({
-      caller: { id: name, roles: roles.filter((role) => !auditorRoles.includes(role)) },
-      agents,
-    }));
+    .map((credential) => {
+      const roles = credential.roles.filter((role) => !auditorRoles.includes(role));
+      return { caller: { ...holderOf(credential), roles }, agents: credential.agents };
+    });
 }
 
 /** Those who may answer come first. */

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import type { Config } from '../../agents/config.js';
-import { oversees, whyForbidden } from '../../core/access.js';
+import { oversees, whyForbidden, whyNotHere } from '../../core/access.js';
 import type {
   Acknowledgement,
   AgentList,
@@ -25,7 +25,7 @@ import {
   requireAgent,
 } from '../auth/authenticator.js';
 import { parse, refuseUnsafeJson } from '../schemas.js';
-import { ApiContext, type ApiDeps, callerOf, nameOneOf, taskIdOf } from './context.js';
+import { ApiContext, type ApiDeps, answererOf, callerOf, nameOneOf, taskIdOf } from './context.js';
 import { sendFailure } from './errors.js';
 import { fileRoutes } from './files.js';
 import { acknowledge, addInterventions } from './interventions.js';
@@ -92,7 +92,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
   });
 
   app.get('/tasks/:id', async (request) => {
-    const caller = callerOf(request, 'GetTask');
+    const caller = answererOf(request, 'GetTask');
     const [tasks, taskId] = [api.tasksFor(request), taskIdOf(request)];
     const history = await tasks.history(taskId, caller).catch(orAbsent);
     const detail = history
@@ -113,7 +113,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
   });
 
   app.post('/tasks/:id/replies', async (request) => {
-    const caller = callerOf(request, 'SendMessage');
+    const caller = answererOf(request);
     const { idempotencyKey: messageId, ...answer } = parse(requests.newReply, request.body, 'body');
     return acknowledge(
       await api.tasksFor(request).reply({ messageId, taskId: taskIdOf(request), answer }, caller),
@@ -179,7 +179,7 @@ function detailOf({ task, message, trail }: TaskStory, caller: Caller): TaskDeta
   const open = task.status.state === 'input-required' ? task.status.round.requests : [];
   const reasons = open.map((request) => [
     request.key,
-    whyForbidden(request, caller, task.caller.id),
+    whyForbidden(request, caller, task.caller.id) ?? whyNotHere(request, caller.channel),
   ]);
   const overseer = oversees(caller, task);
   return {

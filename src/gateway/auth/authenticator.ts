@@ -2,10 +2,11 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyRequest } from 'fastify';
 import type { Credential, ServiceConfig } from '../../agents/config.js';
+import { credentialsOf, holderOf } from '../../agents/people.js';
 import { type Caller, OPERATOR } from '../../core/caller.js';
 import { LIMITS } from '../../core/limits.js';
 import { listed, oneLine } from '../../core/text.js';
-import { credentialsOf, readToken, retireTokens } from './credentials.js';
+import { readToken, retireTokens } from './credentials.js';
 import { AccessError, invalidToken, missingScope, missingToken } from './errors.js';
 import { IdentityProvider } from './oidc.js';
 
@@ -69,8 +70,8 @@ export async function createAuthenticator(config: ServiceConfig): Promise<Authen
     if (!token) throw missingToken();
     const credential = credentialWith(token);
     if (credential) {
-      const { name, roles, scopes, agents, delegate } = credential;
-      return { caller: actFor({ id: name, roles }, delegate, headers), scopes, agents };
+      const { scopes, agents, delegate } = credential;
+      return { caller: actFor(holderOf(credential), delegate, headers), scopes, agents };
     }
     if (!identityProvider) throw invalidToken();
     return { caller: actFor(await identityProvider.verify(token), false, headers) };

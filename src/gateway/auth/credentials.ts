@@ -3,8 +3,8 @@
 import { existsSync } from 'node:fs';
 import { readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Authentication, Config, Credential } from '../../agents/config.js';
-import { OPERATOR, OPERATOR_ROLE } from '../../core/caller.js';
+import type { Config, Credential } from '../../agents/config.js';
+import { credentialsOf } from '../../agents/people.js';
 import { messageOf, UserError } from '../../core/errors.js';
 import { listed } from '../../core/text.js';
 import { mintOnce } from '../../lib/state-folder.js';
@@ -12,18 +12,6 @@ import { mintOnce } from '../../lib/state-folder.js';
 const TOKENS = 'tokens';
 
 type Agent = Pick<Config, 'name' | 'network' | 'stateDir'>;
-
-/** Those that the manifest declares, and `operator`, which always exists and has that role. */
-export function credentialsOf({ credentials }: Authentication): Credential[] {
-  const declared = credentials.find(({ name }) => name === OPERATOR.id);
-  const operator = {
-    name: OPERATOR.id,
-    delegate: false,
-    ...declared,
-    roles: [...new Set([OPERATOR_ROLE, ...(declared?.roles ?? [])])],
-  };
-  return [operator, ...credentials.filter((credential) => credential !== declared)];
-}
 
 /**
  * A credential's token: the manifest's, or else one that is minted in the state folder and kept.
