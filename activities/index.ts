@@ -13,6 +13,7 @@ import { publicUrlOf } from './notifications/channels.js';
 import { createCourierActivities } from './notifications/index.js';
 import { readLastStep } from './retry.js';
 import { createScheduleActivities } from './schedules.js';
+import { setupFor } from './setup.js';
 import { loadTools, type ToolSummary } from './tools/index.js';
 import type { Activities, AgentSetup } from './types.js';
 
@@ -72,6 +73,8 @@ export async function createActivities(
   };
   const activities: Activities = {
     loadAgent: async () => setup,
+    loadOutsideAgent: async (kind, credential) => setupFor(setup, kind, credential),
+    listExposedTools: async () => tools.exposed,
     loadRunEvents: async () => setup.runEvents,
     readLastStep: (retry, from) => readLastStep(client, retry, from),
     ...model,

@@ -2,6 +2,7 @@ import type { Prepared, Proposal, RunOutcome, RunRequest } from '../src/core/cal
 import type { Cursor, Delivery, Progress, Survey } from '../src/core/courier.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
 import type { ExplanationInput } from '../src/core/notes.js';
+import type { ExposedTool, OutsideKind } from '../src/core/outside.js';
 import type { Piece, Schedule } from '../src/core/protocol.js';
 import type { WaitPolicy } from '../src/core/round.js';
 import type { Budget, Spend } from '../src/core/spending.js';
@@ -28,6 +29,8 @@ export interface AgentSetup {
 
 export interface SetupActivities {
   loadAgent(): Promise<AgentSetup>;
+  loadOutsideAgent(kind: OutsideKind, credential: string): Promise<AgentSetup>;
+  listExposedTools(): Promise<ExposedTool[]>;
   /** The one setting that each run of a task asks for anew. */
   loadRunEvents(): Promise<AgentSetup['runEvents']>;
   /** Fails for good, with a message that is fit to be the retry's status, if there is nothing to go on from. */

@@ -69,7 +69,9 @@ async function openModels({ config: { inference, budget }, log }: Dependencies):
   const { driver, maxTokens, price, contextTokens, compaction = {} } = inference;
   const needsPrice = budget?.usd !== undefined;
   const open = async (of: Driver, settings: ProviderSettings): Promise<Model> =>
-    of.api === 'scripted' ? NO_PROSE : openProvider(of, { ...settings, needsPrice }, log);
+    of.api === 'scripted' || of.api === 'none'
+      ? NO_PROSE
+      : openProvider(of, { ...settings, needsPrice }, log);
 
   const prose = await open(driver, { maxTokens, price });
   const agent =

@@ -95,6 +95,7 @@ function configure(tool: Tool, artifact: string, settings?: Settings): OfferedTo
     origin: `${artifact}#${tool.name}`,
     approval: policyOf(tool, settings?.approval),
     idempotent: tool.idempotent || settings?.idempotent.includes(tool.name),
+    exposed: settings?.expose,
     timeoutSecs: settings?.timeoutSecs ?? tool.timeoutSecs ?? DEFAULT_TIMEOUT_SECS,
     maxResultBytes: settings?.maxResultBytes ?? LIMITS.defaultResultBytes,
   };
@@ -119,6 +120,9 @@ function problemWith(tool: OfferedTool, all: OfferedTool[], config: Config): str
       const names = all.map(({ name }) => name).join(', ');
       return `needs "${needed}", which is not a tool of this agent. The tools are: ${names}`;
     }
+  }
+  if (tool.exposed && Object.keys(tool.needs ?? {}).length > 0) {
+    return `needs another tool's result, which a call at the MCP gate never has. Take expose away, or ${hide}`;
   }
   if (needsItself(tool, all)) return 'needs its own result, so it could never be called';
 

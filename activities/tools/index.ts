@@ -3,6 +3,7 @@ import type { ToolSpec } from '../../src/core/call.js';
 import { UserError } from '../../src/core/errors.js';
 import { jsonBytes } from '../../src/core/json.js';
 import { formatBytes, LIMITS } from '../../src/core/limits.js';
+import type { ExposedTool } from '../../src/core/outside.js';
 import type { ToolActivities } from '../types.js';
 import { type Loaded, offerTools } from './catalog.js';
 import { gateOf } from './gate.js';
@@ -15,6 +16,8 @@ import type { Checks, OfferedTool, ToolDependencies, ToolSource } from './tool.j
 export interface Tools {
   specs: ToolSpec[];
   summaries: ToolSummary[];
+  /** Those that the MCP gate serves. */
+  exposed: ExposedTool[];
   activities(checks: Checks): ToolActivities;
   close(): Promise<void>;
 }
@@ -55,6 +58,7 @@ export async function loadTools(dependencies: ToolDependencies): Promise<Tools> 
     return {
       specs,
       summaries: tools.map(summarize),
+      exposed: tools.filter(({ exposed }) => exposed).map(forClients),
       activities(checks) {
         const toolbox = { ...dependencies, ...checks, tools };
         return {
@@ -87,6 +91,12 @@ async function loadSource(
     case 'wasm':
       return (await import('./wasm/index.js')).loadWasm(artifact, dependencies);
   }
+}
+
+function forClients(tool: OfferedTool): ExposedTool {
+  const { name, description, parameters: inputSchema } = specOf(tool);
+  const { annotations, idempotent = false, approval } = tool;
+  return { name, description, inputSchema, annotations, idempotent, gated: Boolean(approval) };
 }
 
 function summarize({ name, artifact, idempotent = false, approval }: OfferedTool): ToolSummary {

@@ -5,8 +5,9 @@ import type { CodeArtifact, ModuleArtifact } from '../../src/agents/config.js';
 import { parseShape, quoted, toolShape } from '../../src/agents/user-code/shape.js';
 import { messageOf, UserError } from '../../src/core/errors.js';
 import { isObject } from '../../src/core/json.js';
+import { looksSecret } from '../../src/lib/json-schema.js';
 import { parametersOf } from './parameters.js';
-import { looksSecret, propertiesOf } from './schema.js';
+import { propertiesOf } from './schema.js';
 import {
   fixedFields,
   type Policy,

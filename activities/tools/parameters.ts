@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import type { Schema, StandardIssue, StandardSchema } from '../../src/agents/authoring/schema.js';
 import { isObject, type JsonObject } from '../../src/core/json.js';
-import { checkSchema } from '../../src/lib/json-schema.js';
+import { checkSchema, dereference } from '../../src/lib/json-schema.js';
 import { toJson } from './json-value.js';
-import { dereference, withoutFields } from './schema.js';
+import { withoutFields } from './schema.js';
 import type { Parameters } from './tool.js';
 
 const MAX_PROBLEMS = 10;

@@ -8,10 +8,10 @@ import { isObject, type Json, type JsonObject, jsonBytes } from '../../src/core/
 import { formatBytes, LIMITS } from '../../src/core/limits.js';
 import { MASK } from '../../src/core/round.js';
 import { oneLine } from '../../src/core/text.js';
+import { secretFieldsOf } from '../../src/lib/json-schema.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import { mapValues, toJson } from './json-value.js';
 import { assertUsable, jsonSchemaOf } from './parameters.js';
-import { looksSecret, propertiesOf } from './schema.js';
 import type { Secrets } from './secrets.js';
 
 type Pause = Extract<RunOutcome, { type: 'asks' }>;
@@ -156,9 +156,7 @@ function draftOf(
     case 'form': {
       const schema = redactSchema(jsonSchemaOf(request.schema), secrets);
       assertUsable(schema);
-      const hidden = Object.entries(propertiesOf(schema))
-        .filter(([, field]) => looksSecret(field, schema))
-        .map(([name]) => name);
+      const hidden = secretFieldsOf(schema);
       return { ...base, kind: 'form', schema, ...(hidden.length > 0 && { secrets: hidden }) };
     }
   }

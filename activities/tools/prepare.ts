@@ -11,11 +11,11 @@ import {
 import { formatBytes, LIMITS } from '../../src/core/limits.js';
 import type { Draft, FormRequest } from '../../src/core/round.js';
 import type { TaskContext } from '../../src/core/task.js';
-import { checkSchema } from '../../src/lib/json-schema.js';
+import { checkSchema, dereference } from '../../src/lib/json-schema.js';
 import { assemble, currentArguments, masked, parse, restore, sameJson } from './arguments.js';
 import { gateFor, gateOf } from './gate.js';
 import { mapValues, omit, toJson } from './json-value.js';
-import { dereference, onlyFields, propertiesOf } from './schema.js';
+import { onlyFields, propertiesOf } from './schema.js';
 import { type Report, reporter, Secrets } from './secrets.js';
 import {
   fixedFields,
@@ -57,24 +57,26 @@ export async function prepareCall(
   const tool = tools.find(({ name, origin }) =>
     shown ? origin === shown.origin : name === proposal.tool,
   );
-  const outcome: Prepared = tool
-    ? await prepare(tool, {
-        task,
-        proposal,
-        secrets,
-        report,
-        tools,
-        files,
-        followsCrash,
-      }).catch((error) => {
-        report('A call could not be prepared', error);
-        return refused(`The arguments could not be checked: ${messageOf(error)}`);
-      })
-    : refused(
-        shown
-          ? `The tool "${proposal.tool}" no longer exists.`
-          : `There is no tool named "${proposal.tool}".`,
-      );
+  const isOffered = task.outside !== 'call' || tool?.exposed;
+  const outcome: Prepared =
+    tool && isOffered
+      ? await prepare(tool, {
+          task,
+          proposal,
+          secrets,
+          report,
+          tools,
+          files,
+          followsCrash,
+        }).catch((error) => {
+          report('A call could not be prepared', error);
+          return refused(`The arguments could not be checked: ${messageOf(error)}`);
+        })
+      : refused(
+          shown
+            ? `The tool "${proposal.tool}" no longer exists.`
+            : `There is no tool named "${proposal.tool}".`,
+        );
   if (!('reason' in outcome)) return outcome;
   return { ...outcome, reason: secrets.redactText(outcome.reason).slice(0, MAX_REASON_LENGTH) };
 }

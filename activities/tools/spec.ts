@@ -1,8 +1,9 @@
 import type { ToolSpec } from '../../src/core/call.js';
 import { canonical, isObject, type Json, type JsonObject } from '../../src/core/json.js';
 import { requiredOf } from '../../src/core/plain-text.js';
+import { dereference } from '../../src/lib/json-schema.js';
 import { mapValues, omit } from './json-value.js';
-import { dereference, propertiesOf, withoutFields } from './schema.js';
+import { propertiesOf, withoutFields } from './schema.js';
 import { fixedFields, type Tool } from './tool.js';
 
 const COMBINATORS = ['allOf', 'anyOf', 'oneOf'];

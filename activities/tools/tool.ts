@@ -51,6 +51,8 @@ export interface Tool {
   /** What it attaches is part of its result, and so only for those who may read the transcript. */
   restrictsFiles?: boolean;
   idempotent?: boolean;
+  /** An MCP server's hints, which the MCP gate passes on. */
+  annotations?: JsonObject;
   timeoutSecs?: number;
   /** For a tool that never runs: the question whose answer is its result. */
   question?(args: JsonObject): Draft<QuestionRequest>;
@@ -101,6 +103,8 @@ export interface OfferedTool extends Tool {
   artifact: string;
   /** The artifact and the tool's own name, which no clash changes. */
   origin: string;
+  /** The MCP gate serves it. */
+  exposed?: boolean;
   timeoutSecs: number;
   maxResultBytes: number;
 }

@@ -45,6 +45,8 @@ export interface Config {
   lifecycle: Lifecycle;
   budget?: Budget;
   schedules?: Schedule[];
+  /** The agent itself is a tool at the MCP gate. */
+  expose?: boolean;
   notifications: Notification[];
 }
 
@@ -59,6 +61,16 @@ export type ServiceSettings = Omit<ServiceConfig, 'agents' | 'root'> &
 export function runsUsersCode({ inference, tools, hooks }: AgentSettings): boolean {
   const hasOwnTools = tools.some(({ type }) => type === 'module' || type === 'code');
   return hasOwnTools || hooks.length > 0 || inference.driver.api === 'ai-sdk';
+}
+
+/** False for an inbox of outside requests, and for an MCP gate alone. */
+export function hasOwnModel({ inference }: AgentSettings): boolean {
+  return inference.driver.api !== 'none';
+}
+
+/** Whether the agent has anything at the MCP gate. */
+export function isExposed({ expose, tools }: AgentSettings): boolean {
+  return expose === true || tools.some((artifact) => 'expose' in artifact && artifact.expose);
 }
 
 export interface Network {
@@ -93,6 +105,8 @@ export interface Credential {
   scopes?: string[];
   roles: string[];
   delegate: boolean;
+  /** The roles to which it may make outside requests. Absent: it may make none. */
+  mayAsk?: string[];
   /** The only agents that it may reach. Absent: all. */
   agents?: string[];
   /** Its holder's Slack member ID and email address. */
@@ -144,7 +158,10 @@ export interface CompactionSettings {
   systemPrompt?: string;
 }
 
-export type Driver = ProviderDriver | ScriptedDriver | AiSdkDriver;
+export type Driver = ProviderDriver | ScriptedDriver | AiSdkDriver | { artifact: ''; api: 'none' };
+
+/** That of an agent with no model. */
+export const NO_INFERENCE: Inference = { driver: { artifact: '', api: 'none' }, maxTurns: 0 };
 
 export interface ProviderDriver {
   artifact: string;
@@ -195,6 +212,8 @@ interface UserToolArtifact {
   idempotent: string[];
   approval?: Gate & { only?: string[]; except?: string[] };
   maxResultBytes: number;
+  /** The MCP gate serves its tools. */
+  expose?: boolean;
   /** `timeout_secs`: how long one call may run. */
   timeoutSecs?: number;
   /** Where the artifact is declared, as `murmur.yaml:12`, for errors found while it loads. */

@@ -29,12 +29,12 @@ import {
 import { shared } from './manifest/schema.js';
 import { CODE, checkShape } from './manifest/shape.js';
 import { toLifecycle, toMcpServer, toNetwork, toNotification } from './manifest/to-config.js';
-import { flag, list, literal, mapOf, section, someOf, text } from './manifest/values.js';
+import { flag, list, literal, mapOf, section, text } from './manifest/values.js';
 import { hooksShape, parseShape, toolShape } from './user-code/shape.js';
 
 export interface ServiceOptions {
   /** Definitions, and paths or `file:` URLs of manifests, their folders, or modules that export a definition. */
-  agents: readonly (AgentDefinition | string | URL)[];
+  agents?: readonly (AgentDefinition | string | URL)[];
   /** The default is the name of a lone agent, and otherwise `holdpoint`. */
   name?: string;
   version?: string;
@@ -65,6 +65,8 @@ export interface CredentialOptions {
   scopes?: readonly string[];
   /** It may act for its own users. */
   delegate?: boolean;
+  /** The roles to which it may make outside requests. */
+  mayAsk?: readonly string[];
   /** The only agents that it may reach. Absent: all. */
   agents?: readonly string[];
   /** Its holder's Slack member ID. */
@@ -106,6 +108,8 @@ const definitionSchema = section({
   instructions: literal.optional(),
   tools: list(opaque).optional(),
   hooks: opaque,
+  expose: flag.optional(),
+  expose_tools: flag.optional(),
   request_input: z
     .union([flag, section({ options: flag.optional() })], 'true, or { options: true }')
     .optional(),
@@ -122,7 +126,7 @@ const definitionSchema = section({
 const serverSchema = section({ name: shared.artifactName, ...shared.toolSettings });
 
 const optionsSchema = section({
-  agents: someOf(opaque),
+  agents: list(opaque).optional(),
   name: shared.identity.name.optional(),
   version: text.optional(),
   description: text.optional(),
@@ -155,6 +159,14 @@ export function readOptions(
   }
   const options = checkShape(root, optionsSchema, CODE, report);
   checkAccess(root.at('authentication'), root.at('notifications'), report);
+  const isInbox = root.find('authentication.credentials.*.mayAsk').length > 0;
+  if (!isInbox && root.at('agents').children.length === 0) {
+    const fault = root.at('agents').given ? 'must be an array of at least one' : 'is missing';
+    report.refuse(
+      root.at('agents'),
+      `${fault}. Only an inbox, with a credential that has mayAsk, needs no agent.`,
+    );
+  }
   if (!options || report.failed) return undefined;
   const { name, version, description } = options;
   return {
@@ -224,7 +236,10 @@ export function readDefinition(
     },
     budget: definition.budget,
     schedules: definition.schedules,
-    tools,
+    expose: definition.expose,
+    tools: tools.map((each) =>
+      each.type === 'code' ? { ...each, expose: definition.expose_tools } : each,
+    ),
     hooks: hookSets.map(({ label, value }) => ({ name: label, location, hooks: value })),
     lifecycle: toLifecycle(definition.lifecycle),
   };

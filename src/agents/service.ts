@@ -7,7 +7,13 @@ import { isObject } from '../core/json.js';
 import { listed } from '../core/text.js';
 import { createLogger, type Logger } from '../lib/log.js';
 import { stateFolderIn } from '../lib/state-folder.js';
-import type { AgentSettings, ServiceConfig, ServiceSettings } from './config.js';
+import {
+  type AgentSettings,
+  isExposed,
+  NO_INFERENCE,
+  type ServiceConfig,
+  type ServiceSettings,
+} from './config.js';
 import { readOptions, type ServiceOptions } from './definition.js';
 import {
   dotenvWarnings,
@@ -21,6 +27,8 @@ import {
 import { Field } from './manifest/field.js';
 import { openManifest } from './manifest/load.js';
 import { nearest, Report } from './manifest/report.js';
+import { shared } from './manifest/schema.js';
+import { toLifecycle } from './manifest/to-config.js';
 import { type Needs, type Role, UNSET, type Variables } from './manifest/variables.js';
 
 export type { CredentialOptions, NotificationOptions, ServiceOptions } from './definition.js';
@@ -67,6 +75,12 @@ export async function loadService(
   const authentication = root.at('network', 'authentication');
   const { agents, warnings } = await readAgents(listing, entries, authentication, agent);
   if (!service) throw report.toError();
+  const exposed = agents.find(isExposed);
+  if (exposed && !service.network.authentication) {
+    throw new UserError(
+      `${report.locate(0)}: ${exposed.name} has expose, which needs network.authentication, or an MCP client could approve its own calls. Add a credential there that has no role.`,
+    );
+  }
   return { service: assemble(service, agents, agent), warnings };
 }
 
@@ -104,7 +118,19 @@ export async function buildService(
     version: given.version ?? lone?.version ?? '0.0.0',
     description: given.description ?? lone?.description,
   };
-  return { service: assemble(service, agents, lone), warnings };
+  const { credentials = [] } = service.network.authentication ?? {};
+  if (lone || !credentials.some(({ mayAsk }) => mayAsk)) {
+    return { service: assemble(service, agents, lone), warnings };
+  }
+  const own = agents.find(({ name }) => name === service.name) ?? inboxOf(service);
+  return { service: assemble(service, [...new Set([own, ...agents])], own), warnings };
+}
+
+/** The agent with no model that takes a service's outside requests. */
+function inboxOf({ name, version, description, stateDir }: ServiceSettings): AgentSettings {
+  const lifecycle = toLifecycle(shared.lifecycle.parse({}));
+  const bare = { inference: NO_INFERENCE, tools: [], hooks: [], lifecycle };
+  return { name, version, description, dir: process.cwd(), stateDir, ...bare };
 }
 
 function assemble(

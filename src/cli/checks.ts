@@ -147,6 +147,7 @@ async function checkModel(
   { inference: { driver } }: Config,
   complete: boolean,
 ): Promise<string | undefined> {
+  if (driver.api === 'none') return 'none: it serves agents that run elsewhere';
   if (driver.api === 'scripted') {
     await readScript(driver.script);
     return `the scripted driver plays ${basename(driver.script)}`;

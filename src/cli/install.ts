@@ -104,7 +104,9 @@ function describeInstalled({ pin, present }: Installed, { tools }: Config): stri
 function describeOwn({ inference, tools, hooks }: Config): string[] {
   const { api, artifact } = inference.driver;
   return [
-    api === 'ai-sdk' ? `${artifact}: your driver module` : builtIn(artifact),
+    ...(api === 'none'
+      ? []
+      : [api === 'ai-sdk' ? `${artifact}: your driver module` : builtIn(artifact)]),
     ...[...tools, ...hooks].flatMap((each) => {
       if ('source' in each) return `${each.name}: your module ${each.source}`;
       if ('server' in each) return `${each.name}: an MCP server`;

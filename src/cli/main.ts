@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { LIMITS } from '../core/limits.js';
 import { addClientCommands } from './client/commands.js';
 import { exitWith } from './client/exit.js';
 import { report } from './service.js';
@@ -76,6 +77,17 @@ program
   .addOption(manifest)
   .action(async (name, options) => (await import('./token.js')).token(name, options));
 
+program
+  .command('mcp')
+  .description('serve the MCP gate on stdio, for a client that starts its servers itself')
+  .addOption(new Option('--as <credential>', "one of this folder's credentials").conflicts('url'))
+  .option('--agent <name>', "which of the service's agents (default: its own)")
+  .option('--hold <seconds>', 'how long a call is held, at most and by default 50', parseHold)
+  .option('--url <url>', "a service's address, in place of this folder's (env: HOLDPOINT_URL)")
+  .addOption(new Option('--token <token>', 'a token for it (env: HOLDPOINT_TOKEN)').conflicts('as'))
+  .addOption(new Option('-m, --manifest <file>', "another folder's manifest").conflicts('url'))
+  .action(async (options) => (await import('./mcp.js')).mcp(options, version));
+
 addClientCommands(program);
 
 program.commandsGroup('Keep the record:');
@@ -121,6 +133,11 @@ program.helpCommand(false);
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+function parseHold(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= LIMITS.gateHoldSecs) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 0 to ${LIMITS.gateHoldSecs}.`);
 }
 
 function parsePort(text: string): number {

@@ -19,6 +19,7 @@ import type { CallOptions, NewFile } from './api.js';
 import { HoldpointError } from './errors.js';
 import { type ConnectOptions, Link } from './link.js';
 import { warnOfUnknown } from './options.js';
+import { type Answers, type Asking, answersOf, submitRequests } from './outside.js';
 import { TaskHandle } from './task.js';
 
 const PAGE_SIZE = 100;
@@ -56,6 +57,7 @@ const INBOX_FILTERS = [
   'q',
   'tool',
   'caller',
+  'contextId',
   'kind',
   'answerable',
   'sort',
@@ -126,6 +128,20 @@ export class AgentClient {
     for (const file of files)
       stored.push('id' in file ? file : await this.upload(file, { signal }));
     return stored;
+  }
+
+  /**
+   * For an agent that runs elsewhere: asks people, and waits for them across restarts of the service. It
+   * throws if the task is canceled.
+   */
+  async ask(asking: Asking): Promise<Answers> {
+    const task = await this.submitRequests(asking);
+    return answersOf(task.id, await task.result({ signal: asking.signal }));
+  }
+
+  /** As `ask`, but it resolves once the task is stored. */
+  submitRequests(asking: Asking): Promise<TaskHandle> {
+    return submitRequests(this.#link, { ...asking, agent: this.#agentIn(asking) });
   }
 
   task(id: string): TaskHandle {

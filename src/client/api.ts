@@ -15,10 +15,13 @@ import type {
   NewComment,
   NewErasure,
   NewMessage,
+  NewOutcome,
   NewReply,
+  NewRequests,
   NewScheduledRun,
   NewTask,
   PeopleList,
+  RequestsAcknowledgement,
   ScheduleList,
   Session,
   SteeringAcknowledgement,
@@ -63,6 +66,8 @@ export interface Api {
   /** The same caller may start tasks with the file for a day. */
   upload(file: NewFile, options?: CallOptions): Promise<FileRef>;
   download(id: string, fileId: string, options?: CallOptions): Promise<ArrayBuffer>;
+  ask(requests: NewRequests, options?: CallOptions): Promise<RequestsAcknowledgement>;
+  report(id: string, outcome: NewOutcome, options?: CallOptions): Promise<Acknowledgement>;
   getTask(id: string, options?: CallOptions): Promise<TaskDetail>;
   transcript(id: string, from?: number, options?: CallOptions): Promise<TranscriptPage>;
   reply(id: string, reply: NewReply, options?: CallOptions): Promise<Acknowledgement>;
@@ -118,6 +123,8 @@ export function createApi(api: ApiOptions): Api {
       }),
     download: (id, fileId, options) =>
       file(api, { path: task(id, `/files/${encodeURIComponent(fileId)}`), ...options }),
+    ask: (body, options) => json(api, { path: '/requests', body, ...options }),
+    report: (id, body, options) => json(api, { path: task(id, '/outcomes'), body, ...options }),
     getTask: (id, options) => json(api, { path: task(id), ...options }),
     transcript: (id, from, options) =>
       json(api, { path: task(id, '/transcript'), query: { from }, ...options }),

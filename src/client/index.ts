@@ -6,6 +6,7 @@ export type {
   AuditRow,
   Erasure,
   Insights,
+  OutsideRequest,
   Person,
   ScheduleSummary,
   Session,
@@ -18,6 +19,7 @@ export type { AuditEntry } from '../core/audit.js';
 export type { FileRef } from '../core/files.js';
 export type { Json, JsonObject } from '../core/json.js';
 export type { Comment } from '../core/notes.js';
+export type { OutsideResponse, ReportedMessage } from '../core/outside.js';
 export type {
   ApprovalRequest,
   FormRequest,
@@ -43,6 +45,7 @@ export type { InputContext, InputHandler } from './answerer.js';
 export type { NewFile } from './api.js';
 export { type ErrorCode, HoldpointError, LeftWaiting } from './errors.js';
 export type { ConnectOptions } from './link.js';
+export type { Answers, Asking } from './outside.js';
 export type { RespondOptions } from './replies.js';
 export type { Answer } from './requests.js';
 export type { AskOptions, ResultOptions, TaskHandle, TaskResult, Transcript } from './task.js';

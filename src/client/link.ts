@@ -63,6 +63,12 @@ export class Link {
   }
 
   async #api(): Promise<Api> {
+    const { address: url, headers } = await this.target();
+    return createApi({ url, headers });
+  }
+
+  /** Where the next attempt goes, and with which headers. */
+  async target(): Promise<{ address: string; headers: Record<string, string> }> {
     const { url, agent, token, headers } = this.options;
     const address = addressOf(typeof url === 'function' ? await url() : url);
     const bearer = (typeof token === 'function' ? await token() : token)?.trim();
@@ -71,7 +77,7 @@ export class Link {
       throw new HoldpointError('invalid', 0, 'The token has a character that no token has.');
     }
     const authorization = bearer ? { authorization: `Bearer ${bearer}` } : undefined;
-    return createApi({ url: address + pathOf(agent), headers: { ...headers, ...authorization } });
+    return { address: address + pathOf(agent), headers: { ...headers, ...authorization } };
   }
 
   #giveUpAt(retryForMs = this.options.retryForMs ?? DEFAULT_RETRY_MS): number {

@@ -196,6 +196,14 @@ export class TaskHandle {
     return this.#link.call((api) => api.steer(this.id, body, { signal }), { signal });
   }
 
+  /** For whoever made an outside request: says what came of it. The trail marks that as their word alone. */
+  report(key: string, outcome: string, options: RespondOptions = {}): Promise<Acknowledgement> {
+    warnOfUnknown('report', options, ['idempotencyKey', 'signal']);
+    const { idempotencyKey, signal } = options;
+    const body = { key, outcome, idempotencyKey };
+    return this.#link.call((api) => api.report(this.id, body, { signal }), { signal });
+  }
+
   /** Ends the standing approval of a tool. */
   revoke(tool: string, options?: CallOptions): Promise<Acknowledgement> {
     warnOfUnknown('revoke', options, ['signal']);

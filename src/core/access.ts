@@ -18,6 +18,10 @@ export function whyForbidden(
   if (request.kind === 'approval' && request.alsoExcluded?.includes(actor.id)) {
     return `"${request.key}" cannot be decided by whoever retried the task.`;
   }
+  const barred = request.kind === 'approval' && request.excludeCredential;
+  if (barred && `${actor.id}/`.startsWith(`${barred}/`)) {
+    return `"${request.key}" cannot be decided with the credential that asks for it.`;
+  }
   const roles = rolesFor(request);
   if (roles.some((role) => (role === REQUESTER_ROLE ? isRequester : actor.roles.includes(role)))) {
     return undefined;

@@ -4,8 +4,9 @@ import type { AuditEntry } from './audit.js';
 import type { Caller } from './caller.js';
 import type { FileRef } from './files.js';
 import type { JsonObject } from './json.js';
+import type { OutsideResponses, ReportedMessage } from './outside.js';
 import type { Schedule } from './protocol.js';
-import type { RoundRequest, RoundResponse } from './round.js';
+import type { Decision, RoundRequest, RoundResponse } from './round.js';
 import type { Task, TaskState, TaskUpdate } from './task.js';
 import type { AssistantEntry, ToolEntry, Usage } from './transcript.js';
 
@@ -45,6 +46,7 @@ export interface TaskQuery {
   tool?: string;
   /** The id of whoever started it. */
   caller?: string;
+  contextId?: string;
   /** The kind of a request that is open. For a task that does not wait, of any that it made. */
   kind?: RoundRequest['kind'];
   /** Only tasks with an open request that the caller may answer, and has not approved already. */
@@ -117,6 +119,62 @@ export interface NewTask {
   metadata?: JsonObject;
   /** As `POST /api/files` gave them to the same caller. */
   files?: (Pick<FileRef, 'id'> & Partial<FileRef>)[];
+}
+
+/** `POST /api/requests`: an agent that runs elsewhere asks people. Its caller and key name the task. */
+export interface NewRequests extends Omit<NewTask, 'text'> {
+  /** By default the first request's prompt. */
+  title?: string;
+  requests: OutsideRequest[];
+  /** For each request that has none of its own. By default the lifecycle's. */
+  timeoutSecs?: number;
+  conversation?: ReportedMessage[];
+  /** Gets the task's updates, as an A2A push config does. */
+  webhook?: { url: string; token?: string };
+  /** Holds the call for up to this long, until the task has ended. */
+  waitSecs?: number;
+}
+
+export type OutsideRequest = {
+  key: string;
+  /** By default all those of the credential's `may_ask`. */
+  roles?: string[];
+  timeoutSecs?: number;
+} & (
+  | {
+      kind: 'approval';
+      tool: string;
+      args?: JsonObject;
+      prompt?: string;
+      /** By default approve, edit and reject. */
+      decisions?: Decision[];
+      /** What an edit must satisfy. */
+      schema?: JsonObject;
+      quorum?: number;
+      preview?: OutsidePreview;
+      onApprove?: string;
+      onReject?: string;
+    }
+  | { kind: 'question'; prompt: string; options?: string[]; preview?: OutsidePreview }
+  /** A field with `writeOnly` or the format `password` is a secret. */
+  | { kind: 'form'; prompt: string; schema: JsonObject }
+  | { kind: 'url'; prompt: string; url: string }
+);
+
+/** `file` is the id or the name of one of the request's `files`. */
+export type OutsidePreview = string | { text: string; mediaType?: string } | { file: string };
+
+export interface RequestsAcknowledgement extends Acknowledgement {
+  /** Set once the task has completed. */
+  responses?: OutsideResponses;
+}
+
+/** `POST /api/tasks/:id/outcomes`: what the caller of an outside request did about one answer. */
+export interface NewOutcome {
+  key: string;
+  /** `succeeded`, `failed`, `unknown` or `not-run`, or words of its own. */
+  outcome: string;
+  idempotencyKey?: string;
 }
 
 /** `POST /api/tasks/:id/replies` */

@@ -89,6 +89,13 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
       if (entry.failed) return oneLine(entry.text, 2 * QUOTE_LENGTH);
       if (entry.explains) return `The agent, in its own words, explained ${quote(entry.text)}.`;
       return `${who} ${entry.ask ? 'asked the agent' : 'commented'} ${quote(entry.text)}.`;
+    case 'conversation.reported':
+      return `${who} told of the conversation so far, on its own word.`;
+    case 'outcome.reported': {
+      const { key, tool = quote(key), outcome } = entry;
+      const fate = Object.hasOwn(FATES, outcome) && FATES[outcome as CallFate];
+      return `${who} reported, on its own word, ${fate ? `that ${tool} ${fate}` : `of ${tool}: ${quote(outcome)}`}.`;
+    }
     case 'file.added':
       return `${entry.file.tool} attached ${quote(entry.file.name)}.`;
     case 'hook.failed':

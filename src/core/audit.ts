@@ -1,7 +1,8 @@
 import type { Attribution } from './caller.js';
 import type { FileRef } from './files.js';
 import type { JsonObject } from './json.js';
-import type { Abandonment, Comment } from './notes.js';
+import type { Abandonment, Comment, ReportedOutcome } from './notes.js';
+import type { ReportedMessage } from './outside.js';
 import type { RoundRequest, RoundResponse } from './round.js';
 import type { CallFate, Fact } from './snapshot.js';
 import type { Outcome } from './task.js';
@@ -29,6 +30,9 @@ export type AuditEntry = { at: string } & Attribution &
     /** A call that needed no approval. */
     | { type: 'call.ran'; tool: string; args: JsonObject; outcome: CallFate }
     | Comment
+    /** These two are an outside agent's own word. */
+    | { type: 'conversation.reported'; conversation: ReportedMessage[] }
+    | ReportedOutcome
     /** Only the record has these three. `age`: by `HOLDPOINT_RECORD_DAYS`. */
     | { type: 'task.erased'; reason?: 'age' }
     | { type: 'task.reset' }
@@ -57,6 +61,8 @@ export const ENTRY_TYPES = Object.keys({
   'call.ran': true,
   'call.finished': true,
   'comment.added': true,
+  'conversation.reported': true,
+  'outcome.reported': true,
   'context.compacted': true,
   'file.added': true,
   'hook.failed': true,

@@ -20,6 +20,11 @@ export interface Caller {
   channel?: Channel;
 }
 
+/** The id of whoever holds the token: the caller's own, or that of the delegate that speaks for them. */
+export function credentialOf({ id, via }: Pick<Caller, 'id' | 'via'>): string {
+  return via ?? id;
+}
+
 /** Who did something, as a task's trail keeps it. */
 export interface Attribution {
   actor: string;

@@ -59,6 +59,11 @@ export const LIMITS = {
   callBytes: 2000 * KiB,
   /** Once percent-encoded. It is the width of a keyword's column in Temporal's SQL schemas. */
   assigneeLength: 255,
+  /** What an outside agent tells of its conversation, and how long one call of its own may be held. */
+  conversationBytes: 256 * KiB,
+  requestWaitSecs: 300,
+  /** How long a call at the MCP gate is held. Clients give up after 60 s. */
+  gateHoldSecs: 50,
   callbackBytes: 256 * KiB,
   /** The callbacks that may come between two runs of a waiting tool. */
   unreadCallbacks: 16,

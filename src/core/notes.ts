@@ -11,6 +11,7 @@ export type Note = {
   | { type: 'push.deleted'; owner: string; configId: string }
   | ({ type: 'delivery.abandoned'; at: string } & Abandonment)
   | Comment
+  | ReportedOutcome
   /** The note's id is that of the retry. */
   | ({ type: 'task.retried'; at: string } & Attribution)
   /** All that a later run keeps of a note: enough to count it, and to tell a repeat. */
@@ -33,6 +34,17 @@ export interface Comment extends Attribution {
   failed?: true;
   /** What the explanation cost. */
   spent?: Spend;
+}
+
+/** What an outside agent says that it did about its request `key`. It is that agent's word alone. */
+export interface ReportedOutcome extends Attribution {
+  id: string;
+  type: 'outcome.reported';
+  at: string;
+  key: string;
+  tool?: string;
+  /** `succeeded`, `failed`, `unknown` or `not-run`, or words of its own. */
+  outcome: string;
 }
 
 /** The actor of an explanation. */
@@ -69,6 +81,11 @@ export function isNote(value: unknown): value is Note {
   if (value.type === 'push.set') return isObject(value.config);
   if (value.type === 'comment.added') {
     return [value.at, value.actor, value.text].every((field) => typeof field === 'string');
+  }
+  if (value.type === 'outcome.reported') {
+    return [value.at, value.actor, value.key, value.outcome].every(
+      (each) => typeof each === 'string',
+    );
   }
   return ['push.deleted', 'delivery.abandoned', 'task.retried'].includes(value.type as string);
 }

@@ -5,6 +5,7 @@ import { formatBytes, LIMITS } from './limits.js';
 import type { Refusal, Reply } from './reply.js';
 import {
   type Draft,
+  excluding,
   freeKey,
   isExpired,
   openRound,
@@ -206,7 +207,11 @@ export class Pause<T> {
     Object.assign(slot, { inquiry, key, isNext: true });
 
     const { expiresAt, onTimeout, roles } = old;
-    const request = { ...draft, key, expiresAt, onTimeout, ...(roles && { roles }) };
+    const terms = old.kind === 'approval' ? old : {};
+    const request = excluding(
+      { ...draft, key, expiresAt, onTimeout, ...(roles && { roles }) },
+      terms,
+    );
     const place = (of: RoundRequest): number =>
       this.#slots.findIndex((each) => each.key === of.key);
     this.#round = withRequests(

@@ -8,6 +8,8 @@ export const ADMISSION_WORKFLOW = 'admission';
 export const COURIER_WORKFLOW = 'courier';
 export const EXPLANATION_WORKFLOW = 'explanation';
 export const SCHEDULED_WORKFLOW = 'scheduled';
+export const EXPOSED_TOOLS_WORKFLOW = 'exposedTools';
+export const CALL_CLAIM_WORKFLOW = 'callClaim';
 export const LOOKOUT_WORKFLOW = 'lookout';
 export const LATE_NOTES_WORKFLOW = 'postscript';
 

@@ -63,6 +63,8 @@ export interface ApprovalRequest extends RequestBase {
   excludeRequester?: boolean;
   /** With `excludeRequester`: those who retried the task, and so count as having started it too. */
   alsoExcluded?: string[];
+  /** An outside agent asks with this credential, so neither it nor a user that it speaks for may decide. */
+  excludeCredential?: string;
   /** Those who have approved so far, while the quorum is not met. */
   approvedBy?: string[];
   /** An approval may say `always`. `alwaysBy` are those of `approvedBy` who did. */
@@ -132,6 +134,8 @@ export interface WaitPolicy {
   onTimeout: OnTimeout;
   /** Further roles, who may answer what is still open this long after a round began. */
   escalate?: { afterSecs: number; roles: string[] };
+  /** Every approval gets it, whatever its gate says. */
+  excludeCredential?: string;
 }
 
 /** The round's requests are the drafts, in the same order. */
@@ -143,7 +147,8 @@ export function openRound(
 ): Round {
   // No reply could name a request by this key, since the gateway refuses it anywhere in JSON.
   const taken = new Set(['__proto__']);
-  const requests = drafts.map(({ timeoutSecs = policy.timeoutSecs, onTimeout, ...draft }) => {
+  const requests = drafts.map(({ timeoutSecs = policy.timeoutSecs, onTimeout, ...given }) => {
+    const draft = excluding(given, policy);
     const key = freeKey(draft.key, taken);
     taken.add(key);
     if (timeoutSecs === undefined) return { ...draft, key };
@@ -151,6 +156,15 @@ export function openRound(
     return { ...draft, key, expiresAt, onTimeout: onTimeout ?? policy.onTimeout };
   });
   return withRequests({ roundId, requests }, requests);
+}
+
+/** The request, closed to the credential if it is an approval. */
+export function excluding<R extends { kind: RoundRequest['kind'] }>(
+  request: R,
+  { excludeCredential }: { excludeCredential?: string },
+): R {
+  if (!excludeCredential || request.kind !== 'approval') return request;
+  return { ...request, excludeRequester: true, excludeCredential };
 }
 
 /** `wanted`, or the first of `wanted_2`, `wanted_3`… that is not taken. */

@@ -3,6 +3,7 @@ import type { CarriedState } from './carried.js';
 import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 import type { StoredPushConfig } from './notes.js';
+import type { OutsideKind, Work } from './outside.js';
 import type { Round } from './round.js';
 import type { Spend } from './spending.js';
 import type { Entry, Usage } from './transcript.js';
@@ -28,6 +29,8 @@ export interface TaskContext {
   retryOf?: string;
   /** Everyone who has retried it or a task before it. For `exclude_requester`, they too started it. */
   retriedBy?: string[];
+  /** Set if an agent that runs elsewhere started it. That caller never decides its approvals. */
+  outside?: OutsideKind;
 }
 
 export function contextOf(task: TaskContext): TaskContext {
@@ -38,6 +41,7 @@ export function contextOf(task: TaskContext): TaskContext {
     caller,
     metadata,
     ...(files && { files }),
+    ...(task.outside && { outside: task.outside }),
     ...(retryOf && { retryOf, retriedBy }),
   };
 }
@@ -48,6 +52,8 @@ export interface TaskInput<State extends CarriedState = CarriedState> extends Ta
   format: number;
   messageId: string;
   parts: Part[];
+  /** Set for a task with no model. */
+  work?: Work;
   /** The push config that came with the message. */
   push?: StoredPushConfig;
   /** With `conversation: threaded`: what the model is told of earlier tasks in the context. */

@@ -4,7 +4,7 @@ import {
   type FastifyServerOptions,
   fastify,
 } from 'fastify';
-import type { Config, ServiceConfig } from '../agents/config.js';
+import { type Config, isExposed, type ServiceConfig } from '../agents/config.js';
 import { LIMITS } from '../core/limits.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { TaskRecord } from '../record/record.js';
@@ -22,6 +22,7 @@ import { refuseForeign } from './auth/local-only.js';
 import { serveSignIn } from './auth/sign-in/index.js';
 import { serveCallbacks } from './callbacks.js';
 import { inboxPage } from './inbox-page.js';
+import { mcpGate } from './mcp/index.js';
 import { OpenCalls } from './open-calls.js';
 import { addOperations, isFromTemporalUi, type OperationsDeps } from './operations.js';
 import { exactJson } from './schemas.js';
@@ -118,6 +119,8 @@ function addRoutes(
   const a2a = { ...deps, authenticator, openCalls, mounted };
   const named = service.agents.map((agent) => {
     app.register(operatorApi, { ...api, prefix: `${pathOf(agent)}/api`, only: agent });
+    const paths = [pathOf(agent), ...(agent === service.root ? [''] : [])];
+    if (isExposed(agent)) app.register(mcpGate, { ...a2a, agent, paths });
     return serveA2a(app, { ...a2a, agent, path: pathOf(agent) });
   });
   // Strangers are not told which agents there are.

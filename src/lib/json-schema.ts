@@ -111,6 +111,37 @@ function describe({ instancePath, message, params }: ErrorObject): string {
   return `${field} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
 }
 
+/** `schema` with what its `$ref` points to among the definitions of `root` written in place. */
+export function dereference(schema: Json, root: JsonObject): JsonObject {
+  if (!isObject(schema)) return {};
+  const { $ref, ...rest } = schema;
+  const [, group = '', name = ''] = /^#\/([^/]+)\/([^/]+)$/.exec(String($ref)) ?? [];
+  const definitions = root[group];
+  const target = isObject(definitions) ? definitions[name] : undefined;
+  return isObject(target) ? { ...target, ...rest } : schema;
+}
+
+/** Whether a field of `root`, or anything in it or that it refers to, is marked as a secret. */
+export function looksSecret(field: Json, root: JsonObject, followed = new Set<string>()): boolean {
+  if (typeof field !== 'object' || field === null) return false;
+  const inner = Object.values(field);
+  if (isObject(field)) {
+    if (field.writeOnly === true || field.format === 'password') return true;
+    const { $ref } = field;
+    if (typeof $ref === 'string' && !followed.has($ref)) {
+      followed.add($ref);
+      inner.push(dereference({ $ref }, root));
+    }
+  }
+  return inner.some((each) => looksSecret(each, root, followed));
+}
+
+/** The fields of a form whose answers are sealed. */
+export function secretFieldsOf(schema: JsonObject): string[] {
+  const fields = Object.entries(isObject(schema.properties) ? schema.properties : {});
+  return fields.filter(([, field]) => looksSecret(field, schema)).map(([name]) => name);
+}
+
 /**
  * Someone else's schema, with no number that reading has rounded. `quoted` is the same schema, read
  * with such numbers as strings. A bound or a default, such as the maximum of a 64-bit integer, is

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { encodeName, roleTag, userTag } from '../core/access.js';
-import { type Caller, emailIn, OPERATOR_ROLE } from '../core/caller.js';
+import { type Caller, credentialOf, emailIn, OPERATOR_ROLE } from '../core/caller.js';
 import {
   LIVE_STATES,
   TASK_STATES,
@@ -177,7 +177,9 @@ function openTo(caller: Caller, { tags }: Scope): Condition {
   const held = [own, ...caller.roles.map(roleTag).filter((tag) => known.includes(tag))];
   return allOf([
     anyOf(held.map((tag) => contains(sql`open_to`, ` ${tag} `))),
-    sql`not (${contains(sql`closed_to`, ` ${own} `)})`,
+    ...[own, userTag(`${credentialOf(caller)}/`)].map(
+      (tag) => sql<boolean>`not (${contains(sql`closed_to`, ` ${tag} `)})`,
+    ),
   ]);
 }
 

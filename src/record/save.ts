@@ -233,6 +233,7 @@ function openRowOf(
     excludeRequester,
     approvedBy = [],
     alsoExcluded = [],
+    excludeCredential: barred,
   } = request.kind === 'approval' ? request : {};
   const openTo = rolesFor(request).map((role) =>
     role === REQUESTER_ROLE ? row.caller : roleTag(role),
@@ -240,6 +241,7 @@ function openRowOf(
   const closedTo = [
     ...[...approvedBy, ...alsoExcluded].map(userTag),
     ...(excludeRequester ? [row.caller] : []),
+    ...(barred ? [`${barred}/`].map(userTag) : []),
   ];
   const tool = toolOf(request);
   return {

@@ -20,6 +20,7 @@ import { TaskError } from './errors.js';
 import { countOf } from './history/log.js';
 import { type TaskHistory, untilNoted, writeNote } from './history/task-history.js';
 import { hashId } from './ids.js';
+import { requireModel } from './steer.js';
 import { describe, type TaskStore } from './store.js';
 import { callTemporal } from './temporal-call.js';
 
@@ -32,6 +33,7 @@ export async function addComment(
 ): Promise<{ id: string; repeat: boolean }> {
   const { text, idempotencyKey, ask, key } = message;
   const { taskId } = history.task;
+  if (ask) requireModel(history.task, 'explain it');
   const id = hashId('cmt', [caller.id, taskId, idempotencyKey, text, ...(ask ? [{ key }] : [])]);
   const repeat = history.notes.has(id);
   if (!repeat) {

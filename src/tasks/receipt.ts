@@ -56,12 +56,21 @@ export function latestReceipt(task: Task, follower: Follower): Receipt {
 }
 
 /** Holds until the task next pauses or ends. If `signal` aborts first, gives it as it stands. */
-export async function untilRest(receipt: Receipt, signal: AbortSignal): Promise<Receipt> {
+export function untilRest(receipt: Receipt, signal: AbortSignal): Promise<Receipt> {
+  return untilStatus(receipt, isAtRest, signal);
+}
+
+/** The same, for the first status from the receipt's on that is `wanted`. */
+export async function untilStatus(
+  receipt: Receipt,
+  wanted: (status: Status) => boolean,
+  signal: AbortSignal,
+): Promise<Receipt> {
   const { task, follower, next } = receipt;
-  if (isAtRest(task.status)) return receipt;
+  if (wanted(task.status)) return receipt;
   const restIn = (log: TaskLog): number =>
     log.updates.findIndex(
-      (status, at) => at >= (log === follower.log ? next : 1) && isAtRest(status),
+      (status, at) => at >= (log === follower.log ? next : 1) && wanted(status),
     );
   const last = await follower.across('until', (log) => restIn(log) >= 0, signal);
   const rest = restIn(last.log);

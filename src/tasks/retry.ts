@@ -8,7 +8,7 @@ import { readHistory, untilNoted, writeNote } from './history/task-history.js';
 import { hashId } from './ids.js';
 import type { Receipt } from './receipt.js';
 import { launchTask, type StartDeps } from './start.js';
-import { requireOwner } from './steer.js';
+import { requireModel, requireOwner } from './steer.js';
 
 /** A failure has one retry, whoever asks for it and however often. */
 export function retryIdOf(taskId: string, firstRunId: string): string {
@@ -24,6 +24,7 @@ export async function retryTask(
   const history = await readHistory(store, taskId, caller);
   const { task, log, execution, firstRunId } = history;
   requireOwner(caller, task, 'retry');
+  requireModel(task, 'go on with. Its caller can ask again');
   const { state } = task.status;
   if (state !== 'failed') {
     throw new TaskError('closed', `Only a failed task can be retried, and this one is ${state}.`);

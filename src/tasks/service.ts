@@ -3,9 +3,12 @@ import type { Client } from '@temporalio/client';
 import type { Config } from '../agents/config.js';
 import { oversees } from '../core/access.js';
 import type {
+  Acknowledgement,
   CommentAcknowledgement,
   NewComment,
   NewMessage,
+  NewOutcome,
+  NewRequests,
   ScheduleSummary,
   TranscriptPage,
 } from '../core/api.js';
@@ -19,10 +22,12 @@ import { requestCancel } from './cancel.js';
 import { addComment } from './comments.js';
 import { notFound, TaskError } from './errors.js';
 import { asGiven, type FileStore, type StoredFile } from './files.js';
+import { Gate } from './gate.js';
 import { trailBefore, wholeTrail } from './history/earlier-runs.js';
 import { readHistory, type TaskHistory } from './history/task-history.js';
 import type { ListRequest, TaskIndex, TaskStory } from './lists/task-index.js';
 import { liveTasks, tasksEndedSince } from './lists/visibility.js';
+import { reportOutcome, startRequests, statusFor } from './outside.js';
 import { PushConfigs } from './push.js';
 import { latestReceipt, type Receipt, type WatchOptions, watch } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
@@ -70,6 +75,31 @@ export class TaskService {
     return startTask({ ...this.#deps, config: agent }, message, caller);
   }
 
+  ask(agent: Config, requests: NewRequests, caller: Caller): Promise<Receipt> {
+    return startRequests({ ...this.#deps, config: agent }, requests, caller);
+  }
+
+  /** It keeps the list of the agent's tools, so make it once. */
+  gateOf(agent: Config): Gate {
+    return new Gate({ ...this.#deps, config: agent });
+  }
+
+  /** A file of a call at the MCP gate, whose result is its caller's to read in whole. */
+  async resultFile(task: Task, id: string): Promise<Buffer> {
+    const file = await this.#deps.files.open(task.taskId, id);
+    if (file) return file.bytes();
+    throw new TaskError('not-found', 'The call has ended, but a file of its result is gone.');
+  }
+
+  reportOutcome(taskId: string, outcome: NewOutcome, caller: Caller): Promise<Acknowledgement> {
+    return reportOutcome(this.#deps.store, taskId, outcome, caller);
+  }
+
+  /** The task with the secret answers to an outside request opened, if `reader` is who asked. */
+  asReadBy(reader: Caller, task: Task): Task {
+    return { ...task, status: statusFor(reader, task, this.#deps.keyring) };
+  }
+
   reply(message: ReplyMessage, caller: Caller, options?: ReplyOptions): Promise<Receipt> {
     return sendReply(this.#deps, message, caller, options);
   }
@@ -77,7 +107,7 @@ export class TaskService {
   async get(taskId: string, caller: Caller): Promise<Task> {
     const found = await this.#deps.store.find(taskId, caller).catch(orAbsent);
     if (found) this.#deps.index.shown(found.task);
-    return (found ?? (await this.archived(taskId, caller))).task;
+    return this.asReadBy(caller, (found ?? (await this.archived(taskId, caller))).task);
   }
 
   /** The record's copy, for a task that Temporal has dropped. */

@@ -1,5 +1,5 @@
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import type { Config } from '../agents/config.js';
+import { type Config, hasOwnModel } from '../agents/config.js';
 import { userTag } from '../core/access.js';
 import type { Caller } from '../core/caller.js';
 import type { FileRef } from '../core/files.js';
@@ -47,6 +47,12 @@ export async function startTask(
   caller: Caller,
 ): Promise<Receipt> {
   const { store, config, pushConfigs } = deps;
+  if (!hasOwnModel(config)) {
+    throw new TaskError(
+      'not-accepting',
+      `${config.name} has no model, so it takes no messages. It serves agents that run elsewhere.`,
+    );
+  }
   if (jsonBytes(message.parts) > LIMITS.messageBytes) {
     throw new TaskError(
       'invalid',
@@ -116,7 +122,7 @@ export async function launchTask(
 
   if (runId) {
     store.changed(taskId);
-    const queueDepth = queueDepthOf(config.lifecycle);
+    const queueDepth = task.work ? undefined : queueDepthOf(config.lifecycle);
     if (queueDepth !== undefined) {
       await callTemporal(store.client, () =>
         applyForPlace(store.client, config.name, { taskId, queueDepth }),

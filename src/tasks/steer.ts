@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import type { NewMessage } from '../core/api.js';
 import { actedBy, type Caller, OPERATOR_ROLE } from '../core/caller.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
+import { hasModel } from '../core/outside.js';
 import {
   REVOKE_SIGNAL,
   type Revocation,
@@ -33,6 +34,7 @@ export async function steerTask(
 ): Promise<SteeringReceipt> {
   const { task } = found;
   requireOwner(caller, task, 'steer');
+  requireModel(task, 'read a message');
   if (text.trim() === '' || Buffer.byteLength(text) > LIMITS.taskMessageBytes) {
     const limit = formatBytes(LIMITS.taskMessageBytes);
     throw new TaskError('invalid', `A steering message is some text, of ${limit} at most.`);
@@ -92,6 +94,10 @@ export function requireOwner(caller: Caller, task: Task, verb: string): void {
     'forbidden',
     `Only whoever started the task, or an operator, may ${verb} it.`,
   );
+}
+
+export function requireModel(task: Task, purpose: string): void {
+  if (!hasModel(task)) throw new TaskError('invalid', `This task has no model to ${purpose}.`);
 }
 
 async function awaitVerdict(

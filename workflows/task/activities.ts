@@ -26,7 +26,7 @@ import type { Rules } from '../rules.js';
 /** How often a call is scheduled, if each time its worker is lost before the tool is called. */
 const LOST_STARTS = 3;
 
-export const { loadAgent } = local('Fix the prompt and the tools');
+export const { loadAgent, loadOutsideAgent } = local('Fix the prompt and the tools');
 export const { loadRunEvents } = local('Ask how long this run may grow');
 export const { readLastStep } = proxyActivities<Activities>({
   summary: 'Read where the task that failed had got to',

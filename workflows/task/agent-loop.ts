@@ -95,7 +95,7 @@ async function continueAsNew(run: Run): Promise<void> {
 }
 
 /** Gives an outcome if the turn's calls end the attempt. */
-async function playCalls(
+export async function playCalls(
   run: Run,
   turn: NonNullable<WorkflowState['turn']>,
   memory: CallMemory,

@@ -21,7 +21,11 @@ export class CallMemory {
    * The calls of a model turn, each with the results that it needs, or refused for lack of them. Their
    * own results will stand in the transcript from `firstPosition` on, and their keys begin with `keyPrefix`.
    */
-  propose({ entry, malformed = {} }: ModelTurn, firstPosition: number, keyPrefix: string): Call[] {
+  propose(
+    { entry, malformed = {} }: Omit<ModelTurn, 'usage'>,
+    firstPosition: number,
+    keyPrefix: string,
+  ): Call[] {
     const parts = entry.content.filter((part) => part.type === 'tool-call');
     const inTurn = new Set(parts.map(({ toolName }) => toolName));
     return parts.map(({ toolCallId: id, toolName: tool, input }, at) => {

@@ -6,20 +6,15 @@ import {
   proxySinks,
   workflowInfo,
 } from '@temporalio/workflow';
+import { credentialOf } from '../../src/core/caller.js';
 import { FAILURE_TYPES } from '../../src/core/protocol.js';
 import type { WorkerSinks } from '../../src/core/sinks.js';
-import {
-  contextOf,
-  type Outcome,
-  type Part,
-  type TaskInput,
-  type TaskResponse,
-} from '../../src/core/task.js';
+import { contextOf, type Outcome, type TaskInput, type TaskResponse } from '../../src/core/task.js';
 import type { Entry, SystemEntry } from '../../src/core/transcript.js';
 import { awaitPlace } from '../admission/workflow.js';
 import { CourierHandle } from '../delivery/courier-handle.js';
 import { rulesOf } from '../rules.js';
-import { loadAgent, loadRunEvents, orElse } from './activities.js';
+import { loadAgent, loadOutsideAgent, loadRunEvents, orElse } from './activities.js';
 import { type Run, runAgent } from './agent-loop.js';
 import { Continuation, continueWith } from './continuation.js';
 import { Conversation } from './conversation.js';
@@ -27,6 +22,7 @@ import { Grants } from './grants.js';
 import { HistoryLimit, isCanceled, stopIfCanceled } from './guards.js';
 import { handleContextQuery, handleQueries, handleSignals } from './handlers.js';
 import { Hooks } from './hooks.js';
+import { runWithoutModel } from './outside.js';
 import { Publisher } from './publisher.js';
 import { LastStep, loadRetry } from './retry.js';
 import { Rounds } from './rounds.js';
@@ -68,7 +64,9 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   handleQueries(input, parts);
 
   if (!state.agent) {
-    const { system, ...setup } = await CancellationScope.nonCancellable(loadAgent);
+    const { system, ...setup } = await CancellationScope.nonCancellable(() =>
+      input.outside ? loadOutsideAgent(input.outside, credentialOf(input.caller)) : loadAgent(),
+    );
     state.agent = setup;
     conversation.add(system);
     conversation.add(firstMessage(input));
@@ -82,7 +80,7 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   const run = { ...parts, agent, hooks };
   handleContextQuery(run);
 
-  const playing = admitAndRun(run, input.parts).catch(async (error: unknown) => {
+  const playing = admitAndRun(run, input).catch(async (error: unknown) => {
     const stopped = interruption(error);
     run.steering.close();
     await CancellationScope.nonCancellable(() => hooks.taskEnded(stopped));
@@ -125,13 +123,14 @@ function firstMessage({ parts, thread }: TaskInput): Entry {
   return { role: 'user', parts: [{ text: thread }, ...parts], threaded: true };
 }
 
-async function admitAndRun(run: Run, parts: Part[]): Promise<Outcome> {
+async function admitAndRun(run: Run, { parts, work }: TaskInput): Promise<Outcome> {
+  const play = (): Promise<Outcome> => (work ? runWithoutModel(run, work) : runAgent(run));
   const { state, agent, hooks, publisher, steering, continuation } = run;
   stopIfCanceled();
   steering.open(agent.maxTurns);
   if (state.published.status.state !== 'submitted') {
     publisher.showDetails();
-    return runAgent(run);
+    return play();
   }
   const { queueDepth } = agent;
   if (queueDepth !== undefined && !(await awaitPlace(queueDepth, (is) => continuation.until(is)))) {
@@ -140,7 +139,7 @@ async function admitAndRun(run: Run, parts: Part[]): Promise<Outcome> {
   }
   publisher.publish({ state: 'working' });
   await hooks.taskStarted(parts);
-  return runAgent(run);
+  return play();
 }
 
 /** Any other error is a bug. Temporal then holds the task until a mended worker takes it up. */

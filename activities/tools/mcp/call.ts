@@ -17,7 +17,7 @@ import { Answers, type ElicitationAnswer, fingerprint } from './answers.js';
 import { type Ending, Exchange } from './exchange.js';
 import type { Held, HeldCalls } from './held.js';
 import type { Pool } from './pool.js';
-import { elicitResultOf, outputOf, requestOf } from './translate.js';
+import { elicitResultOf, forClient, outputOf, requestOf } from './translate.js';
 
 /** Between requests to a server that says "not yet" and asks nothing. */
 const POLL_MS = 250;
@@ -33,6 +33,8 @@ export interface Invocation {
   repeatable: boolean;
   args: Args;
   context: RunContext;
+  /** What a result may take of the task's history. */
+  maxBytes: number;
 }
 
 interface Call extends Server, Invocation {
@@ -149,11 +151,10 @@ async function conclude(call: Call, ending: Ending, sent: Continuation): Promise
     case 'result': {
       const { result } = ending;
       if (isInputRequiredResult(result)) return answerOrAsk(call, result);
-      return {
-        type: 'result',
-        output: await outputOf(result, call.context),
-        isError: result.isError,
-      };
+      const { context, maxBytes } = call;
+      const whole = context.outside === 'call' && (await forClient(result, context, maxBytes));
+      const output = whole || (await outputOf(result, context));
+      return { type: 'result', output, isError: result.isError };
     }
     case 'error': {
       const { error } = ending;

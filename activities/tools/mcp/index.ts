@@ -1,6 +1,7 @@
 import type { Tool as McpTool } from '@modelcontextprotocol/client';
 import type { McpArtifact } from '../../../src/agents/config.js';
 import { messageOf, UserError } from '../../../src/core/errors.js';
+import type { JsonObject } from '../../../src/core/json.js';
 import { parametersOf } from '../parameters.js';
 import type { Tool, ToolDependencies, ToolSource } from '../tool.js';
 import { callTool, type Server } from './call.js';
@@ -56,6 +57,14 @@ function toolOf(definition: McpTool, artifact: McpArtifact, server: Server): Too
     description: description ?? title ?? name,
     parameters: parametersOf(inputSchema),
     restrictsFiles: true,
-    run: (args, context) => callTool(server, { definition, repeatable, args, context }),
+    annotations: { ...(title && { title }), ...annotations } as JsonObject,
+    run: (args, context) =>
+      callTool(server, {
+        definition,
+        repeatable,
+        args,
+        context,
+        maxBytes: artifact.maxResultBytes,
+      }),
   };
 }

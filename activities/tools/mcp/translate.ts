@@ -7,9 +7,10 @@ import type {
 import type { InputRequest, InputResponse } from '../../../src/agents/authoring/input-required.js';
 import type { RunContext } from '../../../src/agents/authoring/tool.js';
 import { nameFor } from '../../../src/core/files.js';
-import { canonical, isObject, type Json } from '../../../src/core/json.js';
+import { canonical, isObject, type Json, jsonBytes } from '../../../src/core/json.js';
 import { LIMITS } from '../../../src/core/limits.js';
 import { quoteInexactNumbers } from '../../../src/core/numbers.js';
+import { MCP_RESULT } from '../../../src/core/outside.js';
 import { dataOf } from './incoming.js';
 
 export function requestOf(params: ElicitRequestParams): InputRequest {
@@ -42,6 +43,20 @@ export async function outputOf(
   if (canonical(parsed(text)) === canonical(data)) return data;
   const repeats = [text, parsed(text), texts, texts.map(parsed), content].map(canonical);
   return repeats.includes(canonical(unwrapped(data))) ? text : `${text}\n${JSON.stringify(data)}`;
+}
+
+/** The result as it is, for a client of the MCP gate. It gives `undefined` for one that cannot be kept so. */
+export async function forClient(
+  result: CallToolResult,
+  { attach }: Pick<RunContext, 'attach'>,
+  maxBytes: number,
+): Promise<object | undefined> {
+  const whole = { content: result.content ?? [], structuredContent: dataOf(result) };
+  if (jsonBytes({ [MCP_RESULT]: whole }) <= maxBytes) return { [MCP_RESULT]: whole };
+  return attach({ name: 'result.json', bytes: JSON.stringify(whole) }).then(
+    ({ id }) => ({ [MCP_RESULT]: id }),
+    () => undefined,
+  );
 }
 
 /** Older protocols take only an object as data, so servers put any other value under one key. */

@@ -22,6 +22,10 @@ export interface AgentDefinition {
   /** The model may ask a person a question. With `options`, it may offer answers to pick from. */
   requestInput?: boolean | { options?: boolean };
   lifecycle?: AgentLifecycle;
+  /** Serves the agent itself as a tool to MCP clients. */
+  expose?: boolean;
+  /** Serves its tools from `defineTool` to MCP clients. An MCP server has an `expose` of its own. */
+  exposeTools?: boolean;
   /** The most that the model may write in a turn. */
   maxTokens?: number;
   /** The most model turns in a task. The default is 100. */
@@ -88,6 +92,8 @@ export interface McpServer {
   /** The tools to offer. Absent: all. */
   tools?: readonly string[];
   approval?: boolean | ServerApproval;
+  /** Serves its tools to MCP clients, behind their gates. */
+  expose?: boolean;
   /** The tools that are safe to retry. */
   idempotent?: readonly string[];
   /** How long one call may run. The default is 300. */

@@ -10,7 +10,7 @@ import { checkCapabilities, dropUnenforced } from './capabilities.js';
 import type { Field } from './field.js';
 import { dropIgnored } from './murmur.js';
 import { Report } from './report.js';
-import { checkHeaderNames, checkRules } from './rules.js';
+import { checkHeaderNames, checkRules, servesOutsiders } from './rules.js';
 import { manifestSchema } from './schema.js';
 import { checkShape, YAML } from './shape.js';
 import { toAgent, toNetwork, toNotification } from './to-config.js';
@@ -31,13 +31,13 @@ export interface ManifestFile {
   /** The names of the variables that it uses. */
   used: Set<string>;
   service?: ServiceSettings;
-  /** Its own agent, if it has `inference`. */
+  /** Its own agent, unless it only lists others. */
   agent?: AgentSettings;
 }
 
 export interface LoadedManifest {
   service: ServiceSettings;
-  /** Its own agent, if it has `inference`. */
+  /** Its own agent, unless it only lists others. */
   config?: Config;
   warnings: string[];
 }
@@ -115,7 +115,7 @@ export async function readManifest(path: string, reading: Reading): Promise<Mani
   );
   if (!manifest || report.failed) return { root, report, used };
 
-  const { name, version, description, inference } = manifest;
+  const { name, version, description } = manifest;
   const service = {
     name,
     version,
@@ -125,8 +125,8 @@ export async function readManifest(path: string, reading: Reading): Promise<Mani
     notifications: manifest.notifications.map(toNotification),
   };
   const agent =
-    inference &&
-    toAgent(manifest, inference, {
+    (manifest.inference ?? (servesOutsiders(root) || undefined)) &&
+    toAgent(manifest, {
       dir,
       variables,
       promptFile,

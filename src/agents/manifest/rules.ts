@@ -8,6 +8,7 @@ import { checkContacts, checkReceiver, isSubject } from './channels.js';
 import { checkDriver } from './driver-rules.js';
 import type { Field } from './field.js';
 import type { Report } from './report.js';
+import { readFlag } from './values.js';
 import { UNSET } from './variables.js';
 
 const RESERVED_CALLERS = [TEMPORAL_ACTOR.id, 'holdpoint', REQUESTER_ROLE];
@@ -22,6 +23,7 @@ const TOOL_KEYS = [
   'tools',
   'idempotent',
   'approval',
+  'expose',
   'max_result_bytes',
   'timeout_secs',
 ];
@@ -88,11 +90,38 @@ export function checkAccess(authentication: Field, notifications: Field, report:
   for (const notification of notifications.children) checkReceiver(notification, report);
 }
 
-/** Only a manifest that lists agents can do without one of its own. */
+/** Whether a manifest has work for agents that run elsewhere, and so an agent of its own even with no model. */
+export function servesOutsiders(root: Field): boolean {
+  const askers = root.find('network.authentication.credentials.*.may_ask');
+  return askers.some(({ given }) => given) || root.find('artifacts.*.expose').some(isOn);
+}
+
+function isOn({ value, word }: Field): boolean {
+  return value === true || readFlag(word) === true;
+}
+
+/** A manifest needs no model to list agents, to be an inbox for outside requests, or to be an MCP gate. */
 function checkWithoutInference(root: Field, report: Report): void {
   const inference = root.at('inference');
-  if (!report.mentions(root.at('agents'))) {
-    report.refuse(inference, "is missing. Name the agent's model and driver there.");
+  if (isOn(root.at('expose'))) {
+    report.refuse(root.at('expose'), 'needs inference. To serve tools, put it on their artifact.');
+  }
+  if (servesOutsiders(root)) {
+    for (const artifact of root.find('artifacts.*')) {
+      if (runtimeOf(artifact) === 'hook' || isOn(artifact.at('expose'))) continue;
+      report.refuse(
+        artifact,
+        'is of no use with no inference. Add that, or expose: true to a tool.',
+      );
+    }
+    for (const field of [root.at('context'), root.at('budget'), root.at('schedules')]) {
+      if (field.given) report.refuse(field, 'needs inference. Add that, or remove it.');
+    }
+  } else if (!report.mentions(root.at('agents'))) {
+    report.refuse(
+      inference,
+      "is missing. Name the agent's model and driver there. An inbox alone needs a credential with may_ask in its place, and an MCP gate an artifact with expose: true.",
+    );
   } else if (root.at('artifacts').children.length > 0) {
     report.refuse(
       inference,
@@ -226,7 +255,8 @@ function checkCredential(credential: Field, report: Report): void {
   } else if (RESERVED_CALLERS.includes(credential.key.toLowerCase())) {
     report.refuse(credential, `has a reserved name (${RESERVED_CALLERS.join(', ')}). Rename it.`);
   }
-  for (const role of credential.find('roles.*').filter(({ word }) => word === REQUESTER_ROLE)) {
+  const roles = ['roles.*', 'may_ask.*', 'mayAsk.*'].flatMap((at) => credential.find(at));
+  for (const role of roles.filter(({ word }) => word === REQUESTER_ROLE)) {
     report.refuse(role, 'stands for whoever started a task, so no one can hold it. Remove it.');
   }
 }

@@ -35,6 +35,7 @@ const credential = section({
   token: secret.describe('Absent: minted once, and kept in .holdpoint/.'),
   scopes: list(method).optional().describe('The A2A methods that it may call. Absent: all.'),
   roles: list(text).default([]).describe('The roles that it holds.'),
+  may_ask: names.optional().describe('The roles to which it may make outside requests.'),
   delegate: flag.default(false).describe('It may act for its own users.'),
   agents: names.optional().describe('The only agents that it may reach. Absent: all.'),
   ...contact,
@@ -180,6 +181,7 @@ const toolSettings = {
     .union([flag, gate], 'true, or a mapping with keys such as decisions')
     .optional()
     .describe('A person must approve each call.'),
+  expose: flag.optional().describe('Serves its tools to MCP clients, behind their gates.'),
   max_result_bytes: integer(1, LIMITS.resultBytes)
     .default(LIMITS.defaultResultBytes)
     .describe('A longer result is cut.'),
@@ -307,7 +309,8 @@ export const manifestSchema = section({
   capabilities: capabilities.optional().describe('What every WASM tool is granted.'),
   inference: inference
     .optional()
-    .describe('The model and its instructions. Only a manifest with agents can do without.'),
+    .describe('The model and its instructions. A list of agents, an inbox and a gate need none.'),
+  expose: flag.optional().describe('Serves the agent itself as a tool to MCP clients.'),
   context,
   budget,
   schedules,

@@ -12,6 +12,7 @@ import type {
   Notification,
   ToolArtifact,
 } from '../config.js';
+import { NO_INFERENCE } from '../config.js';
 import { builtInNamed, fullName } from './built-ins.js';
 import { toEmail, toSlackApp } from './channels.js';
 import { toCompaction, toPrice } from './long-tasks.js';
@@ -33,8 +34,8 @@ type Inference = NonNullable<Manifest['inference']>;
 type Located = Artifact & { location: string };
 
 /** Takes a manifest that has passed the schema and the rules. */
-export function toAgent(manifest: Manifest, inference: Inference, origin: Origin): AgentSettings {
-  const { name, version, description, lifecycle } = manifest;
+export function toAgent(manifest: Manifest, origin: Origin): AgentSettings {
+  const { name, version, description, inference, lifecycle } = manifest;
   const { dir, fingerprint } = origin;
   const artifacts = manifest.artifacts.map((artifact, index) => ({
     ...artifact,
@@ -49,21 +50,24 @@ export function toAgent(manifest: Manifest, inference: Inference, origin: Origin
     dir,
     stateDir: stateFolderIn(dir),
     fingerprint,
-    inference: {
-      driver: toDriver(drivers, inference, dir),
-      systemPrompt: (origin.promptFile ?? inference.system_prompt)?.trim() || undefined,
-      maxTokens: inference.max_tokens,
-      maxTurns: inference.max_turns,
-      price: toPrice(inference.price),
-      contextTokens: manifest.context?.max_tokens,
-      compaction: toCompaction(inference.compaction, ({ model = inference.model }) => ({
-        systemPrompt: origin.summaryPromptFile,
-        driver:
-          model === inference.model
-            ? undefined
-            : withoutOptions(toDriver(drivers, { ...inference, model }, dir)),
-      })),
-    },
+    expose: manifest.expose,
+    inference: !inference
+      ? NO_INFERENCE
+      : {
+          driver: toDriver(drivers, inference, dir),
+          systemPrompt: (origin.promptFile ?? inference.system_prompt)?.trim() || undefined,
+          maxTokens: inference.max_tokens,
+          maxTurns: inference.max_turns,
+          price: toPrice(inference.price),
+          contextTokens: manifest.context?.max_tokens,
+          compaction: toCompaction(inference.compaction, ({ model = inference.model }) => ({
+            systemPrompt: origin.summaryPromptFile,
+            driver:
+              model === inference.model
+                ? undefined
+                : withoutOptions(toDriver(drivers, { ...inference, model }, dir)),
+          })),
+        },
     budget: manifest.budget,
     schedules: manifest.schedules,
     tools: artifacts
@@ -72,7 +76,7 @@ export function toAgent(manifest: Manifest, inference: Inference, origin: Origin
     hooks: artifacts.flatMap(({ runtime, name, source, location }) =>
       runtime === 'hook' && source ? { name, source, location } : [],
     ),
-    lifecycle: toLifecycle({ max_task_reopens: inference.max_task_reopens, ...lifecycle }),
+    lifecycle: toLifecycle({ max_task_reopens: inference?.max_task_reopens, ...lifecycle }),
   };
 }
 
@@ -93,7 +97,7 @@ export function toNetwork(network: Manifest['network']): Network {
         name,
         roles: [],
         delegate: false,
-        ...credential,
+        ...withMayAsk(credential),
         ...(credential && 'token' in credential && !credential.token && { tokenUnset: true }),
       })),
       auditorRoles: authentication.auditor_roles,
@@ -108,6 +112,14 @@ export function toNetwork(network: Manifest['network']): Network {
       },
     },
   };
+}
+
+function withMayAsk<T extends { may_ask?: string[] }>(
+  credential: T | null,
+): (Omit<T, 'may_ask'> & { mayAsk?: string[] }) | undefined {
+  if (!credential) return undefined;
+  const { may_ask: mayAsk, ...rest } = credential;
+  return { ...rest, ...(mayAsk && { mayAsk }) };
 }
 
 function toDriver(drivers: Located[], inference: Inference, dir: string): Driver {
@@ -149,7 +161,9 @@ function toDriver(drivers: Located[], inference: Inference, dir: string): Driver
 
 /** Options such as `thinking` were chosen for the agent's own model, and another may refuse them. */
 function withoutOptions(driver: Driver): Driver {
-  return driver.api === 'scripted' ? driver : { ...driver, providerOptions: undefined };
+  return driver.api === 'scripted' || driver.api === 'none'
+    ? driver
+    : { ...driver, providerOptions: undefined };
 }
 
 function toTool(
@@ -208,6 +222,7 @@ function toToolSettings(artifact: Located): Omit<ModuleArtifact, 'type' | 'sourc
     idempotent,
     approval: toGate(artifact.approval),
     maxResultBytes: artifact.max_result_bytes,
+    expose: artifact.expose,
     timeoutSecs: artifact.timeout_secs,
     location,
   };

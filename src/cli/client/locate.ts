@@ -99,7 +99,7 @@ async function refuseStranger(url: string, { service, config }: LoadedManifest):
   );
 }
 
-async function settingsOf(manifest: string): Promise<LoadedManifest> {
+export async function settingsOf(manifest: string): Promise<LoadedManifest> {
   return (await import('../../agents/manifest/load.js')).loadManifest(manifest, {
     role: 'install',
   });

@@ -53,6 +53,14 @@ export class ApiContext {
     );
   }
 
+  /** The agent that a new task is for: the only one of these, or else the service's own. */
+  oneOf(agents: Config[]): Config {
+    const { root } = this.deps.service;
+    const agent = agents.length === 1 ? agents[0] : agents.find((each) => each === root);
+    if (agent) return agent;
+    throw new TaskError('invalid', `Say which agent the task is for. ${nameOneOf(agents)}`);
+  }
+
   tasksFor(request: FastifyRequest): TaskService {
     return this.deps.tasks.of(this.agentsFor(request).map(({ name }) => name));
   }

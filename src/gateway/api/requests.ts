@@ -29,6 +29,7 @@ export const taskQuery = span.extend({
   q: words.optional(),
   tool: id.optional(),
   caller: z.string().min(1).max(LIMITS.searchLength).optional(),
+  contextId: id.optional(),
   kind: z.enum(['question', 'approval', 'form', 'url']).optional(),
   answerable: z.stringbool({ truthy: ['true'], falsy: ['false'] }).optional(),
   sort: z.enum(TASK_ORDERS).optional(),

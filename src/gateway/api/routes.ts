@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import type { Config } from '../../agents/config.js';
+import { type Config, hasOwnModel } from '../../agents/config.js';
 import { oversees, whyForbidden, whyNotHere } from '../../core/access.js';
 import type {
   Acknowledgement,
@@ -11,7 +11,6 @@ import type {
 } from '../../core/api.js';
 import { isForOverseers } from '../../core/audit.js';
 import { type Caller, OPERATOR_ROLE } from '../../core/caller.js';
-import { TaskError } from '../../tasks/errors.js';
 import { uploadedParts } from '../../tasks/files.js';
 import type { TaskHistory } from '../../tasks/history/task-history.js';
 import type { TaskStory } from '../../tasks/lists/task-index.js';
@@ -25,10 +24,11 @@ import {
   requireAgent,
 } from '../auth/authenticator.js';
 import { parse, refuseUnsafeJson } from '../schemas.js';
-import { ApiContext, type ApiDeps, answererOf, callerOf, nameOneOf, taskIdOf } from './context.js';
+import { ApiContext, type ApiDeps, answererOf, callerOf, taskIdOf } from './context.js';
 import { sendFailure } from './errors.js';
 import { fileRoutes } from './files.js';
 import { acknowledge, addInterventions } from './interventions.js';
+import { addOutsideRoutes } from './outside.js';
 import { addRecordRoutes } from './record.js';
 import * as requests from './requests.js';
 import { addScheduleRoutes } from './schedules.js';
@@ -55,6 +55,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
   addRecordRoutes(app, api);
   app.register(fileRoutes, { api });
   addScheduleRoutes(app, api);
+  addOutsideRoutes(app, api);
 
   app.get(
     '/agents',
@@ -83,9 +84,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
       ...rest
     } = parse(requests.newTask, request.body, 'body');
     const agents = api.agentsFor(request, named);
-    const agent = agents.length === 1 ? agents[0] : agents.find((each) => each === service.root);
-    if (!agent)
-      throw new TaskError('invalid', `Say which agent the task is for. ${nameOneOf(agents)}`);
+    const agent = api.oneOf(agents.some(hasOwnModel) ? agents.filter(hasOwnModel) : agents);
     const parts = [{ text }, ...(await uploadedParts(deps.files, files, caller))];
     const message = { messageId, parts, ...rest };
     return acknowledge(await api.tasksFor(request).start(agent, message, caller));
@@ -101,9 +100,8 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
           runUrl: runUrlOf(history, caller, runsUrl),
         }
       : { ...detailOf(await tasks.archived(taskId, caller), caller), archived: true };
-    return (await onlyAudits(tasks, detail.taskId, caller))
-      ? { ...detail, readOnly: true }
-      : detail;
+    const readOnly = await onlyAudits(tasks, detail.taskId, caller);
+    return { ...tasks.asReadBy(caller, detail), ...(readOnly && { readOnly }) };
   });
 
   app.get('/tasks/:id/transcript', async (request) => {
@@ -143,9 +141,14 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     const receipt = await tasks.subscribe(taskId, caller).catch(orAbsent);
     const { task } = receipt ?? (await tasks.archived(taskId, caller));
     await api.stream<TaskEvent>(reply, async function* (signal) {
-      yield { type: 'task', task };
+      yield { type: 'task', task: tasks.asReadBy(caller, task) };
       if (!receipt) return;
-      yield* tasks.watch(receipt, { signal, live: true, oversees: oversees(caller, receipt.task) });
+      const options = { signal, live: true, oversees: oversees(caller, task) };
+      for await (const update of tasks.watch(receipt, options)) {
+        yield update.type === 'status'
+          ? { ...update, status: tasks.asReadBy(caller, { ...task, status: update.status }).status }
+          : update;
+      }
     });
   });
 }
@@ -161,8 +164,10 @@ async function onlyAudits(tasks: TaskService, taskId: string, caller: Caller): P
   );
 }
 
-function summaryOf({ name, version, description, lifecycle }: Config): AgentSummary {
-  return { name, version, description, acceptsTasks: lifecycle.taskAcceptance !== 'none' };
+function summaryOf(agent: Config): AgentSummary {
+  const { name, version, description, lifecycle } = agent;
+  const acceptsTasks = hasOwnModel(agent) && lifecycle.taskAcceptance !== 'none';
+  return { name, version, description, acceptsTasks };
 }
 
 /** `runsUrl` is the namespace's list of workflows in the Temporal UI. */

@@ -182,7 +182,7 @@ export class TaskLog {
     }
   }
 
-  #begin({ push, caller, retry, retryOf, files }: TaskInput, at: string): void {
+  #begin({ push, caller, retry, retryOf, files, work }: TaskInput, at: string): void {
     for (const note of firstNotes(push)) this.#noted(note);
     this.spent = retry?.spent ?? this.spent;
     this.updates.push({ state: 'submitted', at });
@@ -194,6 +194,10 @@ export class TaskLog {
       ...(retryOf && { retryOf }),
       ...(files && { files }),
     });
+    const { conversation = [] } = work && 'requests' in work ? work : {};
+    if (conversation.length > 0) {
+      this.entries.push({ type: 'conversation.reported', at, ...by, conversation });
+    }
   }
 
   #inherit(state: CarriedState): void {
@@ -301,7 +305,7 @@ export class TaskLog {
 
 /** What a note adds to the trail. */
 export function entriesOf(note: Note): AuditEntry[] {
-  if (note.type === 'comment.added') return [note];
+  if (note.type === 'comment.added' || note.type === 'outcome.reported') return [note];
   if (note.type === 'task.retried') {
     const { id: retryId, ...entry } = note;
     return [{ ...entry, retryId }];

@@ -11,7 +11,6 @@ export interface Viewer {
 
 export interface ListRequest extends Omit<TaskQuery, 'agent'> {
   pageSize: number;
-  contextId?: string;
   /** Only tasks whose status is from this time or later, in milliseconds. */
   statusSince?: number;
 }
