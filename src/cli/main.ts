@@ -88,6 +88,14 @@ program
   .addOption(new Option('-m, --manifest <file>', "another folder's manifest").conflicts('url'))
   .action(async (options) => (await import('./mcp.js')).mcp(options, version));
 
+program
+  .command('slack')
+  .description('set up deciding in Slack')
+  .command('manifest')
+  .description("print the manifest from which Slack makes the service's app")
+  .addOption(manifest)
+  .action(async (options) => (await import('./slack.js')).slackManifest(options));
+
 addClientCommands(program);
 
 program.commandsGroup('Keep the record:');

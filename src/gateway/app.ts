@@ -5,6 +5,7 @@ import {
   fastify,
 } from 'fastify';
 import { type Config, isExposed, type ServiceConfig } from '../agents/config.js';
+import { LINK_ROOT } from '../core/email-link.js';
 import { LIMITS } from '../core/limits.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { TaskRecord } from '../record/record.js';
@@ -21,11 +22,13 @@ import { type HostSignIn, inProcess, withHostSignIn } from './auth/host.js';
 import { refuseForeign } from './auth/local-only.js';
 import { serveSignIn } from './auth/sign-in/index.js';
 import { serveCallbacks } from './callbacks.js';
+import { emailRoutes } from './email/routes.js';
 import { inboxPage } from './inbox-page.js';
 import { mcpGate } from './mcp/index.js';
 import { OpenCalls } from './open-calls.js';
 import { addOperations, isFromTemporalUi, type OperationsDeps } from './operations.js';
 import { exactJson } from './schemas.js';
+import { type SlackApps, slackRoutes } from './slack/index.js';
 
 export interface GatewayDeps extends Omit<OperationsDeps, 'authenticator'> {
   service: ServiceConfig;
@@ -34,6 +37,8 @@ export interface GatewayDeps extends Omit<OperationsDeps, 'authenticator'> {
   files: FileStore;
   /** Knows the callers of `network.authentication`. */
   tokens: Authenticator;
+  /** Absent in a process that only works. */
+  slack?: SlackApps;
   keyring: Keyring;
   log: FastifyBaseLogger;
   /** Aborts when the runtime begins to close. */
@@ -102,6 +107,8 @@ function addRoutes(
 
   app.get('/.well-known/jwks.json', async () => ({ keys: deps.record.publicKeys }));
   serveCallbacks(app, deps.tasks);
+  app.register(slackRoutes, { signed: deps.slack?.signed ?? [] });
+  app.register(emailRoutes, { ...deps, prefix: `${LINK_ROOT}/api` });
   app.register(inboxPage);
   const sessions = serveSignIn(
     app,

@@ -3,6 +3,7 @@ import { extname } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { FastifyInstance } from 'fastify';
+import { LINK_PAGE } from '../core/email-link.js';
 
 /** Where scripts/build-inbox.mjs puts the page. */
 const BUILT = new URL('../../inbox/', import.meta.url);
@@ -15,6 +16,7 @@ const VIEWS = [
   '/inbox/insights',
   '/inbox/schedules',
   '/inbox/tasks/:id',
+  LINK_PAGE,
 ];
 
 const HEADERS = {

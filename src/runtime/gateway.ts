@@ -148,6 +148,7 @@ async function gatewayOf(
   const routes = await import('../gateway/app.js');
   const { createAuthenticator } = await import('../gateway/auth/authenticator.js');
   const { throttled } = await import('../gateway/auth/throttle.js');
+  const { openSlackApps } = await import('../gateway/slack/index.js');
   const { openRecord } = await import('../record/record.js');
   const { TaskService } = await import('../tasks/service.js');
   const { TaskStore } = await import('../tasks/store.js');
@@ -177,6 +178,12 @@ async function gatewayOf(
     ? throttled(await createAuthenticator(service), network.limits)
     : NO_ONE;
   if (options.gateway) metrics.reportRecord(names, record);
+  const publicUrl = async (): Promise<string | undefined> =>
+    network.publicUrl ?? parts.address.whenKnown(true);
+  const slack = options.gateway
+    ? await openSlackApps({ service, tasks, log, closing, publicUrl })
+    : undefined;
+  if (slack) parts.lifetime.onClose(() => parts.lifetime.drain(slack.closed(), options.drainMs));
   const { codec, uiUrl } = temporal;
   return {
     routes,
@@ -186,6 +193,7 @@ async function gatewayOf(
       record,
       files: parts.record.files,
       tokens,
+      slack,
       keyring,
       client,
       codec,

@@ -162,7 +162,9 @@ function checkSlack(slack: Field, report: Report): void {
     return;
   }
   if (!has('bot_token')) {
-    report.refuse(slack, `needs either ${spell('bot_token')} or ${spell('webhook_url')}.`);
+    const isApp = slack.children.some(({ given }) => given);
+    const [wanted, other] = isApp ? ['bot_token', 'webhook_url'] : ['webhook_url', 'bot_token'];
+    report.refuse(at(wanted), `is missing. Give it, or ${spell(other)}.`);
     return;
   }
   report.refuseBoth(at('signing_secret'), at('app_token'));

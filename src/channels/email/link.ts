@@ -5,8 +5,6 @@ import { LINK_PAGE } from '../../core/email-link.js';
 import type { Keyring } from '../../lib/keyring.js';
 import type { Pin } from '../card.js';
 
-const SCOPE = 'email-link';
-
 /** Whom the link was sent to. It works only while that credential has that address. */
 export type Link = Pin & Pick<Contact, 'credential' | 'address'>;
 
@@ -16,20 +14,24 @@ export type Link = Pin & Pick<Contact, 'credential' | 'address'>;
  */
 export function linkTo(base: string, link: Link, keyring: Keyring): string {
   const { credential, address, taskId, roundId, key } = link;
-  const plain = Buffer.from(JSON.stringify([credential, address, taskId, roundId, key]));
-  const { keyId, data } = keyring.encrypt(plain, SCOPE);
-  return `${base}${LINK_PAGE}#${Buffer.from(data).toString('base64url')}.${keyId}`;
+  const plain = Buffer.from(JSON.stringify([credential, address, roundId, key]));
+  const { keyId, data } = keyring.encrypt(plain, scopeOf(taskId));
+  return `${base}${LINK_PAGE}#${taskId}.${Buffer.from(data).toString('base64url')}.${keyId}`;
 }
 
 /** `undefined` for a token that this service did not make. */
 export function readLink(token: string, keyring: Keyring): Link | undefined {
-  const [data = '', keyId = ''] = token.split('.');
+  const [taskId = '', data = '', keyId = ''] = token.split('.');
   try {
-    const plain = keyring.decrypt({ keyId, data: Buffer.from(data, 'base64url') }, SCOPE);
+    const plain = keyring.decrypt({ keyId, data: Buffer.from(data, 'base64url') }, scopeOf(taskId));
     if (!plain) return undefined;
-    const [credential, address, taskId, roundId, key] = JSON.parse(plain.toString());
+    const [credential, address, roundId, key] = JSON.parse(plain.toString());
     return { credential, address, taskId, roundId, key };
   } catch {
     return undefined;
   }
+}
+
+function scopeOf(taskId: string): string {
+  return `email link to ${taskId}`;
 }

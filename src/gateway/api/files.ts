@@ -1,8 +1,9 @@
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { SHOWN_TYPES, safeName } from '../../core/files.js';
 import { LIMITS } from '../../core/limits.js';
 import { TaskError } from '../../tasks/errors.js';
+import type { StoredFile } from '../../tasks/files.js';
 import { id, parse } from '../schemas.js';
 import { type ApiContext, callerOf } from './context.js';
 import { fileId, fileName } from './requests.js';
@@ -41,14 +42,18 @@ export async function fileRoutes(
     const caller = callerOf(request, 'GetTask');
     const params = parse(z.object({ id, fileId }), request.params, 'path');
     const file = await api.tasksFor(request).file(params.id, params.fileId, caller);
-    const bytes = await file.bytes();
-    return reply
-      .type(SAFE_TYPES.includes(file.mediaType) ? file.mediaType : 'application/octet-stream')
-      .header('content-disposition', `attachment; filename*=UTF-8''${asParameter(file.name)}`)
-      .header('content-security-policy', "sandbox; default-src 'none'")
-      .header('x-content-type-options', 'nosniff')
-      .send(bytes);
+    return sendFile(reply, file);
   });
+}
+
+export async function sendFile(reply: FastifyReply, file: StoredFile): Promise<FastifyReply> {
+  const bytes = await file.bytes();
+  return reply
+    .type(SAFE_TYPES.includes(file.mediaType) ? file.mediaType : 'application/octet-stream')
+    .header('content-disposition', `attachment; filename*=UTF-8''${asParameter(file.name)}`)
+    .header('content-security-policy', "sandbox; default-src 'none'")
+    .header('x-content-type-options', 'nosniff')
+    .send(bytes);
 }
 
 /** RFC 8187, and with nothing that a careless client could take for a path. */

@@ -9,9 +9,9 @@ import { contactsOf } from '../../agents/people.js';
 import { entriesAbout, openRequest } from '../../channels/card.js';
 import { type Link, readLink } from '../../channels/email/link.js';
 import { oversees, whyForbidden, whyNotHere } from '../../core/access.js';
+import type { Session, TaskDetail } from '../../core/api.js';
 import type { AuditEntry } from '../../core/audit.js';
 import type { Caller } from '../../core/caller.js';
-import type { LinkedRequest } from '../../core/email-link.js';
 import { type RoundRequest, withRequests } from '../../core/round.js';
 import type { Keyring } from '../../lib/keyring.js';
 import { TaskError } from '../../tasks/errors.js';
@@ -19,6 +19,7 @@ import type { TaskHistory } from '../../tasks/history/task-history.js';
 import type { TaskService } from '../../tasks/service.js';
 import { taskIdOf } from '../api/context.js';
 import { sendFailure } from '../api/errors.js';
+import { sendFile } from '../api/files.js';
 import { newComment } from '../api/interventions.js';
 import { newReply } from '../api/requests.js';
 import { authenticateWith, type Identity, identityOf } from '../auth/authenticator.js';
@@ -86,7 +87,14 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
     return { history, asked };
   }
 
-  app.get('/request', async (request): Promise<LinkedRequest> => {
+  app.get('/session', async (request): Promise<Session> => {
+    await open(request);
+    const { name, version } = service;
+    return { agent: { name, version }, caller: holderOf(request).caller, authenticated: true };
+  });
+
+  // Of the task, this has only what the card of that one request shows.
+  app.get('/tasks/:id', async (request): Promise<TaskDetail> => {
     const { link, caller, tasks } = holderOf(request);
     const { history, asked } = await open(request);
     const { task, trail } = await tasks.story(history);
@@ -94,22 +102,27 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
     const { roundId } = link;
     const round = withRequests({ roundId, requests: [asked] }, [asked]);
     return {
-      caller,
-      task: {
-        taskId,
-        agent,
-        title,
-        createdAt,
-        caller: { ...task.caller, roles: [] },
-        status: { state: 'input-required', at: status.at, round },
-        trail: trailFor(caller, link, trail),
-        oversees: oversees(caller, task),
-        contextId: '',
-        message: '',
-        metadata: {},
-        forbidden: {},
-      },
+      taskId,
+      agent,
+      title,
+      createdAt,
+      caller: { ...task.caller, roles: [] },
+      status: { state: 'input-required', at: status.at, round },
+      trail: trailFor(caller, link, trail),
+      oversees: oversees(caller, task),
+      contextId: '',
+      message: '',
+      metadata: {},
+      forbidden: {},
     };
+  });
+
+  app.get<{ Params: { fileId: string } }>('/tasks/:id/files/:fileId', async (request, reply) => {
+    const { link, caller, tasks } = holderOf(request);
+    const { asked } = await open(request);
+    const shown = 'preview' in asked ? asked.preview?.file : undefined;
+    if (shown?.id !== request.params.fileId) throw onlyOne();
+    return sendFile(reply, await tasks.file(link.taskId, shown.id, caller));
   });
 
   app.post('/tasks/:id/replies', async (request) => {

@@ -1,7 +1,9 @@
 import { MutationCache, QueryCache, QueryClient, type QueryKey } from '@tanstack/react-query';
 import { createApi, type ErrorCode, HoldpointError } from '../../client/api.js';
 import { encodeName } from '../../core/access.js';
+import { LINK_ROOT, taskIdIn } from '../../core/email-link.js';
 import { INBOX_HEADER, SHOWN_HEADER } from '../../core/sign-in.js';
+import { takeLinkToken } from './link.js';
 
 /** The gateway's path, which is empty unless a proxy or a host's app serves it under one. */
 const ROOT = new URL('../..', import.meta.url).pathname.replace(/\/$/, '');
@@ -18,10 +20,16 @@ export function refetchInterval({ error }: { error: unknown }, isBehind = false)
   return isBehind || isTransient(error) ? RETRY_MS : REFETCH_MS;
 }
 
+const LINK_TOKEN = takeLinkToken(ROOT);
+const BY_LINK = { url: ROOT + LINK_ROOT, headers: { authorization: `Bearer ${LINK_TOKEN}` } };
+
+/** Set if the page was opened by the link in an email, which is then its only credential. */
+export const LINKED_TASK = LINK_TOKEN === undefined ? undefined : taskIdIn(LINK_TOKEN) || 'none';
+
 const shownHeaders: Record<string, string> = { ...HEADERS };
 
 /** Acts as the caller whom the page shows, or not at all. */
-export const api = createApi({ url: ROOT, headers: shownHeaders });
+export const api = createApi(LINKED_TASK ? BY_LINK : { url: ROOT, headers: shownHeaders });
 
 /** Acts as whoever is signed in by now. It is only for finding out who that is. */
 export const anyonesApi = createApi({ url: ROOT, headers: HEADERS });
