@@ -1,0 +1,27 @@
+import type { Client } from '@temporalio/client';
+import type { Caller } from '../core/caller.js';
+import type { Snapshot } from '../core/snapshot.js';
+import { requestCancel } from './cancel.js';
+import { describe, isLive } from './store.js';
+import { callTemporal, orAbsent } from './temporal-call.js';
+
+/**
+ * Cancels all that is live below a task, and gives their ids. Each task's workflow would do that for its
+ * own, but this needs no worker, so nothing below can be approved once a cancel has been acknowledged.
+ */
+export async function cancelBelow(
+  client: Client,
+  taskId: string,
+  caller: Caller,
+): Promise<string[]> {
+  async function walk(workflowId: string): Promise<string[]> {
+    const info = await callTemporal(client, () => describe(client, workflowId));
+    if (!info) return [];
+    if (workflowId !== taskId && isLive(info)) {
+      await requestCancel(client, { workflowId, runId: info.runId }, caller).catch(orAbsent);
+    }
+    const { subTasks = [] } = info.memo as Partial<Snapshot>;
+    return [...subTasks, ...(await Promise.all(subTasks.map(walk))).flat()];
+  }
+  return walk(taskId);
+}

@@ -1,0 +1,68 @@
+/**
+ * A budget covers a task and all below it. Before each model call, a sub-agent's check rises to every task
+ * above that has one. If one is spent, that task has the first to check put its question, and holds the rest.
+ */
+
+import { workflowInfo } from '@temporalio/workflow';
+import type { Notice, Permit } from '../../src/core/delegation.js';
+import { PERMIT_SIGNAL } from '../../src/core/protocol.js';
+import type { Outcome } from '../../src/core/task.js';
+import type { Run } from '../task/agent-loop.js';
+import { askForMore, budgetRequest, isOverBudget } from '../task/budget.js';
+import { stopIfCanceled } from '../task/guards.js';
+import type { WorkflowState } from '../task/state.js';
+import { type Parent, signalTask, spentInTree } from './parent.js';
+
+/** In a sub-agent: true once it may call its model, and false if it must check again. */
+export async function awaitPermit(run: Run): Promise<boolean | Outcome> {
+  const { state, parent, continuation } = run;
+  const { taskId } = run.task;
+  if (!state.permit) {
+    state.permit = 'awaited';
+    parent.tell({ type: 'budget.check', taskId });
+  }
+  await continuation.until(() => state.permit !== 'awaited');
+  stopIfCanceled();
+  const permit = state.permit as Permit;
+  const failure = 'draft' in permit ? await askForMore(run, permit) : undefined;
+  state.permit = undefined;
+  if ('granted' in permit) return true;
+  parent.tell({ type: 'budget.answer', taskId, budgetOf: permit.budgetOf, failure });
+  return failure ? { state: 'failed', message: failure } : false;
+}
+
+/** In a task above: deals with the notices that concern its budget, and gives those that rise further. */
+export function checkBudget(state: WorkflowState, notices: Notice[], parent: Parent): Notice[] {
+  const { workflowId } = workflowInfo();
+  const rising: Notice[] = [];
+  for (const notice of notices) {
+    const { taskId } = notice;
+    const isAnswer = notice.type === 'budget.answer' && notice.budgetOf === workflowId;
+    if (notice.type === 'budget.check') state.held = [...(state.held ?? []), { taskId }];
+    else if (!isAnswer) rising.push(notice);
+
+    if (isAnswer && !notice.failure) state.conversation.spentBeforeGrant = spentInTree(state);
+    else if (isAnswer && state.turn) state.turn.failure ??= notice.failure;
+    if (isAnswer || notice.type === 'ended')
+      state.held = state.held?.filter((each) => each.taskId !== taskId);
+  }
+
+  const [first] = state.held ?? [];
+  const { budget, patience: policy } = state.agent ?? {};
+  if (!first || state.turn?.failure) return rising;
+  if (budget && policy && isOverBudget(state)) {
+    const draft = budgetRequest(budget, state);
+    if (!first.asks) send(first.taskId, { budgetOf: workflowId, draft, policy });
+    first.asks = true;
+    return rising;
+  }
+  for (const { taskId } of state.held?.splice(0) ?? []) {
+    if (parent.terms?.budgeted) rising.push({ type: 'budget.check', taskId });
+    else send(taskId, { granted: true });
+  }
+  return rising;
+}
+
+function send(taskId: string, permit: Permit): void {
+  void signalTask(taskId, PERMIT_SIGNAL, permit);
+}

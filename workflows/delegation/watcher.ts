@@ -1,0 +1,60 @@
+import {
+  CancellationScope,
+  proxyActivities,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Activities } from '../../activities/types.js';
+import type { WatcherInput } from '../../src/core/delegation.js';
+import { TASK_FORMAT } from '../../src/core/format.js';
+import { WATCHER_WORKFLOW, watcherIdOf } from '../../src/core/protocol.js';
+import type { TaskInput } from '../../src/core/task.js';
+import { holdIfTooNew } from '../rules.js';
+
+const { passOnEnd } = proxyActivities<Activities>({
+  summary: "Tell the task's parent and its sub-agents that it has ended",
+  startToCloseTimeout: '15s',
+  retry: { maximumInterval: '1 minute' },
+});
+
+/**
+ * The child of one run of a task that has a parent or sub-agents. Temporal cancels it when the run
+ * closes, so it can pass on any end, a terminate too, and holds nothing in a worker until then.
+ */
+export async function watcher(input: WatcherInput): Promise<void> {
+  holdIfTooNew(input.format);
+  await CancellationScope.current().cancelRequested.catch(() => {});
+  await CancellationScope.nonCancellable(() => passOnEnd(input));
+}
+
+/** A run's side of its watcher. Until `start` is called, it adds nothing to the task's history. */
+export class WatcherHandle {
+  #started: Promise<unknown> | undefined;
+
+  constructor(
+    readonly state: { hasWatcher?: true },
+    readonly input: TaskInput,
+  ) {}
+
+  start(): Promise<unknown> {
+    const { workflowId: taskId } = workflowInfo();
+    const { continued, parent } = this.input;
+    const runNumber = continued?.runNumber ?? 0;
+    this.state.hasWatcher = true;
+    this.#started ??= CancellationScope.nonCancellable(() =>
+      startChild<typeof watcher>(WATCHER_WORKFLOW, {
+        workflowId: watcherIdOf(taskId, runNumber),
+        args: [{ format: TASK_FORMAT, taskId, runNumber, parent }],
+        parentClosePolicy: 'REQUEST_CANCEL',
+        staticSummary: "Tells a task's parent and its sub-agents when it ends",
+      }),
+      // After a reset in Temporal, the one from before is still there.
+    ).catch(() => {});
+    return this.#started;
+  }
+
+  /** Temporal drops a child that has not started by the time its parent closes. */
+  async untilStarted(): Promise<void> {
+    await this.#started;
+  }
+}
