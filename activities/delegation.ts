@@ -12,7 +12,9 @@ import {
   type WatcherInput,
 } from '../src/core/delegation.js';
 import { REPORT_SIGNAL, watcherIdOf } from '../src/core/protocol.js';
-import { hasEnded, type Outcome, type Task } from '../src/core/task.js';
+import type { RemoteTask } from '../src/core/remote.js';
+import type { Snapshot } from '../src/core/snapshot.js';
+import type { Outcome, Task } from '../src/core/task.js';
 import { listed } from '../src/core/text.js';
 import { TaskError } from '../src/tasks/errors.js';
 import type { FileStore } from '../src/tasks/files.js';
@@ -28,20 +30,21 @@ export function createDelegationActivities(
 ): DelegationActivities {
   const store = new TaskStore(client, [agent]);
 
-  async function passOnEnd({ taskId, runNumber, parent }: WatcherInput): Promise<void> {
-    const { task } = (await store.find(taskId, OPERATOR).catch(orAbsent)) ?? {};
-    const { closeTime } = (await describe(client, taskId)) ?? {};
-    if (task && !(hasEnded(task.status) && closeTime)) {
+  async function passOnEnd({ taskId, runNumber, parent }: WatcherInput): Promise<RemoteTask | undefined> {
+    const info = await describe(client, taskId);
+    if (info && (!info.closeTime || info.status.name === 'CONTINUED_AS_NEW')) {
       // The task has continued as new. It is watched from here until its new run has a watcher.
-      if (await describe(client, watcherIdOf(taskId, runNumber + 1))) return;
+      if (await describe(client, watcherIdOf(taskId, runNumber + 1))) return undefined;
       throw ApplicationFailure.create({ message: 'The task goes on.', category: 'BENIGN' });
     }
     await cancelBelow(client, taskId, { id: RUNTIME_ACTOR, roles: [] });
-    if (!parent) return;
+    if (!parent) return undefined;
+    const { task } = (await store.find(taskId, OPERATOR).catch(orAbsent)) ?? {};
     const ending = task
       ? await endingOf(task, parent)
       : failedEnding(agent, { state: 'failed', message: 'Temporal no longer has it' });
     await store.signal(parent.taskId, REPORT_SIGNAL, { taskId, ending } satisfies Report);
+    return ending.state === 'completed' ? undefined : (info?.memo as Partial<Snapshot> | undefined)?.remoteTask;
   }
 
   async function endingOf(task: Task, parent: Parentage): Promise<Ending> {

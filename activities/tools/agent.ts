@@ -17,13 +17,24 @@ type Target = Pick<Delegation, 'agent' | 'remote' | 'sending' | 'oneAtATime' | '
 
 export async function loadAgentTool(
   artifact: AgentArtifact,
-  { config }: ToolDependencies,
+  { config, log }: ToolDependencies,
 ): Promise<ToolSource> {
-  const name = artifact.name.split('/').at(-1) as string;
+  const name = toolNameOf(artifact);
   const { agent } = artifact;
+  if ('url' in agent) {
+    const { describeRemote } = await import('../remote/client.js');
+    const description = await describeRemote(name, agent, log);
+    const remote = { name, origin: new URL(agent.url).origin };
+    const target = { agent: config.name, remote, sending: { artifact: artifact.name } };
+    return { tools: [toolFor({ name, description }, artifact, () => target)], foreign: true };
+  }
   const description = agent.description ?? `The agent ${agent.name}.`;
   const target = (task: TaskContext): Target => subAgent(agent, config, task);
   return { tools: [toolFor({ name, description }, artifact, target)], foreign: true };
+}
+
+export function toolNameOf({ name }: AgentArtifact): string {
+  return name.split('/').at(-1) as string;
 }
 
 /** How many delegations led to the task, also in other services. */

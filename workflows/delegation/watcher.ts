@@ -17,6 +17,13 @@ const { passOnEnd } = proxyActivities<Activities>({
   retry: { maximumInterval: '1 minute' },
 });
 
+const { cancelRemote } = proxyActivities<Activities>({
+  summary: 'Cancel the remote task',
+  startToCloseTimeout: '2 minutes',
+  scheduleToCloseTimeout: '7 days',
+  retry: { maximumInterval: '5 minutes' },
+});
+
 /**
  * The child of one run of a task that has a parent or sub-agents. Temporal cancels it when the run
  * closes, so it can pass on any end, a terminate too, and holds nothing in a worker until then.
@@ -24,7 +31,11 @@ const { passOnEnd } = proxyActivities<Activities>({
 export async function watcher(input: WatcherInput): Promise<void> {
   holdIfTooNew(input.format);
   await CancellationScope.current().cancelRequested.catch(() => {});
-  await CancellationScope.nonCancellable(() => passOnEnd(input));
+  await CancellationScope.nonCancellable(async () => {
+    const abandoned = await passOnEnd(input);
+    const { artifact } = input.parent?.sending ?? {};
+    if (abandoned && artifact) await cancelRemote({ artifact, taskId: input.taskId, secrets: [] }, abandoned);
+  });
 }
 
 /** A run's side of its watcher. Until `start` is called, it adds nothing to the task's history. */

@@ -1,0 +1,256 @@
+/**
+ * A delegation to a remote agent is a task with no model. It starts the agent's task once, looks at it
+ * from time to time, and puts its questions as rounds of its own, which rise like a sub-agent's.
+ */
+
+import { CancellationScope, proxyActivities } from '@temporalio/workflow';
+import type { Activities } from '../../activities/types.js';
+import { OPERATOR_ROLE } from '../../src/core/caller.js';
+import type { Parentage } from '../../src/core/delegation.js';
+import type { Inquiry } from '../../src/core/pause.js';
+import type {
+  RemoteAnswers,
+  RemoteCall,
+  RemotePause,
+  RemoteTask,
+  RemoteView,
+} from '../../src/core/remote.js';
+import type { ApprovalRequest, Draft, RoundResponse } from '../../src/core/round.js';
+import type { Outcome, RemoteAgent } from '../../src/core/task.js';
+import { markdownLine } from '../../src/core/text.js';
+import { heartbeatTimeout } from '../activity-options.js';
+import { orElse } from '../task/activities.js';
+import type { Run } from '../task/agent-loop.js';
+import { stopIfCanceled } from '../task/guards.js';
+
+/** The time between two looks is this share of the time since anything changed, within these bounds. */
+const LOOKS = { share: 0.2, leastMs: 500, mostMs: 300_000 };
+
+/** An agent that still shows the same question this long after it took the answer is asking it again. */
+const ASKS_AGAIN_MS = 60_000;
+
+/** The remote agent's requests have its deadlines, and none of ours. */
+const NO_DEADLINE = { onTimeout: 'continue' } as const;
+
+const remote = (summary: string, maximumAttempts?: number): Activities =>
+  proxyActivities<Activities>({
+    summary,
+    // The activities have timeouts of their own.
+    startToCloseTimeout: '8 days',
+    heartbeatTimeout,
+    retry: { maximumAttempts, maximumInterval: '1 minute' },
+  });
+
+const { findRemote } = remote("Read the remote agent's card");
+const { startRemote } = remote('Start the remote task', 1);
+const { lookAtRemote } = remote('Look at the remote task');
+
+export interface RemoteState {
+  task?: RemoteTask;
+  /** In milliseconds: when anything last changed, and when to look next. */
+  changedAt: number;
+  lookAt: number;
+  /** Why it is not known whether the first message arrived, while a person is asked about that. */
+  doubt?: string;
+  /** What people are being asked. */
+  asking?: RemotePause;
+  /** The pause that they were last asked, and what they said if that is yet to be delivered. */
+  asked?: { id: string; at: number; answers?: RemoteAnswers };
+  secrets: string[];
+}
+
+export class RemoteFollower {
+  readonly #run: Run;
+  readonly #state: RemoteState;
+  readonly #agent: RemoteAgent;
+  readonly #sending: NonNullable<Parentage['sending']>;
+  readonly #message: string;
+
+  constructor(run: Run, message: string) {
+    run.state.remote ??= { changedAt: Date.now(), lookAt: 0, secrets: [] };
+    this.#run = run;
+    this.#state = run.state.remote;
+    this.#agent = run.task.remote as RemoteAgent;
+    this.#sending = run.parent.terms?.sending as NonNullable<Parentage['sending']>;
+    this.#message = message;
+  }
+
+  async follow(): Promise<Outcome> {
+    const state = this.#state;
+    for (;;) {
+      if (state.doubt) {
+        const outcome = await this.#askToResend(state.doubt);
+        if (outcome) return outcome;
+      } else if (state.asking) await this.#ask(state.asking);
+      else await this.#run.continuation.until(() => false, this.#nextLook());
+      stopIfCanceled();
+
+      const view = state.task ? await this.#look(state.asked?.answers) : await this.#start();
+      if (view.type === 'ended') return this.#end(view);
+      this.#takeIn(view);
+    }
+  }
+
+  #call(): RemoteCall {
+    const { artifact } = this.#sending;
+    return { artifact, taskId: this.#run.task.taskId, secrets: this.#state.secrets };
+  }
+
+  /** The card is read first, so that an agent which is simply down never leaves a doubt. */
+  async #start(): Promise<RemoteView> {
+    const found = await findRemote(this.#call());
+    if (found.type !== 'found') return found;
+    // A cancel waits for this, since only its result says which remote task to cancel.
+    const view = await orElse(
+      CancellationScope.nonCancellable(() =>
+        startRemote(this.#call(), this.#run.task, this.#message),
+      ),
+      (cause): RemoteView => ({ type: 'unreachable', cause, maybeTaken: true }),
+    );
+    if (view.type === 'live') this.#run.publisher.publish(undefined, undefined, { remoteTask: view.task });
+    if (view.type === 'unreachable' && view.maybeTaken && !found.dropsRepeats)
+      this.#state.doubt = view.cause;
+    return view;
+  }
+
+  #look(answers?: RemoteAnswers): Promise<RemoteView> {
+    return lookAtRemote(this.#call(), this.#state.task as RemoteTask, answers);
+  }
+
+  #nextLook(): { wakeAt: number; summary: string } {
+    const summary = `Before the next look at ${markdownLine(this.#agent.name, 60)}`;
+    return { wakeAt: this.#state.lookAt, summary };
+  }
+
+  #planLook(): void {
+    const { share, leastMs, mostMs } = LOOKS;
+    const wait = Math.round(share * (Date.now() - this.#state.changedAt));
+    this.#state.lookAt = Date.now() + Math.min(Math.max(wait, leastMs), mostMs);
+  }
+
+  #takeIn(view: Exclude<RemoteView, { type: 'ended' }>): void {
+    const state = this.#state;
+    if (view.type === 'unreachable') {
+      if (!state.doubt) this.#show(`${this.#agent.name} cannot be reached: ${view.cause}`);
+    } else {
+      const { task, pause, refusal } = view;
+      state.task = task;
+      state.asked = refusal ? undefined : stillAnswered(state.asked, pause);
+      if (pause && !state.asked) {
+        state.asking = refusal ? withRefusal(pause, refusal) : pause;
+        state.changedAt = Date.now();
+      } else this.#show(view.label);
+    }
+    this.#planLook();
+  }
+
+  #show(label: string): void {
+    const { state, publisher, parent } = this.#run;
+    const { status } = state.published;
+    if (status.state === 'working' && status.message === label) return;
+    this.#state.changedAt = Date.now();
+    const waiting = { tool: parent.terms?.tool ?? '', label, since: new Date().toISOString() };
+    publisher.publish({ state: 'working', message: label, waiting });
+  }
+
+  /** It goes on looking meanwhile, and withdraws what the agent no longer asks. */
+  async #ask({ requests, ...pause }: RemotePause): Promise<void> {
+    const state = this.#state;
+    const inquiries = requests.map(
+      (draft): Inquiry<RoundResponse | null> => ({
+        draft: { ...draft, remote: this.#agent },
+        unanswered: null,
+        withdrawn: null,
+        interpret: (response) => ({ value: response }),
+      }),
+    );
+    const { values } = await this.#run.rounds.ask(inquiries, NO_DEADLINE, {
+      watch: {
+        dueAt: () => state.lookAt,
+        isMoot: async () => {
+          const view = await this.#look();
+          this.#planLook();
+          return view.type === 'ended' || (view.type === 'live' && view.pause?.id !== pause.id);
+        },
+      },
+    });
+    const given = requests.flatMap((request, at) => {
+      const response = values[at];
+      return response ? { request, response } : [];
+    });
+    for (const { request, response } of given) {
+      if (request.kind !== 'form' || response.action !== 'accept') continue;
+      const sealed = (request.secrets ?? []).map((field) => response.content?.[field]);
+      state.secrets.push(...sealed.filter((each) => typeof each === 'string'));
+    }
+    const answers = {
+      messageId: `${this.#run.task.taskId}-${this.#run.state.rounds.opened}`,
+      pause,
+      responses: Object.fromEntries(given.map(({ request, response }) => [request.key, response])),
+    };
+    state.asking = undefined;
+    state.changedAt = Date.now();
+    state.asked = {
+      id: pause.id,
+      at: Date.now(),
+      ...(given.length > 0 && { answers }),
+    };
+  }
+
+  /** Gives an outcome unless a person says that the message may be sent again. */
+  async #askToResend(cause: string): Promise<Outcome | undefined> {
+    const { name } = this.#agent;
+    const { roles = [OPERATOR_ROLE], quorum = 1, excludeRequester, alsoExcluded } = {
+      ...this.#sending.gate,
+    };
+    const tool = this.#run.parent.terms?.tool ?? name;
+    const draft: Draft<ApprovalRequest> = {
+      kind: 'approval',
+      key: tool,
+      reason: 'outcome-unknown',
+      prompt: `The message to ${name} was cut off (${cause}), and may or may not have started a task there. Send it again?`,
+      tool,
+      args: { message: this.#message },
+      decisions: ['approve', 'reject'],
+      schema: { type: 'object' },
+      roles,
+      quorum,
+      excludeRequester,
+      alsoExcluded,
+      onApprove: `${name} gets the message again. If the first one arrived, it may do the work twice.`,
+      onReject: 'The message is not sent again, and the agent is told that its outcome is unknown.',
+    };
+    const interpret = ({ action }: RoundResponse) => ({ value: action === 'approve' });
+    const { values } = await this.#run.rounds.ask(
+      [{ draft, unanswered: false, interpret }],
+      this.#run.agent.patience,
+    );
+    this.#state.doubt = undefined;
+    if (values[0]) return undefined;
+    const message = `its outcome is unknown. The message was cut off, may have reached ${name}, and was not sent again`;
+    return { state: 'failed', message };
+  }
+
+  #end({ outcome, files }: Extract<RemoteView, { type: 'ended' }>): Outcome {
+    const facts = files.map((file) => ({ type: 'file.added', file }) as const);
+    if (files.length > 0) this.#run.publisher.publish(undefined, { facts }, { files });
+    return outcome;
+  }
+}
+
+/** An agent may show a pause for a while after it has taken the answers. That is no new question. */
+function stillAnswered(asked: RemoteState['asked'], pause?: RemotePause): RemoteState['asked'] {
+  if (!asked || asked.id !== pause?.id) return undefined;
+  // Another Holdpoint may only have queued them, and gives its verdict when they are sent again.
+  if (pause.roundId !== undefined) return asked;
+  if (asked.answers) return { id: asked.id, at: Date.now() };
+  return Date.now() < asked.at + ASKS_AGAIN_MS ? asked : undefined;
+}
+
+function withRefusal(pause: RemotePause, refusal: string): RemotePause {
+  const requests = pause.requests.map((request) => ({
+    ...request,
+    prompt: `${request.prompt}\n\nThe last answer was refused: ${refusal}`,
+  }));
+  return { ...pause, requests };
+}
