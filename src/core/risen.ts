@@ -7,17 +7,18 @@ import type { Reply } from './reply.js';
 import { freeKey, type Round, type RoundRequest, type Settled, withRequests } from './round.js';
 import type { Fact } from './snapshot.js';
 
-/** The requests of a sub-agent's round, as its parent is to show them. */
+/** The requests of a sub-agent's round, as its parent is to show them. `name` is that of a remote agent. */
 export function rising(
   { roundId, requests }: Round,
-  from: NonNullable<RoundRequest['from']>,
+  { agent, taskId }: NonNullable<RoundRequest['from']>,
+  name = agent,
 ): RoundRequest[] {
   return requests.map((request) => {
-    const { route = { roundId, key: request.key, agents: [] } } = request;
+    const { route = { roundId, key: request.key, agent, chain: [] } } = request;
     return {
       ...request,
-      from: request.from ?? from,
-      route: { ...route, agents: [from.agent, ...route.agents] },
+      from: request.from ?? { agent: name, taskId },
+      route: { ...route, chain: [name, ...route.chain] },
     };
   });
 }

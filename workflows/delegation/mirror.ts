@@ -3,7 +3,7 @@ import { describeSettled, judge } from '../../src/core/judge.js';
 import { REPLY_SIGNAL } from '../../src/core/protocol.js';
 import { type BareReply, pinBareReply, type Refusal, type Reply } from '../../src/core/reply.js';
 import { goesOn, splitReply, withNew, withoutClosed } from '../../src/core/risen.js';
-import { type Round, type RoundRequest, requested } from '../../src/core/round.js';
+import { hasRisen, type Round, type RoundRequest, requested } from '../../src/core/round.js';
 import type { LiveStatus } from '../../src/core/task.js';
 import { listed } from '../../src/core/text.js';
 import type { Publisher } from '../task/publisher.js';
@@ -29,8 +29,7 @@ export class Mirror {
   /** Absent unless the task waits for requests that have risen. */
   get round(): Round | undefined {
     const { status } = this.#state.published;
-    const isRisen = status.state === 'input-required' && status.round.requests[0]?.from;
-    return isRisen ? status.round : undefined;
+    return status.state === 'input-required' && hasRisen(status.round) ? status.round : undefined;
   }
 
   /** Only the task that asked judges an answer, so this refuses nothing but what it cannot place. */

@@ -1,5 +1,9 @@
 import { CancellationScope, getExternalWorkflowHandle } from '@temporalio/workflow';
 import type { Notice, Parentage, Report } from '../../src/core/delegation.js';
+import { actedBy } from '../../src/core/caller.js';
+import type { CountedResponse } from '../../src/core/judge.js';
+import type { Reply } from '../../src/core/reply.js';
+import { hideSecrets } from '../../src/core/round.js';
 import { REPORT_SIGNAL } from '../../src/core/protocol.js';
 import type { News } from '../../src/core/snapshot.js';
 import { addSpend, type Spend } from '../../src/core/spending.js';
@@ -52,6 +56,13 @@ export class Parent {
     });
     if (verdict) notices.push({ type: 'verdict', taskId, verdict });
     if (notices.length > 0) this.tell(...notices);
+  }
+
+  tellOfAnswer({ request, response, settledBy }: CountedResponse, reply: Reply): void {
+    const { roundId, actor, receivedAt: at } = reply;
+    const answer = { by: actedBy(actor), at, response: hideSecrets(request, response) };
+    const { taskId } = this.#input;
+    this.tell({ type: 'answered', taskId, roundId, key: request.key, answer, settledBy });
   }
 
   async untilTold(): Promise<void> {

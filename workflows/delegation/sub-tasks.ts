@@ -33,13 +33,13 @@ import { overtaken } from '../task/inquiries.js';
 import type { Publisher } from '../task/publisher.js';
 import type { WorkflowState } from '../task/state.js';
 import type { Steering } from '../task/steering.js';
+import { NO_BUDGET } from '../task/turn.js';
 import { checkBudget } from './budget.js';
 import type { Mirror } from './mirror.js';
 import type { Parent } from './parent.js';
 import type { WatcherHandle } from './watcher.js';
 
 const WITHDRAWN = 'A new message came while this waited for a person, so it was withdrawn.';
-const NO_BUDGET = 'The budget is spent, so this call did not run.';
 
 /** A call that delegates, from when it has passed its gate until it has its result. */
 export interface SubTask {
@@ -249,6 +249,8 @@ export class SubTasks {
       parentId: task.taskId,
       chain: [...chain, agentOf(workflowInfo().taskQueue)],
       remote,
+      // An outside agent decides no approval of a task that it began, however far down.
+      outside: task.outside && 'message',
       messageId: taskId,
       parts: [{ text: message }],
       parent: {
@@ -297,7 +299,7 @@ export class SubTasks {
 
 function requestsOf({ status, delegation: { taskId, agent, remote } }: SubTask): RoundRequest[] {
   if (status?.state !== 'input-required') return [];
-  return rising(status.round, { agent: remote?.name ?? agent, taskId });
+  return rising(status.round, { agent, taskId }, remote?.name);
 }
 
 /** No steering message withdraws a question about an unknown outcome or a budget. */
