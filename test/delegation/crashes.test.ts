@@ -1,0 +1,78 @@
+import { expect, test } from 'vitest';
+import { APPROVE, call } from '../long/office.js';
+import { textOf } from '../support/a2a.js';
+import { gate } from '../support/gate.js';
+import { askerOf, createFirm, nextRun, temporal } from './firm.js';
+
+const firm = await createFirm(
+  { billing: {}, payments: {} },
+  { env: { HOLDPOINT_RUN_EVENTS: '60', HOLDPOINT_DATABASE_URL: 'file:record.db' } },
+);
+let [worker] = await Promise.all([firm.start('worker'), firm.start('gateway')]);
+const { to, play, asks, answer, ran } = firm;
+const { caller, chief, operator } = firm.people;
+
+async function crash(meanwhile = async () => {}) {
+  await worker.kill('SIGKILL');
+  await meanwhile();
+  worker = await firm.start('worker');
+}
+
+test('a tree three deep, with two branches waiting, survives kill -9 at each step and new runs', async () => {
+  const [thinking, summing] = [gate(), gate()];
+  const left = to('payments', { chunks: [thinking.opened], calls: [call('pay', { amount: 1 })] });
+  const right = to('payments', [call('pay', { amount: 2 })]);
+  const middle = to('billing', [left, right], { chunks: [summing.opened, 'Both paid.'] });
+
+  let played: Awaited<ReturnType<typeof play>>;
+  await crash(async () => {
+    played = await play([[middle]], { returnImmediately: true });
+  });
+  const { task, results } = played;
+
+  // One branch is in its model turn, and the other waits.
+  await asks(task, 1);
+  await expect.poll(() => left.chat.requests.length).toBe(1);
+  await crash(async () => thinking.open());
+  const round = await asks(task, 2);
+  const [first, second] = round.requests.map(askerOf);
+
+  const [, { taskId: middleId }] = await firm.treeOf(task);
+  for (const each of [task, { id: middleId }, first]) await nextRun(each);
+  await crash(async () => {
+    expect(await answer(chief, task, round, { pay: APPROVE })).toMatchObject({ queued: true });
+  });
+  await firm.shows(first, { status: { state: 'completed' } });
+  await crash();
+  await asks(task, 1);
+
+  await nextRun(task);
+  expect((await answer(chief, task, round, { pay_2: APPROVE })).http).toBe(200);
+  await expect.poll(() => middle.chat.requests.length).toBe(2);
+  await crash(async () => summing.open());
+
+  expect(textOf(await caller.reaches(task, 'COMPLETED'))).toBe('Done.');
+  expect(results()).toEqual(['Both paid.']);
+  expect([await ran(first), await ran(second)]).toEqual([['pay'], ['pay']]);
+  expect(await firm.treeOf(task)).toHaveLength(4);
+  expect(await operator.trail(task, 'input.answered')).toHaveLength(2);
+});
+
+test('a later run of the parent hears that a later run of its child was terminated', async () => {
+  const { task, results } = await play([[to('payments', [call('pay')])]]);
+  const child = askerOf((await asks(task, 1)).requests[0]);
+  await Promise.all([task, child].map(nextRun));
+  await temporal.workflow.getHandle(child.id).terminate('by hand');
+  await caller.reaches(task, 'COMPLETED');
+  expect(results()[0]).toContain('terminated: by hand');
+});
+
+test('with no worker, a cancel still closes what waits below', async () => {
+  const { task } = await play([[to('billing', [to('payments', [call('pay')])])]]);
+  const round = await asks(task, 1);
+  await worker.kill('SIGKILL');
+  await caller.cancel(task.id);
+  const leaf = askerOf(round.requests[0]);
+  expect((await answer(chief, leaf, round, { pay: APPROVE })).http).toBe(409);
+  expect(await operator.trail(leaf, 'task.ended')).toMatchObject([{ actor: 'caller' }]);
+});
