@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
-import { browserTest, expectAccessible, press, sees, visitAs } from '../inbox/browser.js';
+import { browserTest, button, expectAccessible, sees, visitAs } from '../inbox/browser.js';
 import { ALWAYS, APPROVE, call, times } from '../long/office.js';
 import { a2a, refusal, roundOf, stateOf, statusText, textOf } from '../support/a2a.js';
 import { writeFiles } from '../support/agent.js';
@@ -367,7 +367,7 @@ browserTest("a task's page shows its tree, and takes the answer to a risen reque
   const branches = page.getByRole('region', { name: 'Delegations' }).getByRole('listitem');
   await expect.poll(() => branches.allInnerTexts()).toEqual(times(3, () => expect.stringMatching(/Waiting\s+\$/)));
   await expectAccessible(page);
-  await press(page, 'Approve');
+  await button(page, 'Approve').click();
   await expect.poll(() => branches.allInnerTexts()).toEqual(times(3, () => expect.stringContaining('Completed')));
   expect(stateOf(await caller.get(task.id))).toBe('COMPLETED');
 });
