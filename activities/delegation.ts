@@ -30,7 +30,11 @@ export function createDelegationActivities(
 ): DelegationActivities {
   const store = new TaskStore(client, [agent]);
 
-  async function passOnEnd({ taskId, runNumber, parent }: WatcherInput): Promise<RemoteTask | undefined> {
+  async function passOnEnd({
+    taskId,
+    runNumber,
+    parent,
+  }: WatcherInput): Promise<RemoteTask | undefined> {
     const info = await describe(client, taskId);
     if (info && (!info.closeTime || info.status.name === 'CONTINUED_AS_NEW')) {
       // The task has continued as new. It is watched from here until its new run has a watcher.
@@ -44,7 +48,9 @@ export function createDelegationActivities(
       ? await endingOf(task, parent)
       : failedEnding(agent, { state: 'failed', message: 'Temporal no longer has it' });
     await store.signal(parent.taskId, REPORT_SIGNAL, { taskId, ending } satisfies Report);
-    return ending.state === 'completed' ? undefined : (info?.memo as Partial<Snapshot> | undefined)?.remoteTask;
+    return ending.state === 'completed'
+      ? undefined
+      : (info?.memo as Partial<Snapshot> | undefined)?.remoteTask;
   }
 
   async function endingOf(task: Task, parent: Parentage): Promise<Ending> {
@@ -55,13 +61,20 @@ export function createDelegationActivities(
     const given = (task.files ?? []).map((file) => ({ ...file, tool: parent.tool }));
     if (given.length === 0) return { state, result };
 
-    const names = listed(given.map(({ name }) => JSON.stringify(name)), 'and');
+    const names = listed(
+      given.map(({ name }) => JSON.stringify(name)),
+      'and',
+    );
     try {
       await files.share(parent.taskId, given, OPERATOR);
       return { state, result, files: given, note: `It gave this task ${names}.` };
     } catch (error) {
       if (!(error instanceof TaskError) || error.kind === 'unavailable') throw error;
-      return { state, result, note: `It made ${names}, which this task cannot take: ${error.message}` };
+      return {
+        state,
+        result,
+        note: `It made ${names}, which this task cannot take: ${error.message}`,
+      };
     }
   }
 

@@ -7,10 +7,12 @@ import { asGiven, type FileStore } from '../src/tasks/files.js';
 import type { AgentMetrics } from '../src/telemetry/metrics.js';
 import { createAdmissionActivities } from './admission.js';
 import { followsCrash, mayBegin } from './checks.js';
+import { createDelegationActivities } from './delegation.js';
 import { loadHooks } from './hooks/index.js';
 import { createModelActivities } from './model/index.js';
 import { publicUrlOf } from './notifications/channels.js';
 import { createCourierActivities } from './notifications/index.js';
+import { createRemoteActivities } from './remote/index.js';
 import { readLastStep } from './retry.js';
 import { createScheduleActivities } from './schedules.js';
 import { setupFor } from './setup.js';
@@ -89,6 +91,8 @@ export async function createActivities(
     },
     ...courier,
     ...createScheduleActivities(dependencies),
+    ...createDelegationActivities(config.name, dependencies),
+    ...createRemoteActivities(dependencies),
     ...createAdmissionActivities({ client, agent: config.name, stopping }),
   };
   return { activities, tools: tools.summaries, close: tools.close };

@@ -1,9 +1,11 @@
 import type { Prepared, Proposal, RunOutcome, RunRequest } from '../src/core/call.js';
 import type { Cursor, Delivery, Progress, Survey } from '../src/core/courier.js';
+import type { WatcherInput } from '../src/core/delegation.js';
 import type { HookCall, HookName, HookReport } from '../src/core/hooks.js';
 import type { ExplanationInput } from '../src/core/notes.js';
 import type { ExposedTool, OutsideKind } from '../src/core/outside.js';
 import type { Piece, Schedule } from '../src/core/protocol.js';
+import type { RemoteAnswers, RemoteCall, RemoteTask, RemoteView } from '../src/core/remote.js';
 import type { WaitPolicy } from '../src/core/round.js';
 import type { Budget, Spend } from '../src/core/spending.js';
 import type { Retry, TaskContext } from '../src/core/task.js';
@@ -76,6 +78,23 @@ export interface AdmissionActivities {
   awaitEnd(taskId: string): Promise<void>;
 }
 
+export interface DelegationActivities {
+  /**
+   * Once the task has ended: cancels what is live below it, and tells its parent. It gives the remote task
+   * that it leaves unfinished, if any.
+   */
+  passOnEnd(input: WatcherInput): Promise<RemoteTask | undefined>;
+}
+
+/** None but the last fails for the remote agent's sake. */
+export interface RemoteActivities {
+  findRemote(call: RemoteCall): Promise<{ type: 'found'; dropsRepeats: boolean } | RemoteView>;
+  startRemote(call: RemoteCall, task: TaskContext, message: string): Promise<RemoteView>;
+  /** It first delivers the answers, if the agent still asks for them. */
+  lookAtRemote(call: RemoteCall, task: RemoteTask, answers?: RemoteAnswers): Promise<RemoteView>;
+  cancelRemote(call: RemoteCall, task: RemoteTask): Promise<void>;
+}
+
 export type ScheduledStart = { taskId: string } | { skippedFor: string } | { removed: true };
 
 export interface ScheduleActivities {
@@ -95,6 +114,8 @@ export type Activities = SetupActivities &
   ToolActivities &
   HookActivities &
   AdmissionActivities &
+  DelegationActivities &
+  RemoteActivities &
   ScheduleActivities &
   CourierActivities & {
     /**

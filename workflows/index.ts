@@ -1,4 +1,5 @@
 export { admission } from './admission/workflow.js';
+export { watcher } from './delegation/watcher.js';
 export { courier, lookout } from './delivery/courier.js';
 export { postscript } from './delivery/late-notes.js';
 export { callClaim, exposedTools } from './gate.js';

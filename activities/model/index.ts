@@ -25,7 +25,7 @@ const FURTHER_TEXT_MS = 1000;
 const DEFAULT_THRESHOLD = 0.8;
 
 interface Dependencies {
-  config: Pick<Config, 'name' | 'inference' | 'budget'>;
+  config: Pick<Config, 'name' | 'inference' | 'budget' | 'isUnderUsdBudget'>;
   client: Client;
   files: FileStore;
   log: Logger;
@@ -65,9 +65,10 @@ export async function createModelActivities(dependencies: Dependencies): Promise
   };
 }
 
-async function openModels({ config: { inference, budget }, log }: Dependencies): Promise<Models> {
+async function openModels({ config, log }: Dependencies): Promise<Models> {
+  const { inference, budget, isUnderUsdBudget = false } = config;
   const { driver, maxTokens, price, contextTokens, compaction = {} } = inference;
-  const needsPrice = budget?.usd !== undefined;
+  const needsPrice = budget?.usd !== undefined || isUnderUsdBudget;
   const open = async (of: Driver, settings: ProviderSettings): Promise<Model> =>
     of.api === 'scripted' || of.api === 'none'
       ? NO_PROSE

@@ -5,6 +5,7 @@ import { rolesFor } from '../../src/core/access.js';
 import { type AuditEntry, RUNTIME_ACTOR } from '../../src/core/audit.js';
 import type { Attribution } from '../../src/core/caller.js';
 import {
+  hasRisen,
   type Round,
   type RoundRequest,
   type RoundResponse,
@@ -60,6 +61,7 @@ export function remindersOf(
 ): { event: Event; due: boolean; nextAt: number } | undefined {
   const { status } = log;
   if (status?.state !== 'input-required' || hasEnded(task.status) || log.closed) return undefined;
+  if (hasRisen(status.round)) return undefined;
   const { roundId, requests } = status.round;
   const opening = [...log.handedRequests, ...log.trail].find(
     (entry) => 'roundId' in entry && entry.roundId === roundId,
@@ -112,7 +114,8 @@ function eventOf(entries: AuditEntry[], { status }: TaskLog): Event | undefined 
     const { at: _, ...outcome } = status;
     return { type: entry.type, at, outcome, ...(actor !== RUNTIME_ACTOR && { by }) };
   }
-  if (!('request' in entry)) return undefined;
+  // A request that has risen is told of by the task that asks it.
+  if (!('request' in entry) || entry.request.from) return undefined;
 
   const requests = entries.flatMap((each) => ('request' in each ? each.request : []));
   const round = roundWith(entry.roundId, requests);

@@ -1,6 +1,5 @@
-import { isIP, type LookupFunction } from 'node:net';
 import type { Client } from 'undici';
-import { permittedAddresses } from '../../src/lib/addresses.js';
+import { permittedAddresses, pinnedTo } from '../../src/lib/addresses.js';
 import { askedDelay } from './retries.js';
 
 const TIMEOUT_MS = 15_000;
@@ -65,13 +64,4 @@ export async function post(
   } finally {
     await client?.destroy();
   }
-}
-
-/** The connection goes to the addresses that were checked, whatever the name resolves to by now. */
-function pinnedTo(addresses: string[]): LookupFunction {
-  const found = addresses.map((address) => ({ address, family: isIP(address) }));
-  return (_hostname, { all }, callback) => {
-    if (all) callback(null, found);
-    else callback(null, found[0]?.address ?? '', found[0]?.family);
-  };
 }

@@ -31,8 +31,18 @@ function signerOf(secret: string, name: string): Webhook {
 
 function payloadOf({ event, task, agent, link }: Notice): object {
   const { type, at, by, outcome, ...details }: Event & { by?: object; outcome?: object } = event;
-  const { taskId, contextId, title, caller, metadata } = task;
+  const { taskId, contextId, title, caller, metadata, parentId, chain } = task;
   const startedBy = { caller: caller.id, callerName: caller.name, callerEmail: caller.email };
-  const about = { taskId, contextId, agent, title, ...startedBy, url: link, metadata };
+  const about = {
+    taskId,
+    contextId,
+    agent,
+    title,
+    ...startedBy,
+    url: link,
+    metadata,
+    parentId,
+    chain,
+  };
   return { type, timestamp: at, data: { ...about, ...by, ...outcome, ...details } };
 }

@@ -39,14 +39,22 @@ export function remoteCalls({ config, files, keyring }: RemoteDependencies): Rem
   async function calling<T>(
     { artifact: name, taskId, secrets: sealed }: RemoteCall,
     use: (reader: Reader, artifact: Artifact) => Promise<T>,
-    { secs, refused }: { secs?: number; refused?: (error: unknown, cause: string) => RemoteView | undefined },
+    {
+      secs,
+      refused,
+    }: { secs?: number; refused?: (error: unknown, cause: string) => RemoteView | undefined },
   ): Promise<T | RemoteView> {
     const artifact = config.tools.find(
-      (each): each is Artifact => each.name === name && each.type === 'agent' && 'url' in each.agent,
+      (each): each is Artifact =>
+        each.name === name && each.type === 'agent' && 'url' in each.agent,
     );
-    if (!artifact) return ended({ state: 'failed', message: `${name} is no longer in the manifest` });
+    if (!artifact)
+      return ended({ state: 'failed', message: `${name} is no longer in the manifest` });
     const secrets = new Secrets(keyring, taskId);
-    secrets.learn([artifact.agent.token ?? '', ...sealed.map((each) => keyring.open(each, taskId))]);
+    secrets.learn([
+      artifact.agent.token ?? '',
+      ...sealed.map((each) => keyring.open(each, taskId)),
+    ]);
     const tool = toolNameOf(artifact);
     const timeoutSecs = secs ?? artifact.timeoutSecs ?? DEFAULT_TIMEOUT_SECS;
     const stopped = stopSignal();
@@ -74,7 +82,10 @@ export function remoteCalls({ config, files, keyring }: RemoteDependencies): Rem
       calling(
         call,
         async ({ connection }, { idempotent }) =>
-          ({ type: 'found', dropsRepeats: connection.isHoldpoint || idempotent.length > 0 }) as const,
+          ({
+            type: 'found',
+            dropsRepeats: connection.isHoldpoint || idempotent.length > 0,
+          }) as const,
         { secs: CARD_SECS, refused: notAdmitted },
       ),
 
@@ -98,17 +109,25 @@ export function remoteCalls({ config, files, keyring }: RemoteDependencies): Rem
       calling(call, (reader) => look(reader, id, answers), {
         refused: (error) =>
           error instanceof TaskNotFoundError
-            ? ended({ state: 'failed', message: 'the agent no longer knows the task, so what came of it is unknown' })
+            ? ended({
+                state: 'failed',
+                message: 'the agent no longer knows the task, so what came of it is unknown',
+              })
             : undefined,
       }),
 
     async cancelRemote(call, { id }) {
       const outcome = await calling(
         call,
-        ({ connection }) => connection.client.cancelTask(CancelTaskRequest.fromJSON({ id })).then(() => {}),
-        { secs: CARD_SECS, refused: (error) => (isRefusal(error) ? ended({ state: 'canceled' }) : undefined) },
+        ({ connection }) =>
+          connection.client.cancelTask(CancelTaskRequest.fromJSON({ id })).then(() => {}),
+        {
+          secs: CARD_SECS,
+          refused: (error) => (isRefusal(error) ? ended({ state: 'canceled' }) : undefined),
+        },
       );
-      if (outcome?.type === 'unreachable') throw new Error(`It cannot be reached: ${outcome.cause}`);
+      if (outcome?.type === 'unreachable')
+        throw new Error(`It cannot be reached: ${outcome.cause}`);
     },
   };
 }
@@ -121,7 +140,8 @@ async function look(reader: Reader, id: string, answers?: RemoteAnswers): Promis
     );
   const task = await get();
   const view = await viewOf(task, reader);
-  const parts = answers && view.type === 'live' && view.pause && partsFor(answers, view.pause, reader);
+  const parts =
+    answers && view.type === 'live' && view.pause && partsFor(answers, view.pause, reader);
   if (!parts || task.history.some(({ messageId }) => messageId === answers.messageId)) return view;
 
   const { messageId } = answers;
@@ -132,7 +152,8 @@ async function look(reader: Reader, id: string, answers?: RemoteAnswers): Promis
     if (!isRefusal(error)) throw error;
     const now = await viewOf(await get(), reader);
     const refusal = oneLine(reader.vault.secrets.redactText(messageOf(error)), CAUSE_LENGTH);
-    const asksTheSame = now.type === 'live' && view.type === 'live' && now.pause?.id === view.pause?.id;
+    const asksTheSame =
+      now.type === 'live' && view.type === 'live' && now.pause?.id === view.pause?.id;
     return asksTheSame ? { ...now, refusal } : now;
   }
 }
@@ -178,5 +199,8 @@ function isRefusal(error: unknown): boolean {
 /** Before a task has started, that is a mistake in the manifest, which no wait mends. */
 function notAdmitted(error: unknown, cause: string): RemoteView | undefined {
   if (!(error instanceof NotAdmitted)) return undefined;
-  return ended({ state: 'rejected', message: `it does not accept this service's token (${cause})` });
+  return ended({
+    state: 'rejected',
+    message: `it does not accept this service's token (${cause})`,
+  });
 }

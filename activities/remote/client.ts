@@ -24,7 +24,8 @@ const START_UP_MS = 5000;
 const REDIRECTS = 3;
 
 /** No connection was made, or the server said that it did nothing. */
-const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|TLS|SSL/;
+const NEVER_SENT =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|TLS|SSL/;
 const NOT_TAKEN = [408, 429, 503];
 
 const legacyCompat = { enabled: true };
@@ -74,7 +75,9 @@ export async function connect(address: RemoteAddress, signal: AbortSignal): Prom
   async function download(href: string, allow: string[]): Promise<Response> {
     let url = new URL(href, address.url);
     for (let hops = 0; ; hops++) {
-      const response = await (own.includes(url.origin) ? atOrigin(url) : elsewhere(url, allow, signal));
+      const response = await (own.includes(url.origin)
+        ? atOrigin(url)
+        : elsewhere(url, allow, signal));
       const location = response.headers.get('location');
       if (!location || response.ok || hops === REDIRECTS) return response;
       url = new URL(location, url);

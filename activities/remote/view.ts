@@ -63,7 +63,8 @@ export async function viewOf(result: Task | Message, reader: Reader): Promise<Re
   }
   const said = reader.vault.secrets.redactText(textIn(message?.parts));
   const failure = FAILURES[state];
-  if (failure) return ended({ state: failure, message: oneLine(said, CAUSE_LENGTH) || 'it gave no reason' });
+  if (failure)
+    return ended({ state: failure, message: oneLine(said, CAUSE_LENGTH) || 'it gave no reason' });
   if (!id || id.length + contextId.length > 4 * LIMITS.idLength)
     return ended({ state: 'failed', message: 'it gave its task no usable id' });
 
@@ -74,11 +75,16 @@ export async function viewOf(result: Task | Message, reader: Reader): Promise<Re
   }
   try {
     const pause = pauseIn(result, reader);
-    const label = pause ? `${reader.name} is working` : `${reader.name} waits for its own approvers`;
+    const label = pause
+      ? `${reader.name} is working`
+      : `${reader.name} waits for its own approvers`;
     return { type: 'live', task, pause, label };
   } catch (error) {
     const cause = oneLine(messageOf(error), CAUSE_LENGTH);
-    return ended({ state: 'failed', message: `it asked something that no one can be asked: ${cause}` });
+    return ended({
+      state: 'failed',
+      message: `it asked something that no one can be asked: ${cause}`,
+    });
   }
 }
 
@@ -151,7 +157,10 @@ async function keepFile({ content, filename, mediaType }: Part, reader: Reader):
   }
   const response = await reader.connection.download(content.value, reader.allow);
   if (!response.ok) throw new Error(`its address answered HTTP ${response.status}`);
-  await attach(await response.arrayBuffer(), mediaType || (response.headers.get('content-type') ?? ''));
+  await attach(
+    await response.arrayBuffer(),
+    mediaType || (response.headers.get('content-type') ?? ''),
+  );
 }
 
 function isWords({ content }: Part): boolean {
@@ -161,6 +170,8 @@ function isWords({ content }: Part): boolean {
 function textIn(parts: Part[] = []): string {
   return parts
     .filter(isWords)
-    .map(({ content }) => (content?.$case === 'text' ? content.value : JSON.stringify(content?.value)))
+    .map(({ content }) =>
+      content?.$case === 'text' ? content.value : JSON.stringify(content?.value),
+    )
     .join('\n');
 }

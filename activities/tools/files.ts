@@ -42,7 +42,12 @@ export class Attachments {
 
   constructor(
     readonly store: FileStore,
-    readonly giver: { task: TaskContext; tool: string; restricted?: boolean; secrets: Secrets },
+    readonly giver: {
+      task: Pick<TaskContext, 'taskId' | 'files'>;
+      tool: string;
+      restricted?: boolean;
+      secrets: Secrets;
+    },
   ) {}
 
   readonly attach = async (attachment: Attachment): Promise<TaskFile> => {

@@ -88,6 +88,8 @@ async function loadSource(
       return (await import('./module.js')).readTools(artifact);
     case 'mcp':
       return (await import('./mcp/index.js')).loadMcp(artifact, dependencies);
+    case 'agent':
+      return (await import('./agent.js')).loadAgentTool(artifact, dependencies);
     case 'wasm':
       return (await import('./wasm/index.js')).loadWasm(artifact, dependencies);
   }

@@ -129,8 +129,15 @@ async function prepare(
 
   const gate = await gateFor({ ...call, tool, input, args, shown });
   if (gate?.kind === 'question') return { type: 'asks', request: gate };
-  const { origin, idempotent = false, final = false, timeoutSecs } = tool;
-  const action = { origin, args: shown, idempotent, final, timeoutSecs };
+  const { origin, idempotent = false, final = false, timeoutSecs, delegates } = tool;
+  const action = {
+    origin,
+    args: shown,
+    idempotent,
+    final,
+    timeoutSecs,
+    ...(delegates && { delegates }),
+  };
   if (!gate) return { type: 'ready', action };
   if (!proposal.gated || proposal.shown?.consent) return { type: 'ready', action, gate };
 

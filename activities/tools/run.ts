@@ -146,6 +146,7 @@ function outcomeOf(step: Step, tool: OfferedTool, vault: Vault, callbackUrl?: st
       return { type: 'result', result: resultOf(step, { secrets, maxBytes: tool.maxResultBytes }) };
     case 'not-run':
       return notRun(secrets.redactText(step.reason).slice(0, MAX_REASON_LENGTH));
+    case 'delegates':
     case 'timed-out':
       return step;
     case 'unknown':

@@ -1,5 +1,6 @@
 import type { Ask, RunContext } from '../../src/agents/authoring/tool.js';
 import type { Config, Gate } from '../../src/agents/config.js';
+import type { Delegation } from '../../src/core/delegation.js';
 import type { JsonObject } from '../../src/core/json.js';
 import type { Draft, QuestionRequest } from '../../src/core/round.js';
 import type { TaskContext } from '../../src/core/task.js';
@@ -48,6 +49,7 @@ export interface Tool {
   needs?: Record<string, string>;
   approval?: Policy;
   final?: boolean;
+  delegates?: true;
   /** What it attaches is part of its result, and so only for those who may read the transcript. */
   restrictsFiles?: boolean;
   idempotent?: boolean;
@@ -82,6 +84,7 @@ export type Step =
   | { type: 'asks'; requests: unknown; state?: unknown; held?: boolean }
   /** As the argument of `waiting`. */
   | { type: 'waits'; options: unknown }
+  | { type: 'delegates'; delegation: Delegation }
   /** The call is known never to have reached the tool. */
   | { type: 'not-run'; reason: string }
   | { type: 'timed-out' }

@@ -44,6 +44,8 @@ export interface Config {
   hooks: HookArtifact[];
   lifecycle: Lifecycle;
   budget?: Budget;
+  /** An agent with `budget.usd` may delegate to it, so its model needs a price too. */
+  isUnderUsdBudget?: boolean;
   schedules?: Schedule[];
   /** The agent itself is a tool at the MCP gate. */
   expose?: boolean;
@@ -196,7 +198,7 @@ export interface AiSdkDriver {
 }
 
 export type ToolArtifact =
-  RequestInputArtifact | ModuleArtifact | CodeArtifact | McpArtifact | WasmArtifact;
+  RequestInputArtifact | ModuleArtifact | CodeArtifact | McpArtifact | WasmArtifact | AgentArtifact;
 
 export interface RequestInputArtifact {
   type: 'request-input';
@@ -237,6 +239,27 @@ export interface McpArtifact extends UserToolArtifact {
   server:
     | { command: string; args: string[]; env: Record<string, string> }
     | { url: string; headers: Record<string, string> };
+}
+
+/** Another agent, as a tool. */
+export interface AgentArtifact extends UserToolArtifact {
+  type: 'agent';
+  agent: SubAgent | RemoteAddress;
+}
+
+/** An agent of the same service. All but its name is filled in when the service is put together. */
+export interface SubAgent {
+  name: string;
+  description?: string;
+  /** Its `task_acceptance` is `single` or `queue`. */
+  oneAtATime?: boolean;
+  /** The agents of that kind which its tasks may delegate to, at any depth. */
+  mayWaitFor?: string[];
+}
+
+export interface RemoteAddress {
+  url: string;
+  token?: string;
 }
 
 /** A packaged tool, which `holdpoint install` fetches. */

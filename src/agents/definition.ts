@@ -28,7 +28,13 @@ import {
 } from './manifest/rules.js';
 import { shared } from './manifest/schema.js';
 import { CODE, checkShape } from './manifest/shape.js';
-import { toLifecycle, toMcpServer, toNetwork, toNotification } from './manifest/to-config.js';
+import {
+  toAgentTool,
+  toLifecycle,
+  toMcpServer,
+  toNetwork,
+  toNotification,
+} from './manifest/to-config.js';
 import { flag, list, literal, mapOf, section, text } from './manifest/values.js';
 import { hooksShape, parseShape, toolShape } from './user-code/shape.js';
 
@@ -277,7 +283,9 @@ function readProviderOptions(field: Field, report: Report): JsonObject | undefin
 function readTools(tools: Field, location: string, report: Report): ToolArtifact[] {
   if (!Array.isArray(tools.value)) return [];
   checkHeaderNames(tools, report);
-  const servers = tools.children.filter(({ value }) => isObject(value) && 'mcp' in value);
+  const servers = tools.children.filter(
+    ({ value }) => isObject(value) && ('mcp' in value || 'agent' in value || looksLikeAgent(value)),
+  );
   const own = tools.children.filter(({ key }) => !servers.some((server) => server.key === key));
   for (const group of [own, servers]) {
     refuseRepeats(
@@ -289,10 +297,13 @@ function readTools(tools: Field, location: string, report: Report): ToolArtifact
   for (const tool of own) checkTool(tool, report);
 
   const artifacts = servers.flatMap((server): ToolArtifact[] => {
-    const settings = checkShape(server, serverSchema, CODE, report);
-    if (!server.at('mcp').given) report.refuse(server.at('mcp'), 'needs either command or url.');
-    checkToolSettings(server, report);
-    return settings ? [toMcpServer({ ...settings, location })] : [];
+    const entry = namingAgent(server);
+    const settings = checkShape(entry, serverSchema, CODE, report);
+    const key = 'agent' in Object(entry.value) ? 'agent' : 'mcp';
+    const wanted = key === 'mcp' ? 'either command or url' : 'an agent, its name, or a url';
+    if (!entry.at(key).given) report.refuse(entry.at(key), `needs ${wanted}.`);
+    checkToolSettings(entry, report);
+    return settings ? [(key === 'mcp' ? toMcpServer : toAgentTool)({ ...settings, location })] : [];
   });
   if (own.length === 0) return artifacts;
   const definitions = own.map(({ value }) => value);
@@ -300,17 +311,24 @@ function readTools(tools: Field, location: string, report: Report): ToolArtifact
   return [{ type: 'code', name: OWN_CODE, definitions, ...settings }, ...artifacts];
 }
 
+/** An agent among the tools, or under `agent`, stands for its name. */
+function namingAgent(tool: Field): Field {
+  const given = Object(tool.value);
+  const { agent, ...settings } = looksLikeAgent(given) ? { agent: given } : given;
+  if (!looksLikeAgent(agent) && typeof agent !== 'string') return tool;
+  const name = typeof agent === 'string' ? agent : agent.name;
+  return Field.inCode({ name, ...settings, agent: name }, tool.label);
+}
+
 function checkTool(tool: Field, report: Report): void {
   const { value } = tool;
-  if (looksLikeAgent(value)) {
-    report.refuse(
-      tool,
-      'is an agent, and one agent cannot be the tool of another. List it under agents, beside this one.',
-    );
-  } else if (Array.isArray(value)) {
+  if (Array.isArray(value)) {
     report.refuse(tool, 'is an array. Spread it, as in tools: [...others].');
   } else if (!isObject(value)) {
-    report.refuse(tool, 'must be a tool from defineTool, or an MCP server: { name, mcp }.');
+    report.refuse(
+      tool,
+      'must be a tool from defineTool, an agent, or an MCP server: { name, mcp }.',
+    );
   } else if ('execute' in value || 'inputSchema' in value) {
     report.refuse(
       tool,

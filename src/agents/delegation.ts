@@ -2,7 +2,13 @@
 
 import { UserError } from '../core/errors.js';
 import { listed } from '../core/text.js';
-import { type AgentArtifact, type AgentSettings, hasOwnModel, type SubAgent, type ToolArtifact } from './config.js';
+import {
+  type AgentArtifact,
+  type AgentSettings,
+  hasOwnModel,
+  type SubAgent,
+  type ToolArtifact,
+} from './config.js';
 import { nearest } from './manifest/report.js';
 
 type SubAgentArtifact = AgentArtifact & { agent: SubAgent };
@@ -33,7 +39,10 @@ export function withSubAgents(agents: AgentSettings[]): AgentSettings[] {
     const target = byName.get(artifact.agent.name) as AgentSettings;
     const { name, description } = target;
     const mayWaitFor = below(target).flatMap((each) => (takesTurns(each) ? each.name : []));
-    return { ...artifact, agent: { name, description, oneAtATime: takesTurns(target), mayWaitFor } };
+    return {
+      ...artifact,
+      agent: { name, description, oneAtATime: takesTurns(target), mayWaitFor },
+    };
   }
 
   const priced = agents.filter(({ budget }) => budget?.usd !== undefined).flatMap(below);
@@ -65,6 +74,8 @@ function problemWith(
   if (/^https?:/i.test(name)) return `${said} is an address. Write it as agent: { url: … }.`;
   const names = [...agents.keys()];
   const { word, likely } = nearest(name, names);
-  const advice = likely ? `Did you mean ${word}?` : `List it under agents, or name ${listed(names, 'or')}.`;
+  const advice = likely
+    ? `Did you mean ${word}?`
+    : `List it under agents, or name ${listed(names, 'or')}.`;
   return `${said} is no agent of this service. ${advice}`;
 }

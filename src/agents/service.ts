@@ -15,6 +15,7 @@ import {
   type ServiceSettings,
 } from './config.js';
 import { readOptions, type ServiceOptions } from './definition.js';
+import { withSubAgents } from './delegation.js';
 import {
   dotenvWarnings,
   type Entry,
@@ -138,7 +139,11 @@ function assemble(
   members: AgentSettings[],
   root: AgentSettings | undefined,
 ): ServiceConfig {
-  const agents = members.map((agent) => ({ ...agent, network: settings.network, notifications }));
+  const agents = withSubAgents(members).map((agent) => ({
+    ...agent,
+    network: settings.network,
+    notifications,
+  }));
   return { ...settings, agents, root: agents.find(({ name }) => name === root?.name) };
 }
 

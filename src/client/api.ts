@@ -28,6 +28,7 @@ import type {
   TaskDetail,
   TaskEvent,
   TaskQuery,
+  TaskTree,
   TranscriptPage,
 } from '../core/api.js';
 import { messageOf } from '../core/errors.js';
@@ -75,6 +76,7 @@ export interface Api {
   /** `null` takes the assignment away. */
   assign(id: string, assignee: string | null, options?: CallOptions): Promise<Acknowledgement>;
   people(id: string, options?: CallOptions): Promise<PeopleList>;
+  tree(id: string, options?: CallOptions): Promise<TaskTree>;
   comment(id: string, comment: NewComment, options?: CallOptions): Promise<CommentAcknowledgement>;
   steer(id: string, message: NewMessage, options?: CallOptions): Promise<SteeringAcknowledgement>;
   revoke(id: string, tool: string, options?: CallOptions): Promise<Acknowledgement>;
@@ -132,6 +134,7 @@ export function createApi(api: ApiOptions): Api {
     cancel: (id, options) => json(api, { path: task(id, '/cancel'), body: {}, ...options }),
     assign: (id, assignee, options) =>
       json(api, { path: task(id, '/assignee'), body: { assignee }, ...options }),
+    tree: (id, options) => json(api, { path: task(id, '/tree'), ...options }),
     people: (id, options) => json(api, { path: task(id, '/people'), ...options }),
     comment: (id, body, options) => json(api, { path: task(id, '/comments'), body, ...options }),
     steer: (id, body, options) => json(api, { path: task(id, '/messages'), body, ...options }),

@@ -4,7 +4,8 @@ import type { SteeringAcknowledgement, TaskDetail } from '../core/api.js';
 import { namesIn } from '../core/caller.js';
 import { type FileRef, newAmong } from '../core/files.js';
 import type { Comment } from '../core/notes.js';
-import { formatUsd } from '../core/spending.js';
+import type { RoundRequest } from '../core/round.js';
+import { addSpend, formatUsd, NOTHING_SPENT, spendFields } from '../core/spending.js';
 import type { Grant, Task } from '../core/task.js';
 import { listed } from '../core/text.js';
 
@@ -52,6 +53,25 @@ export function describeSize(bytes: number): string {
 export function describeGrant({ tool, by }: Grant, { trail }: TaskDetail): string {
   const approvers = listed(by.map(namesIn(trail)), 'and');
   return `Calls of ${tool} in this task run without asking, as ${approvers} approved.`;
+}
+
+export function hasSubTasks({ trail }: TaskDetail): boolean {
+  return trail.some(({ type }) => type === 'task.delegated');
+}
+
+export function nameOfAgent({ agent, remote }: Task): string {
+  return remote?.name ?? agent;
+}
+
+/** The agents that led to a task or to one of its requests, if it came by a delegation. */
+export function describeChain(task: Task, request?: RoundRequest): string | undefined {
+  const chain = [...(task.chain ?? []), nameOfAgent(task), ...(request?.route?.chain ?? [])];
+  return chain.length > 1 ? chain.join(' → ') : undefined;
+}
+
+export function describeTreeCost(tasks: Task[]): string | undefined {
+  const spent = tasks.flatMap(({ usage, costUsd }) => (usage ? { ...usage, costUsd } : []));
+  return describeCost(spendFields(spent.reduce(addSpend, NOTHING_SPENT)));
 }
 
 /** Tells the person who steered a task what came of it. */

@@ -149,6 +149,12 @@ export class TaskHandle {
     return this.#link.call((api) => api.assign(this.id, assignee, options), options);
   }
 
+  /** The task, and then all that it has delegated to and the caller may see, each after its parent. */
+  async tree(options?: CallOptions): Promise<Task[]> {
+    warnOfUnknown('tree', options, ['signal']);
+    return (await this.#link.call((api) => api.tree(this.id, options), options)).tasks;
+  }
+
   /** The known people who can see the task, to assign it to. */
   async people(options?: CallOptions): Promise<Person[]> {
     warnOfUnknown('people', options, ['signal']);

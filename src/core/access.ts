@@ -73,9 +73,19 @@ export function withRoles(request: RoundRequest, further: string[]): RoundReques
   return { ...request, roles: [...new Set([...(request.roles ?? [REQUESTER_ROLE]), ...further])] };
 }
 
-/** Those whom a round adds to its task's viewers. */
+/** Why someone who is confined to these agents may not answer a request that has risen from another. */
+export function whyOutOfReach(
+  { key, route }: RoundRequest,
+  agents: string[] | undefined,
+): string | undefined {
+  const { agent } = route ?? {};
+  if (!agent || !agents || agents.includes(agent)) return undefined;
+  return `"${key}" is a request of ${agent}, which your credential does not reach.`;
+}
+
+/** Those whom a round adds to its task's viewers. A request that has risen adds none. */
 export function viewersOf(round: Round): string[] {
-  const roles = round.requests.flatMap((request) => request.roles ?? []);
+  const roles = round.requests.flatMap(({ from, roles = [] }) => (from ? [] : roles));
   return roles.filter((role) => role !== REQUESTER_ROLE && role !== OPERATOR_ROLE).map(roleTag);
 }
 

@@ -177,6 +177,14 @@ export interface NewOutcome {
   idempotencyKey?: string;
 }
 
+/** `GET /api/tasks/:id/tree` */
+export interface TaskTree {
+  /** The task, and then those below it that the caller may see: each after its parent, oldest first. */
+  tasks: Task[];
+  /** There are more than are shown. */
+  isCut?: true;
+}
+
 /** `POST /api/tasks/:id/replies` */
 export interface NewReply {
   roundId: string;

@@ -1,7 +1,7 @@
 /** The audit trail for people, and for their spreadsheets. */
 
 import { PLACES } from './access.js';
-import type { AuditEntry } from './audit.js';
+import { type AuditEntry, RUNTIME_ACTOR } from './audit.js';
 import { displayActor, namesIn } from './caller.js';
 import type { RoundRequest, RoundResponse, Settlement } from './round.js';
 import type { CallFate } from './snapshot.js';
@@ -37,7 +37,10 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
   const approvers = ({ by }: Settlement): string => listed(by.map(nameOf), 'and');
   switch (entry.type) {
     case 'task.started':
+      if (entry.parentId) return `The task was delegated by ${entry.parentId}, for ${who}.`;
       return `${who} started the task${entry.retryOf ? `, as a retry of ${entry.retryOf}` : ''}.`;
+    case 'task.delegated':
+      return `The agent delegated to ${entry.to}, as ${entry.subTaskId}.`;
     case 'task.retried':
       return `${who} retried the task, as ${entry.retryId}.`;
     case 'task.steered':
@@ -66,6 +69,8 @@ function sentenceOf(entry: AuditEntry, nameOf: Names): string {
     case 'input.expired':
       return `No one answered ${quote(entry.request.prompt)} in time.`;
     case 'input.withdrawn':
+      if (entry.actor === RUNTIME_ACTOR)
+        return `${quote(entry.request.prompt)} is no longer asked.`;
       return `${quote(entry.request.prompt)} was withdrawn, because ${who} sent the agent a message.`;
     case 'input.answered': {
       const where = entry.channel && entry.channel !== 'inbox' ? `, ${PLACES[entry.channel]},` : '';
@@ -113,16 +118,19 @@ function describeEnd(entry: AuditEntry & { type: 'task.ended' }): string {
 
 function describeRequest(request: RoundRequest): string {
   const prompt = quote(request.prompt);
+  const who = request.remote
+    ? `The remote agent ${request.remote.name}`
+    : (request.from?.agent ?? 'The agent');
   switch (request.kind) {
     case 'question':
-      return `The agent asked ${prompt}.`;
+      return `${who} asked ${prompt}.`;
     case 'approval':
       if (request.reason === 'budget') return `The task stopped at its budget: ${prompt}.`;
-      return `The agent asked for approval of ${request.tool}: ${prompt}.`;
+      return `${who} asked for approval of ${request.tool}: ${prompt}.`;
     case 'form':
-      return `The agent asked for a form to be filled in: ${prompt}.`;
+      return `${who} asked for a form to be filled in: ${prompt}.`;
     case 'url':
-      return `The agent asked for a visit to ${URL.parse(request.url)?.host ?? 'a link'}: ${prompt}.`;
+      return `${who} asked for a visit to ${URL.parse(request.url)?.host ?? 'a link'}: ${prompt}.`;
   }
 }
 

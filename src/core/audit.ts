@@ -13,7 +13,7 @@ export const RUNTIME_ACTOR = 'holdpoint';
 /** One line of a task's audit trail. Secrets are masked. */
 export type AuditEntry = { at: string } & Attribution &
   (
-    | { type: 'task.started'; files?: FileRef[]; retryOf?: string }
+    | { type: 'task.started'; files?: FileRef[]; retryOf?: string; parentId?: string }
     | { type: 'task.retried'; retryId: string }
     | { type: 'task.ended'; state: Outcome['state']; message?: string }
     | {
@@ -56,6 +56,7 @@ export const ENTRY_TYPES = Object.keys({
   'input.withdrawn': true,
   'task.steered': true,
   'task.retried': true,
+  'task.delegated': true,
   'grant.given': true,
   'grant.ended': true,
   'call.ran': true,

@@ -1,4 +1,5 @@
 import type { Caller } from './caller.js';
+import type { Delegation } from './delegation.js';
 import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 import type {
@@ -70,6 +71,8 @@ export interface Action {
   args: JsonObject;
   idempotent: boolean;
   final: boolean;
+  /** It hands work to another agent, and may run at once with its neighbours that do. */
+  delegates?: true;
   timeoutSecs: number;
 }
 
@@ -134,6 +137,7 @@ type Ending =
       'state' | 'heldOn'
     >)
   | ({ type: 'waits' } & Waiting)
+  | { type: 'delegates'; delegation: Delegation }
   /** The tool was never called. The model is told why. */
   | { type: 'not-run'; reason: string }
   /** The tool was not called, and the call must be prepared again, as after a change to its gate. */

@@ -87,8 +87,7 @@ export interface Answer {
 
 /** The `permit` signal: the task may call its model, or must first ask for more of a budget above it. */
 export type Permit =
-  | { granted: true }
-  | { budgetOf: string; draft: Draft<ApprovalRequest>; policy: WaitPolicy };
+  { granted: true } | { budgetOf: string; draft: Draft<ApprovalRequest>; policy: WaitPolicy };
 
 export interface WatcherInput {
   format: number;

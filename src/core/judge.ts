@@ -71,7 +71,7 @@ export function describeSettled(settled: Settled): string {
     return `"${key}" was already answered by ${listed(settled.by, 'and')} (${action}).`;
   return action === 'expired'
     ? `"${key}" expired before anyone answered.`
-    : `"${key}" was withdrawn, because the agent was sent a new message.`;
+    : `"${key}" was withdrawn: the agent was sent a new message, or no longer asks it.`;
 }
 
 function checkRound(round: Round, reply: Reply): Refusal | undefined {
@@ -80,7 +80,10 @@ function checkRound(round: Round, reply: Reply): Refusal | undefined {
   }
   // With no worker the timer has not fired yet, but the attempt was over all the same.
   const at = Date.parse(reply.receivedAt);
-  const fatal = round.requests.find((open) => open.onTimeout === 'fail' && isExpired(open, at));
+  // That is for the task which asked to say, if the request has risen.
+  const fatal = round.requests.find(
+    (open) => !open.from && open.onTimeout === 'fail' && isExpired(open, at),
+  );
   if (fatal) return expired(fatal);
   if (Object.keys(reply.responses).length > 0) return undefined;
   return invalid(`The reply has no responses. ${openKeys(round)}`);

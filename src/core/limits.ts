@@ -64,6 +64,15 @@ export const LIMITS = {
   requestWaitSecs: 300,
   /** How long a call at the MCP gate is held. Clients give up after 60 s. */
   gateHoldSecs: 50,
+  /** How many delegations may lie between a task and the first, and how many of one task's run at once. */
+  delegationDepth: 5,
+  subAgents: 16,
+  /** The risen requests that a task shows at once. */
+  risenBytes: 512 * KiB,
+  /** One answer of a remote agent. A file of the largest size fits, in base64. */
+  remoteBytes: 32 * MiB,
+  /** The tasks of a tree that are shown. */
+  treeTasks: 500,
   callbackBytes: 256 * KiB,
   /** The callbacks that may come between two runs of a waiting tool. */
   unreadCallbacks: 16,

@@ -71,6 +71,6 @@ export function taskIdOfClaim(runId: string): string {
   return `tsk_${runId.replaceAll('-', '')}`;
 }
 
-export function hasModel({ outside }: { outside?: OutsideKind }): boolean {
-  return outside === undefined || outside === 'message';
+export function hasModel({ outside, remote }: { outside?: OutsideKind; remote?: object }): boolean {
+  return !remote && (outside === undefined || outside === 'message');
 }

@@ -13,15 +13,23 @@ const NO = ['no', 'n', 'reject'];
 
 /** A question is its prompt alone. Any other kind has all that a person needs, and how to answer. */
 export function requestText(request: RoundRequest): string {
-  if (request.kind === 'question') return request.prompt;
+  const prompt = request.remote
+    ? `${remoteNote(request.remote)}\n\n${request.prompt}`
+    : request.prompt;
+  if (request.kind === 'question') return prompt;
   const sections = [
-    request.prompt,
+    prompt,
     request.kind === 'approval' && request.askedAgain,
     ...details(request),
     silenceText(request),
     howToAnswer(request),
   ];
   return sections.filter(Boolean).join('\n\n');
+}
+
+/** Goes before a stranger's words, wherever they are shown. */
+export function remoteNote({ name, origin }: NonNullable<RoundRequest['remote']>): string {
+  return `${name}, a remote agent at ${origin}, asks this in its own words:`;
 }
 
 /** What happens if no one answers. */

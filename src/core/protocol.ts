@@ -11,6 +11,7 @@ export const SCHEDULED_WORKFLOW = 'scheduled';
 export const EXPOSED_TOOLS_WORKFLOW = 'exposedTools';
 export const CALL_CLAIM_WORKFLOW = 'callClaim';
 export const LOOKOUT_WORKFLOW = 'lookout';
+export const WATCHER_WORKFLOW = 'watcher';
 export const LATE_NOTES_WORKFLOW = 'postscript';
 
 export const REPLY_SIGNAL = 'reply';
@@ -22,6 +23,8 @@ export const NUDGE_SIGNAL = 'nudge';
 export const STEER_SIGNAL = 'steer';
 export const REVOKE_SIGNAL = 'revoke';
 export const CALLBACK_SIGNAL = 'callback';
+export const REPORT_SIGNAL = 'report';
+export const PERMIT_SIGNAL = 'permit';
 
 /** The signals, by name, that a task acts on once for each `id`. */
 export interface Commands {
@@ -166,6 +169,10 @@ export function courierIdOf(taskId: string): string {
 
 export function lookoutIdOf(taskId: string, runNumber: number): string {
   return `${taskId}/lookout/${runNumber}`;
+}
+
+export function watcherIdOf(taskId: string, runNumber: number): string {
+  return `${taskId}/watcher/${runNumber}`;
 }
 
 /** They cannot be renamed or retyped once tasks exist. */

@@ -26,6 +26,12 @@ interface RequestBase {
   expiresAt?: string;
   /** Present exactly when `expiresAt` is. */
   onTimeout?: OnTimeout;
+  /** Set if it has risen from a task below, which alone judges the answers. */
+  from?: { agent: string; taskId: string };
+  /** With `from`: that task's round, key and own agent, and the names of those below this task that led to it. */
+  route?: { roundId: string; key: string; agent: string; chain: string[] };
+  /** Set if its words are a remote agent's. */
+  remote?: { name: string; origin: string };
 }
 
 export interface QuestionRequest extends RequestBase {
@@ -188,6 +194,18 @@ export function withRequests(
     requests,
     ...(settled.length > 0 && { settled }),
   };
+}
+
+/** The fact that the round has requests which were not among those `before`. */
+export function requested({ roundId, requests }: Round, before: RoundRequest[]) {
+  const known = new Set(before.map(({ key }) => key));
+  const keys = requests.map(({ key }) => key).filter((key) => !known.has(key));
+  return keys.length > 0 ? [{ type: 'input.requested' as const, roundId, keys }] : [];
+}
+
+/** A round has only its task's own requests, or only ones that have risen. */
+export function hasRisen({ requests }: Round): boolean {
+  return requests[0]?.from !== undefined;
 }
 
 export function isExpired(request: RoundRequest, now: number): boolean {

@@ -1,8 +1,10 @@
 import type { Attribution } from './caller.js';
+import type { Answer } from './delegation.js';
 import type { FileRef } from './files.js';
 import type { HookName } from './hooks.js';
 import type { JsonObject } from './json.js';
 import type { Assignment } from './protocol.js';
+import type { RemoteTask } from './remote.js';
 import type { Verdict } from './reply.js';
 import { type RoundChange, type RoundResponse, type Settlement, withChange } from './round.js';
 import type { Grant, LiveStatus, Task } from './task.js';
@@ -28,6 +30,9 @@ export interface Snapshot {
   grants?: Grant[];
   /** In place of `task.files`, once a tool has attached one. */
   files?: FileRef[];
+  /** The ids of the tasks that it has delegated to, and that have not ended. */
+  subTasks?: string[];
+  remoteTask?: RemoteTask;
 }
 
 export type PublishedStatus = LiveStatus & { at: string };
@@ -58,7 +63,14 @@ export interface News {
 export type Fact =
   | { type: 'input.requested'; roundId: string; keys: string[] }
   | { type: 'input.escalated'; roundId: string; keys: string[]; roles: string[] }
-  | { type: 'input.answered'; roundId: string; key: string; action: RoundResponse['action'] }
+  /** For a request that has risen, no signal here need hold the `answer`. */
+  | {
+      type: 'input.answered';
+      roundId: string;
+      key: string;
+      action: RoundResponse['action'];
+      answer?: Answer;
+    }
   | { type: 'input.expired'; roundId: string; key: string }
   | { type: 'input.withdrawn'; roundId: string; key: string; by?: Attribution }
   /** The fate of a call that was approved. One that a `standing` approval covered has its `args`. */
@@ -70,6 +82,9 @@ export type Fact =
       standing?: true;
       args?: JsonObject;
     }
+  | { type: 'task.delegated'; to: string; subTaskId: string }
+  /** Only for a delegation. Readers find every other call that needed no approval by its activity. */
+  | { type: 'call.ran'; tool: string; args: JsonObject; outcome: CallFate }
   | { type: 'grant.given'; tool: string; approval: Settlement }
   | ({ type: 'grant.ended'; tool: string } & GrantEnd)
   /** `running` is the tool whose call had begun by then, and was not stopped. */

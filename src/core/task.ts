@@ -1,5 +1,6 @@
 import type { Attribution, Caller } from './caller.js';
 import type { CarriedState } from './carried.js';
+import type { Parentage } from './delegation.js';
 import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 import type { StoredPushConfig } from './notes.js';
@@ -29,12 +30,24 @@ export interface TaskContext {
   retryOf?: string;
   /** Everyone who has retried it or a task before it. For `exclude_requester`, they too started it. */
   retriedBy?: string[];
+  /** The task that delegated to this one, and the agents of all the tasks above, from the first down. */
+  parentId?: string;
+  chain?: string[];
+  /** Set if the task has no model, and only follows a task of this agent. */
+  remote?: RemoteAgent;
   /** Set if an agent that runs elsewhere started it. That caller never decides its approvals. */
   outside?: OutsideKind;
 }
 
+/** An agent of someone else's, under the name and at the origin that the manifest gives. */
+export interface RemoteAgent {
+  name: string;
+  origin: string;
+}
+
 export function contextOf(task: TaskContext): TaskContext {
   const { taskId, contextId, caller, metadata, files, retryOf, retriedBy } = task;
+  const { parentId, chain, remote } = task;
   return {
     taskId,
     contextId,
@@ -42,7 +55,10 @@ export function contextOf(task: TaskContext): TaskContext {
     metadata,
     ...(files && { files }),
     ...(task.outside && { outside: task.outside }),
-    ...(retryOf && { retryOf, retriedBy }),
+    ...(retryOf && { retryOf }),
+    ...(retriedBy && { retriedBy }),
+    ...(parentId && { parentId, chain }),
+    ...(remote && { remote }),
   };
 }
 
@@ -61,6 +77,7 @@ export interface TaskInput<State extends CarriedState = CarriedState> extends Ta
   /** In every run but the first, which is number 0: what the run before handed on. */
   continued?: { runNumber: number; state: State };
   retry?: Retry;
+  parent?: Parentage;
 }
 
 /** The last run of the task that failed, with what that task had spent, and who retried it. */
@@ -127,6 +144,8 @@ export interface Task extends TaskContext {
   assignee?: string;
   /** For people to read, if the assignee took the task themselves. */
   assigneeName?: string;
+  /** With `remote`: the id of the task there, once it has one. */
+  remoteTaskId?: string;
   /** The standing approvals that hold, if any do. */
   grants?: Grant[];
   /** The tokens of all its model calls so far. */

@@ -12,7 +12,7 @@ import type { EntryIndex } from './schema.js';
 /** Fields that hold Holdpoint's own words, which every task would be found by. */
 const NOT_TEXT = new Set(
   `salt at type id roundId key kind schema secrets decisions roles quorum expiresAt onTimeout
-  role mediaType size action outcome state approval checkpoint`.split(/\s+/),
+  role mediaType size action outcome state approval checkpoint route`.split(/\s+/),
 );
 
 /** Below these, the names of fields are a user's or a model's words too. */
@@ -35,8 +35,10 @@ export const ERASED_INDEX: EntryIndex = {
 export function indexOf(content: Content, taskId: string, sealed: boolean): EntryIndex {
   const { entry } = content;
   if (entry.type === 'chain.resumed') return ERASED_INDEX;
-  const request = 'request' in entry ? entry.request : undefined;
-  const tool = toolOf(request ?? entry);
+  const about = 'request' in entry ? entry.request : undefined;
+  const tool = toolOf(about ?? entry);
+  // One that has risen is counted in the task that asked it.
+  const request = about?.from ? undefined : about;
   const actor = entry.actor === 'holdpoint' ? [] : [entry.actor];
   // Every task's trail begins with one of these.
   const words = [
@@ -50,7 +52,7 @@ export function indexOf(content: Content, taskId: string, sealed: boolean): Entr
     words: fold(words.join('\n').slice(0, LIMITS.searchedLength)),
     kind: request?.kind ?? null,
     roles: request ? rolesOf(request) : null,
-    outcome: outcomeOf(entry) ?? null,
+    outcome: (request && outcomeOf(entry)) ?? null,
   };
 }
 

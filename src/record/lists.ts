@@ -12,6 +12,7 @@ import { badPageToken } from '../tasks/errors.js';
 import type { ListRequest, Viewer } from '../tasks/lists/task-index.js';
 import { contextTag } from '../tasks/lists/visibility.js';
 import type { Database } from './database.js';
+import { ENDED, NOT_WAITING } from './save.js';
 import type { Db } from './schema.js';
 import {
   allOf,
@@ -99,8 +100,10 @@ async function matching(
   const states = statesOf(request);
   const named = namedBy(request, viewer.caller);
   const sought = soughtBy(request, scope, viewer.caller);
+  const onlyAsking = request.state === 'input-required' && !request.withRisen;
   const where = allOf([
     sql`tasks.content is not null`,
+    onlyAsking && sql`tasks.urgency + 0 < ${NOT_WAITING}`,
     scope.tasks,
     states.length < TASK_STATES.length && isIn(sql`tasks.state`, states),
     // SQLite knows nothing of how tasks are spread, and would take the index of agents over a better one.
@@ -114,7 +117,9 @@ async function matching(
   ]);
 
   const tallied = named.length + sought.length === 0 ? scope.count(states) : undefined;
-  if (tallied !== undefined && tallied > FEW) return { where, total: tallied };
+  if (tallied !== undefined && tallied > FEW) {
+    return { where, total: tallied - (onlyAsking ? await countRisen(db, scope) : 0) };
+  }
   const matches = db.selectFrom('tasks').where(where);
   const some = await matches
     .select('no')
@@ -130,6 +135,18 @@ async function matching(
   if (sought.length > 0) return { where, total: FEW, totalIsCapped: true };
   const counting = matches.select(({ fn }) => fn.countAll<number>().as('total'));
   return { where, ...(await counting.executeTakeFirstOrThrow()) };
+}
+
+/** The waiting tasks whose requests have all risen. By urgency they stand among those that work. */
+async function countRisen(db: Db, scope: Scope): Promise<number> {
+  const { count } = await db
+    .selectFrom('tasks')
+    .select(({ fn }) => fn.countAll<number>().as('count'))
+    .where('urgency', '>=', NOT_WAITING)
+    .where('urgency', '<', (NOT_WAITING + ENDED) / 2)
+    .where(allOf([sql`state || '' = 'input-required' and content is not null`, scope.tasks]))
+    .executeTakeFirstOrThrow();
+  return count;
 }
 
 function statesOf({ state, answerable }: ListRequest): TaskState[] {

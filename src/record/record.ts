@@ -6,7 +6,14 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AuditPage, Erasure, Insights, InsightsQuery, NewErasure } from '../core/api.js';
+import type {
+  AuditPage,
+  Erasure,
+  Insights,
+  InsightsQuery,
+  NewErasure,
+  TaskTree,
+} from '../core/api.js';
 import type { AuditEntry } from '../core/audit.js';
 import { OPERATOR } from '../core/caller.js';
 import { messageOf, UserError } from '../core/errors.js';
@@ -42,6 +49,7 @@ import {
 } from './settings.js';
 import { loadSigner, type PublicJwk, type Span } from './signing.js';
 import { archivedPage } from './transcripts.js';
+import { offshootsOf, treeOf } from './tree.js';
 
 /** How long a new task may be held up by the question of whether its id was erased. */
 const ERASED_CHECK_MS = 250;
@@ -137,6 +145,14 @@ export class TaskRecord implements TaskIndex {
     return insightsOf(this.#database, query, viewer);
   }
 
+  tree(task: Task, viewer: Viewer): Promise<TaskTree> {
+    return treeOf(
+      { database: this.#database, copy: (ids) => this.#copier.copy(ids) },
+      task,
+      viewer,
+    );
+  }
+
   async archived(taskId: string, viewer: Viewer): Promise<TaskStory | undefined> {
     const archived = await archivedTask(this.#database, taskId, viewer);
     if (!archived || hasEnded(archived.task.status)) return archived;
@@ -204,7 +220,13 @@ export class TaskRecord implements TaskIndex {
         'The record is catching up, and may lack some of those tasks. Try again shortly.',
       );
     }
-    await this.#copier.copy(request.taskIds ?? []);
+    for (
+      let ids = request.taskIds ?? [];
+      ids.length > 0;
+      ids = await offshootsOf(this.#database, ids)
+    ) {
+      await this.#copier.copy(ids);
+    }
     return erase(this.#deps, request, viewer);
   }
 

@@ -5,7 +5,7 @@ import { sql } from 'kysely';
 import { encodeName, rolesFor, roleTag, userTag } from '../core/access.js';
 import { type AuditEntry, RUNTIME_ACTOR } from '../core/audit.js';
 import { REQUESTER_ROLE, TEMPORAL_ACTOR } from '../core/caller.js';
-import type { RoundRequest } from '../core/round.js';
+import { hasRisen, type RoundRequest } from '../core/round.js';
 import { NOTHING_SPENT, roundUsd, type Spend } from '../core/spending.js';
 import { hasEnded, LIVE_STATES, type Status, type Task } from '../core/task.js';
 import { contextTag } from '../tasks/lists/visibility.js';
@@ -15,7 +15,7 @@ import { outcomeOf, rolesOf, toolOf } from './entry-index.js';
 import type { Db, Head, OpenRequestRow, TaskRow } from './schema.js';
 
 /** Deadlines come first, then what waits without one, then the rest. Each is far above any time. */
-const [NO_DEADLINE, NOT_WAITING, ENDED] = [1e15, 2e15, 4e15];
+export const [NO_DEADLINE, NOT_WAITING, ENDED] = [1e15, 2e15, 4e15];
 
 /** A task as Temporal had it a moment ago. */
 export interface TaskCopy {
@@ -122,17 +122,25 @@ async function saveTask(
     ...usageColumnsOf(task, copy.spentBefore),
   };
   await putRow(writer, row, before);
-  if (!before && task.retryOf) {
+  const origin = before ? undefined : (task.retryOf ?? task.parentId);
+  const offshoots = trailOfRuns(copy).flatMap((entry) =>
+    entry.type === 'task.delegated' ? { origin: task.taskId, task_id: entry.subTaskId } : [],
+  );
+  for (const chunk of chunksOf(
+    origin ? [{ origin, task_id: task.taskId }, ...offshoots] : offshoots,
+  )) {
     await tx
       .insertInto('offshoots')
-      .values({ origin: task.retryOf, task_id: task.taskId })
+      .values(chunk)
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }
 
   const requests = task.status.state === 'input-required' ? task.status.round.requests : [];
   const opened = openingsIn(trailOfRuns(copy));
-  const open = requests.map((request) => openRowOf(request, row, task, opened));
+  const open = requests.flatMap((request) =>
+    request.from ? [] : openRowOf(request, row, task, opened),
+  );
   if (before?.state === 'input-required') {
     await tx.deleteFrom('open_requests').where('task_no', '=', row.no).execute();
   }
@@ -193,6 +201,7 @@ function usageColumnsOf({ usage, costUsd }: Task, before = NOTHING_SPENT) {
 function urgencyOf(status: Status): number {
   const at = Date.parse(status.at);
   if (status.state !== 'input-required') return hasEnded(status) ? ENDED - at : NOT_WAITING + at;
+  if (hasRisen(status.round)) return NOT_WAITING + at;
   const { expiresAt } = status.round;
   return expiresAt ? Math.min(Date.parse(expiresAt), NO_DEADLINE) : NO_DEADLINE + at;
 }
@@ -305,7 +314,7 @@ async function unsaved(tx: Db, entries: NewEntry[]): Promise<NewEntry[]> {
 async function markWithdrawn(tx: Db, row: TaskRow, trail: AuditEntry[]): Promise<void> {
   const closed = new Set(trail.filter(outcomeOf).map(placeOf));
   const left = trail.filter(
-    (each) => each.type === 'input.requested' && !closed.has(placeOf(each)),
+    (each) => each.type === 'input.requested' && !each.request.from && !closed.has(placeOf(each)),
   );
   for (const ids of chunksOf(left.map(identifier(row)))) {
     await tx.updateTable('entries').set({ outcome: 'withdrawn' }).where('id', 'in', ids).execute();

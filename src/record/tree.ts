@@ -69,7 +69,11 @@ function recorded(database: Database, ids: string[], viewer: Viewer): Promise<No
     const { tasks: visible } = await scopeOf(db, viewer);
     const rows = await db
       .selectFrom('tasks')
-      .select(['task_id', 'content', sql<number>`case when ${visible} then 1 else 0 end`.as('shown')])
+      .select([
+        'task_id',
+        'content',
+        sql<number>`case when ${visible} then 1 else 0 end`.as('shown'),
+      ])
       .where(isIn(sql`task_id`, ids))
       .where('content', 'is not', null)
       .orderBy('no')

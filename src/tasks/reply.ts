@@ -1,6 +1,7 @@
 /** The way of a reply, in order: it is checked, signaled, and answered with the workflow's verdict. */
 
 import { randomUUID } from 'node:crypto';
+import { whyOutOfReach } from '../core/access.js';
 import { type Caller, displayActor } from '../core/caller.js';
 import { canonical, jsonBytes } from '../core/json.js';
 import { describeSettled, judge } from '../core/judge.js';
@@ -8,6 +9,7 @@ import { formatBytes, LIMITS } from '../core/limits.js';
 import { readText } from '../core/plain-text.js';
 import { REPLY_SIGNAL } from '../core/protocol.js';
 import type { Refusal, Reply } from '../core/reply.js';
+import { splitReply } from '../core/risen.js';
 import type { Round, RoundRequest, RoundResponse, Settled } from '../core/round.js';
 import { hideSecrets, secretsOf } from '../core/round.js';
 import { hasEnded, type Status, type Task } from '../core/task.js';
@@ -40,6 +42,8 @@ export interface ReplyMessage {
 export interface ReplyOptions {
   /** If given, a reply that settles its round waits for its verdict until this aborts. */
   hold?: AbortSignal;
+  /** The only agents whose requests the caller may answer, also where they have risen. Absent: all. */
+  agents?: string[];
 }
 
 /** A reply on its way, with the task as it stood when the reply arrived. */
@@ -53,7 +57,7 @@ export async function sendReply(
   { store, keyring, pushConfigs }: { store: TaskStore; keyring: Keyring; pushConfigs: PushConfigs },
   message: ReplyMessage,
   caller: Caller,
-  { hold }: ReplyOptions = {},
+  { hold, agents }: ReplyOptions = {},
 ): Promise<Receipt> {
   const stamp = { receipt: randomUUID(), actor: caller, receivedAt: new Date().toISOString() };
   const briefly = AbortSignal.timeout(VERDICT_MS);
@@ -72,11 +76,11 @@ export async function sendReply(
   // 2. Check the reply, unless it is a repeat of one that is stored.
   const ids = idsOf(message, caller, keyring);
   const earlier = [ids.plain, ...ids.keyed].find((id) => replying.follower.log.hasHeard(id));
-  const reply = earlier ? undefined : checkReply(replying, { ids, stamp, keyring });
+  const reply = earlier ? undefined : checkReply(replying, { ids, stamp, keyring, agents });
 
   // 3. Store it. A push config goes first, so that its receiver hears of all that the reply leads to.
   if (message.push) await pushConfigs.attach(task.taskId, message.push, caller);
-  if (reply) await store.signal(task.taskId, REPLY_SIGNAL, reply);
+  if (reply) await storeReply(store, replying, reply);
 
   // 4. Wait for the verdict.
   const holds = hold && settlesRound(replying, reply);
@@ -106,7 +110,13 @@ function checkReply(
     ids,
     stamp,
     keyring,
-  }: { ids: ReplyIds; stamp: Omit<Reply, 'id' | keyof PinnedResponses>; keyring: Keyring },
+    agents,
+  }: {
+    ids: ReplyIds;
+    stamp: Omit<Reply, 'id' | keyof PinnedResponses>;
+    keyring: Keyring;
+    agents?: string[];
+  },
 ): Reply {
   const {
     task,
@@ -123,9 +133,14 @@ function checkReply(
   const ruling = judge(round, reply, task.caller.id);
   if ('refusal' in ruling) throw refuse(ruling.refusal, pinned, log);
 
+  const [barred] = ruling.answers.flatMap(({ request }) => whyOutOfReach(request, agents) ?? []);
+  if (barred) throw new TaskError('forbidden', barred);
+
   const responses = ruling.answers.map(({ request, response }) => [
     request.key,
-    checkContent(request, response, (secret) => keyring.seal(secret, task.taskId)),
+    checkContent(request, response, (secret) =>
+      keyring.seal(secret, (request.from ?? task).taskId),
+    ),
   ]);
   reply.responses = Object.fromEntries(responses);
   if (ruling.answers.some(({ request }) => secretsOf(request).length > 0)) {
@@ -135,6 +150,17 @@ function checkReply(
     throw new TaskError('invalid', `A reply is limited to ${formatBytes(LIMITS.bodyBytes)}.`);
   }
   return reply;
+}
+
+/**
+ * The task passes the answer to a risen request down itself. But its worker may be away, and the deadline is
+ * that of the task which asked, so that one is sent its part at once. It counts once.
+ */
+async function storeReply(store: TaskStore, replying: Replying, reply: Reply): Promise<void> {
+  const status = currentStatus(replying);
+  const parts = status.state === 'input-required' ? splitReply(reply, status.round) : [];
+  if (!(await store.signal(replying.task.taskId, REPLY_SIGNAL, reply))) return;
+  await Promise.all(parts.map((part) => store.signal(part.taskId, REPLY_SIGNAL, part.reply)));
 }
 
 function pinText(text: string, status: Status, log: TaskLog): PinnedResponses {

@@ -24,6 +24,10 @@ export async function retryTask(
   const history = await readHistory(store, taskId, caller);
   const { task, log, execution, firstRunId } = history;
   requireOwner(caller, task, 'retry');
+  if (task.parentId) {
+    const message = `A sub-agent's task cannot be retried: its parent, ${task.parentId}, has been told how it ended.`;
+    throw new TaskError('invalid', message);
+  }
   requireModel(task, 'go on with. Its caller can ask again');
   const { state } = task.status;
   if (state !== 'failed') {

@@ -36,6 +36,7 @@ import { listSchedules } from './schedules.js';
 import { type FirstMessage, startTask } from './start.js';
 import { revokeGrant, type SteeringReceipt, steerTask } from './steer.js';
 import type { FoundTask, TaskStore } from './store.js';
+import { cancelBelow } from './sub-tasks.js';
 import { orAbsent } from './temporal-call.js';
 import { readTranscript } from './transcript.js';
 import { type WireMessage, wireHistory } from './wire.js';
@@ -199,14 +200,18 @@ export class TaskService {
   /** Takes effect at once and for good, with or without a worker. Repeating it is harmless. */
   async cancel(taskId: string, caller: Caller): Promise<Task> {
     const { store } = this.#deps;
-    let { task, execution } = await store.find(taskId, caller);
+    let { task, execution, delegates } = await store.find(taskId, caller);
     if (!hasEnded(task.status)) {
       await requestCancel(store.client, execution, caller);
       store.changed(taskId);
       // The task may have finished first.
       task = await this.get(taskId, caller);
     }
-    if (task.status.state === 'canceled') return task;
+    if (task.status.state === 'canceled') {
+      const below = delegates ? await cancelBelow(store.client, taskId, caller) : [];
+      for (const id of below) store.changed(id);
+      return task;
+    }
     throw new TaskError('not-cancelable', `The task has already ended (${task.status.state}).`);
   }
 

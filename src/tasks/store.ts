@@ -36,6 +36,8 @@ export interface FoundTask {
   execution: Execution;
   /** The tags of those who may see it. */
   viewers: string[];
+  /** It had live sub-agents, or may have by now. */
+  delegates: boolean;
   historyLength: number;
   historyBytes: number;
 }
@@ -122,6 +124,7 @@ export class TaskStore {
         task,
         execution,
         viewers: info.typedSearchAttributes.get(ATTRIBUTES.viewers) ?? [],
+        delegates: snapshotOf(info).subTasks !== undefined,
         historyLength: info.historyLength,
         historyBytes: info.historySize ?? 0,
       };
@@ -215,11 +218,12 @@ export function isLive({ closeTime, raw }: WorkflowExecutionDescription): boolea
 
 function taskOf(info: Omit<WorkflowExecutionInfo, 'raw'>, status: Status): Task {
   const assignee = info.typedSearchAttributes.get(ATTRIBUTES.assignee);
-  const { task, assigneeName, files, grants = [] } = snapshotOf(info);
+  const { task, assigneeName, files, grants = [], remoteTask } = snapshotOf(info);
   return {
     ...task,
     agent: agentOf(info.taskQueue),
     ...(files && { files }),
+    ...(remoteTask && { remoteTaskId: remoteTask.id }),
     ...(assignee && { assignee: decodeURIComponent(assignee) }),
     ...(assignee && assigneeName && { assigneeName }),
     ...(grants.length > 0 && !hasEnded(status) && { grants }),

@@ -35,7 +35,9 @@ export async function threadOf(
   const histories = await pLimit(HISTORIES_AT_ONCE).map([...ids], (taskId) =>
     readHistory(store, taskId, caller).catch(orAbsent),
   );
-  const own = histories.flatMap((each) => (each?.task.caller.id === caller.id ? each : []));
+  const own = histories.flatMap((each) =>
+    each?.task.caller.id === caller.id && !each.task.parentId ? each : [],
+  );
   if (own.length === 0) return undefined;
 
   own.sort((a, b) => a.task.createdAt.localeCompare(b.task.createdAt));

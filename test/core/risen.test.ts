@@ -29,10 +29,16 @@ test('whatever comes and goes below, a key never changes its meaning, and its an
           meanings.set(key, prompt);
         }
 
-        const responses = Object.fromEntries(round.requests.map(({ key, prompt }) => [key, prompt]));
+        const responses = Object.fromEntries(
+          round.requests.map(({ key, prompt }) => [key, prompt]),
+        );
         const delivered = splitReply({ id: 'x', roundId: 'rnd_1', responses }, round).flatMap(
           ({ taskId, reply }) =>
-            Object.entries(reply.responses).map(([key, text]) => [reply.roundId, `${taskId} ${key}`, text]),
+            Object.entries(reply.responses).map(([key, text]) => [
+              reply.roundId,
+              `${taskId} ${key}`,
+              text,
+            ]),
         );
         expect(delivered.sort()).toEqual(prompts(open).map((each) => ['rnd_7', each, each]));
       }
@@ -46,6 +52,8 @@ test('requests past the limit of a round rise once there is room', () => {
   const open = ['a', 'b', 'c'].flatMap((taskId) => risen({ taskId, key: 'pay' }, long));
   const full = withNew({ roundId: 'rnd_1', requests: [] }, open);
   const later = withNew(withoutClosed(full, open.slice(1), []).round, open.slice(1));
-  const askers = [full, later].map(({ requests }) => requests.map(({ from }) => from.taskId).join());
+  const askers = [full, later].map(({ requests }) =>
+    requests.map(({ from }) => from.taskId).join(),
+  );
   expect(askers).toEqual(['a,b', 'b,c']);
 });

@@ -21,14 +21,18 @@ export interface Move {
 const DIALECTS = {
   '1.0': {
     sdk: current,
-    card: (url: string) => ({ supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }] }),
+    card: (url: string) => ({
+      supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
+    }),
     textOf: ({ parts }) => parts[0].content.value,
     state: (name: string) => `TASK_STATE_${name.toUpperCase().replace('-', '_')}`,
     message: (text: string) => ({ messageId: randomUUID(), role: 'ROLE_AGENT', parts: [{ text }] }),
-    part: ({ text, name, bytes, url }) => (text ? { text } : { filename: name, ...(url ? { url } : { raw: btoa(bytes) }) }),
+    part: ({ text, name, bytes, url }) =>
+      text ? { text } : { filename: name, ...(url ? { url } : { raw: btoa(bytes) }) },
     task: (task) => current.AgentEvent.task(wire.Task.fromJSON(task)),
     status: (event) => current.AgentEvent.statusUpdate(wire.TaskStatusUpdateEvent.fromJSON(event)),
-    artifact: (event) => current.AgentEvent.artifactUpdate(wire.TaskArtifactUpdateEvent.fromJSON(event)),
+    artifact: (event) =>
+      current.AgentEvent.artifactUpdate(wire.TaskArtifactUpdateEvent.fromJSON(event)),
     context: () => new current.ServerCallContext({ requestedVersion: '1.0' }),
   },
   '0.3': {
@@ -36,9 +40,16 @@ const DIALECTS = {
     card: (url: string) => ({ url, protocolVersion: '0.3.0', preferredTransport: 'JSONRPC' }),
     textOf: ({ parts }) => parts[0].text,
     state: (name: string) => name,
-    message: (text: string) => ({ kind: 'message', messageId: randomUUID(), role: 'agent', parts: [{ kind: 'text', text }] }),
+    message: (text: string) => ({
+      kind: 'message',
+      messageId: randomUUID(),
+      role: 'agent',
+      parts: [{ kind: 'text', text }],
+    }),
     part: ({ text, name, bytes, url }) =>
-      text ? { kind: 'text', text } : { kind: 'file', file: { name, ...(url ? { uri: url } : { bytes: btoa(bytes) }) } },
+      text
+        ? { kind: 'text', text }
+        : { kind: 'file', file: { name, ...(url ? { uri: url } : { bytes: btoa(bytes) }) } },
     task: (task) => ({ kind: 'task', ...task }),
     status: (event) => ({ kind: 'status-update', final: true, ...event }),
     artifact: (event) => ({ kind: 'artifact-update', ...event }),
@@ -61,14 +72,20 @@ export async function startCourier(version: keyof typeof DIALECTS, { claims = ''
   const executor = {
     async execute({ taskId, contextId, task, userMessage }, bus) {
       const said = dialect.textOf(userMessage);
-      const own = jobs.get(said) ?? [...jobs.values()].find(({ taskIds }) => taskIds.includes(taskId));
+      const own =
+        jobs.get(said) ?? [...jobs.values()].find(({ taskIds }) => taskIds.includes(taskId));
       if (!task) own.taskIds.push(taskId);
       const move = own.moves[task ? own.heard.push(said) : 0];
       const opening = task && (version === '1.0' ? wire.Task.toJSON(task) : task);
-      bus.publish(dialect.task(opening ?? { id: taskId, contextId, status: statusOf('working'), history: [] }));
+      bus.publish(
+        dialect.task(
+          opening ?? { id: taskId, contextId, status: statusOf('working'), history: [] },
+        ),
+      );
       const { state, say, response, files = [] } = await move;
       const parts = [...(response ? [{ text: response }] : []), ...files].map(dialect.part);
-      if (parts.length > 0) bus.publish(dialect.artifact({ taskId, contextId, artifact: { artifactId: 'a', parts } }));
+      if (parts.length > 0)
+        bus.publish(dialect.artifact({ taskId, contextId, artifact: { artifactId: 'a', parts } }));
       bus.publish(dialect.status({ taskId, contextId, status: statusOf(state, say) }));
       bus.finished();
     },
@@ -80,11 +97,14 @@ export async function startCourier(version: keyof typeof DIALECTS, { claims = ''
 
   const server = createServer(async (request, response) => {
     requests.push({ path: request.url, token: request.headers.authorization });
-    const send = (body: unknown) => response.setHeader('content-type', 'application/json').end(JSON.stringify(body));
+    const send = (body: unknown) =>
+      response.setHeader('content-type', 'application/json').end(JSON.stringify(body));
     if (request.url === '/.well-known/agent-card.json') return send(card);
     if (request.url.startsWith('/files/')) return response.end('label bytes');
     const raw = await text(request);
-    const own = [...jobs.values()].find(({ cue, taskIds }) => [cue, ...taskIds].some((each) => raw.includes(each)));
+    const own = [...jobs.values()].find(({ cue, taskIds }) =>
+      [cue, ...taskIds].some((each) => raw.includes(each)),
+    );
     if (own?.down) return response.writeHead(502).end();
     const body = JSON.parse(raw);
     own?.methods.push(body.method);
@@ -106,7 +126,10 @@ export async function startCourier(version: keyof typeof DIALECTS, { claims = ''
     ...dialect.card(`${claims || url}/rpc`),
   };
   const [handler, amnesiac] = [1, 2].map(
-    () => new sdk.JsonRpcTransportHandler(new sdk.DefaultRequestHandler(card, new sdk.InMemoryTaskStore(), executor)),
+    () =>
+      new sdk.JsonRpcTransportHandler(
+        new sdk.DefaultRequestHandler(card, new sdk.InMemoryTaskStore(), executor),
+      ),
   );
 
   /** A piece of work, which a message with its `cue` starts. Each message gets the next move. */
@@ -135,7 +158,9 @@ export async function startProxy(target: string) {
     const body = method === 'POST' ? await text(request) : undefined;
     const answer = await fetch(target + url, { method, headers: headers as HeadersInit, body });
     if (body) await proxy.hold;
-    response.writeHead(answer.status, { 'content-type': 'application/json' }).end(await answer.text());
+    response
+      .writeHead(answer.status, { 'content-type': 'application/json' })
+      .end(await answer.text());
   }).listen(0, '127.0.0.1');
   cleanUp(() => server.close().closeAllConnections());
   await once(server, 'listening');

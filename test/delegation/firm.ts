@@ -15,24 +15,41 @@ const OFFICE = { name: 'office', runtime: 'tool', source: '../office.mjs' };
  * A service whose own agent lists `members`, each laid over a manifest with the tools of office.mjs. Every
  * agent may delegate to every member, under its short name. Nothing runs yet.
  */
-export async function createFirm(members: Record<string, object>, { env = {}, manifest = {} } = {}) {
+export async function createFirm(
+  members: Record<string, object>,
+  { env = {}, manifest = {} } = {},
+) {
   const office = await createOffice({ env });
   const nameOf = (member: string) => `${office.name}-${member}`;
-  const delegates = Object.keys(members).map((each) => ({ name: `firm/${each}`, agent: nameOf(each) }));
+  const delegates = Object.keys(members).map((each) => ({
+    name: `firm/${each}`,
+    agent: nameOf(each),
+  }));
   const driver = 'murmur/driver-anthropic';
   const gateway = { endpoint: office.provider.url, api_key: office.provider.apiKey };
-  for (const [member, { artifacts = delegates, ...own }] of Object.entries<{ artifacts? }>(members)) {
+  for (const [member, { artifacts = delegates, ...own }] of Object.entries<{ artifacts? }>(
+    members,
+  )) {
     const text = stringify({
       name: nameOf(member),
       description: `Does the ${member}.`,
-      artifacts: [{ name: driver, runtime: 'driver', gateway }, REQUEST_INPUT, OFFICE, ...artifacts],
+      artifacts: [
+        { name: driver, runtime: 'driver', gateway },
+        REQUEST_INPUT,
+        OFFICE,
+        ...artifacts,
+      ],
       inference: { model: 'claude-sonnet-5', driver: { artifact: driver } },
       ...own,
     });
     await writeFiles(office.dir, { [`${member}/murmur.yaml`]: text });
   }
   const { network, artifacts } = office.base;
-  const confined = { token: 'confined-token', roles: ['operator', 'finance'], agents: [office.name] };
+  const confined = {
+    token: 'confined-token',
+    roles: ['operator', 'finance'],
+    agents: [office.name],
+  };
   const credentials = { ...network.authentication.credentials, confined };
   const { artifacts: more = [], ...own } = manifest as { artifacts? };
   await office.writeManifest({
@@ -47,7 +64,9 @@ export async function createFirm(members: Record<string, object>, { env = {}, ma
   /** A call that delegates to `tool`, whose model plays these turns and then repeats its last results. */
   function to(tool: string, ...turns) {
     const steps = turns.map((turn) => (Array.isArray(turn) ? { calls: turn } : turn));
-    const repeat = ({ results }) => ({ text: `${tool}: ${results.map(({ text }) => text).join(' + ')}` });
+    const repeat = ({ results }) => ({
+      text: `${tool}: ${results.map(({ text }) => text).join(' + ')}`,
+    });
     const chat = office.provider.script([...steps, repeat]);
     return Object.defineProperty(call(tool, { message: chat.cue }), 'chat', { value: chat });
   }

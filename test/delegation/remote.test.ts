@@ -14,12 +14,18 @@ const couriers = {
   old: await startCourier('0.3'),
   liar: await startCourier('1.0', { claims: elsewhere.url }),
 };
-const partner = await createOffice({ env: { HOLDPOINT_DATABASE_URL: 'file:record.db' }, manifest: { notifications: [] } });
+const partner = await createOffice({
+  env: { HOLDPOINT_DATABASE_URL: 'file:record.db' },
+  manifest: { notifications: [] },
+});
 await partner.start();
 const proxy = await startProxy(partner.url);
 
 const TOKEN = 'made-up-courier-token';
-const remote = (name: string, url: string, token = TOKEN) => ({ name: `partner/${name}`, agent: { url, token } });
+const remote = (name: string, url: string, token = TOKEN) => ({
+  name: `partner/${name}`,
+  agent: { url, token },
+});
 const firm = await createFirm(
   {},
   {
@@ -42,13 +48,15 @@ const { caller, operator, chief } = firm.people;
 
 const WHERE: Move = { state: 'input-required', say: 'Where to?' };
 const SHIPPED: Move = { state: 'completed', response: 'Shipped.' };
-const hand = (tool: string, { cue }, options = {}) => play([[call(tool, { message: cue })]], options);
+const hand = (tool: string, { cue }, options = {}) =>
+  play([[call(tool, { message: cue })]], options);
 const shows = (task, label: string) =>
   expect.poll(async () => statusText(await caller.get(task.id))).toContain(label);
 
 async function filesOf({ id }) {
   const { files = [] } = await operator.detail({ id });
-  const read = ({ id: file }) => fetch(`${firm.url}/api/tasks/${id}/files/${file}`, { headers: bearer('caller-token') });
+  const read = ({ id: file }) =>
+    fetch(`${firm.url}/api/tasks/${id}/files/${file}`, { headers: bearer('caller-token') });
   return Promise.all(files.map(async (file) => [file.name, await (await read(file)).text()]));
 }
 
@@ -62,17 +70,29 @@ describe.concurrent.each(['new', 'old'] as const)('a stock server, %s', (name) =
     ];
     const job = courier.job(WHERE, { ...SHIPPED, files });
     const { task, chat, results } = await hand(name, job);
-    expect(chat.requests[0].tools).toContainEqual(expect.objectContaining({ name, description: 'Ships parcels.' }));
+    expect(chat.requests[0].tools).toContainEqual(
+      expect.objectContaining({ name, description: 'Ships parcels.' }),
+    );
     expect(roundOf(task).requests).toMatchObject([
-      { kind: 'question', prompt: 'Where to?', from: { agent: name }, remote: { name, origin: courier.url } },
+      {
+        kind: 'question',
+        prompt: 'Where to?',
+        from: { agent: name },
+        remote: { name, origin: courier.url },
+      },
     ]);
     expect(textOf(task)).toMatch(new RegExp(`^${name}, a remote agent at .*\n\nWhere to\\?$`));
 
     expect(textOf(await caller.reply(task, 'Oslo'))).toBe('Done.');
     expect([job.heard, job.taskIds.length]).toEqual([['Oslo'], 1]);
     expect(results()).toEqual(['It gave this task "receipt.txt" and "label.txt".\n\nShipped.']);
-    expect(await filesOf(task)).toEqual([['receipt.txt', 'receipt bytes'], ['label.txt', 'label bytes']]);
-    expect(new Set(courier.requests.map(({ token }) => token))).toEqual(new Set([`Bearer ${TOKEN}`]));
+    expect(await filesOf(task)).toEqual([
+      ['receipt.txt', 'receipt bytes'],
+      ['label.txt', 'label bytes'],
+    ]);
+    expect(new Set(courier.requests.map(({ token }) => token))).toEqual(
+      new Set([`Bearer ${TOKEN}`]),
+    );
     expect(await rawHistory(temporal, askerOf(roundOf(task).requests[0]).id)).not.toContain(TOKEN);
   });
 
@@ -136,10 +156,13 @@ describe.concurrent('any remote agent', () => {
 
   test('is followed with no activity held, by a task that cannot be steered', async () => {
     const done = gate();
-    const { task } = await hand('new', couriers.new.job(done.opened.then(() => SHIPPED)), { returnImmediately: true });
+    const { task } = await hand('new', couriers.new.job(done.opened.then(() => SHIPPED)), {
+      returnImmediately: true,
+    });
     await shows(task, 'new is working');
     const [, { taskId: id }] = await firm.treeOf(task);
-    const pending = async () => (await temporal.workflow.getHandle(id).describe()).raw.pendingActivities;
+    const pending = async () =>
+      (await temporal.workflow.getHandle(id).describe()).raw.pendingActivities;
     await expect.poll(pending).toEqual([]);
     expect((await caller.post({ id }, 'messages', { text: 'Hurry.' })).http).toBe(400);
     done.open();
@@ -153,7 +176,8 @@ describe.concurrent('any remote agent', () => {
 });
 
 describe.concurrent('a second Holdpoint', () => {
-  const script = (...turns) => partner.provider.script([...turns, ({ results }) => ({ text: results.at(-1).text })]);
+  const script = (...turns) =>
+    partner.provider.script([...turns, ({ results }) => ({ text: results.at(-1).text })]);
   const theirs = async (task) => ({ id: (await firm.treeOf(task))[1].remoteTaskId });
 
   test('its questions and forms rise as they are, and its approvals stay with its own approvers', async () => {
@@ -176,7 +200,9 @@ describe.concurrent('a second Holdpoint', () => {
     await partner.people.lead.reply(there, 'yes');
     await caller.reaches(task, 'COMPLETED');
     expect(results()).toEqual(['pay done']);
-    expect(await rawHistory(temporal, askerOf(roundOf(task).requests[0]).id)).not.toContain('pin-4711');
+    expect(await rawHistory(temporal, askerOf(roundOf(task).requests[0]).id)).not.toContain(
+      'pin-4711',
+    );
   });
 
   test('a question that is answered there is withdrawn here', async () => {

@@ -23,7 +23,9 @@ const firm = await createFirm(
   },
   {
     env: { HOLDPOINT_DATABASE_URL: 'file:record.db' },
-    manifest: { lifecycle: { input_timeout_secs: 7200, escalate: { after_secs: 1, roles: ['sre'] } } },
+    manifest: {
+      lifecycle: { input_timeout_secs: 7200, escalate: { after_secs: 1, roles: ['sre'] } },
+    },
   },
 );
 await firm.start();
@@ -91,7 +93,9 @@ describe.concurrent('what a sub-agent asks', () => {
     const confined = a2a(() => firm.url, bearer('confined-token'));
     expect((await refusal(confined.respond(task, refund))).message).toContain('does not reach');
 
-    expect(await answer(chief, task, round, { ...refund, wire: APPROVE })).toMatchObject({ http: 200 });
+    expect(await answer(chief, task, round, { ...refund, wire: APPROVE })).toMatchObject({
+      http: 200,
+    });
     expect((await asks(task, 1)).requests).toMatchObject([{ approvedBy: ['chief'], quorum: 2 }]);
     expect(await answer(chief, child, round, { wire: APPROVE })).toMatchObject({ http: 409 });
     expect(textOf(await lead.respond(task, { wire: APPROVE }))).toBe('Done.');
@@ -113,7 +117,9 @@ describe.concurrent('what a sub-agent asks', () => {
   });
 
   test('two ask under the same key, are answered in reverse, and each answer reaches its own', async () => {
-    const { task, results } = await play([[to('billing', ask('One?')), to('payments', ask('Two?'))]]);
+    const { task, results } = await play([
+      [to('billing', ask('One?')), to('payments', ask('Two?'))],
+    ]);
     const round = await asks(task, 2);
     const [first, second] = round.requests;
     expect([first.key, second.key]).toEqual(['question', 'question_2']);
@@ -138,26 +144,31 @@ describe.concurrent('what a sub-agent asks', () => {
     expect(paid).toMatchObject([[{ amount: 900 }], [{ amount: 9 }]]);
   });
 
-  test.each([1, 2, 3])('answered at the child as at the parent, it is decided once (%i)', async () => {
-    const { task } = await play([[to('billing', [to('payments', PAY)])]]);
-    const round = roundOf(task);
-    const child = askerOf(round.requests[0]);
-    const [above, below] = await Promise.all([
-      answer(chief, task, round, { pay: { action: 'reject' } }),
-      answer(lead, child, round, { pay: APPROVE }),
-    ]);
-    expect([above.http, below.http].sort()).toEqual([200, 409]);
-    await caller.reaches(task, 'COMPLETED');
-    expect(await ran(child)).toEqual(below.http === 200 ? ['pay'] : []);
-    expect(await operator.trail(task, 'input.answered')).toMatchObject([
-      { actor: below.http === 200 ? 'lead' : 'chief' },
-    ]);
-  });
+  test.each([1, 2, 3])(
+    'answered at the child as at the parent, it is decided once (%i)',
+    async () => {
+      const { task } = await play([[to('billing', [to('payments', PAY)])]]);
+      const round = roundOf(task);
+      const child = askerOf(round.requests[0]);
+      const [above, below] = await Promise.all([
+        answer(chief, task, round, { pay: { action: 'reject' } }),
+        answer(lead, child, round, { pay: APPROVE }),
+      ]);
+      expect([above.http, below.http].sort()).toEqual([200, 409]);
+      await caller.reaches(task, 'COMPLETED');
+      expect(await ran(child)).toEqual(below.http === 200 ? ['pay'] : []);
+      expect(await operator.trail(task, 'input.answered')).toMatchObject([
+        { actor: below.http === 200 ? 'lead' : 'chief' },
+      ]);
+    },
+  );
 
   test('is in the inbox once, and is notified and counted once, with its chain', async () => {
     const contextId = randomUUID();
     const word = `w${randomUUID().slice(0, 8)}`;
-    const { task } = await play([[to('billing', [to('payments', [call('pay', { word })])])]], { contextId });
+    const { task } = await play([[to('billing', [to('payments', [call('pay', { word })])])]], {
+      contextId,
+    });
     const { id } = askerOf(roundOf(task).requests[0]);
     const listed = async (person, query: string) =>
       (await person.api('GET', `/tasks?q=${word}&${query}`)).tasks.map(({ taskId }) => taskId);
@@ -201,7 +212,10 @@ describe.concurrent('how a delegation ends', () => {
     await caller.cancel(task.id);
     expect((await answer(lead, leaf, roundOf(task), { pay: APPROVE })).http).toBe(409);
     for (const each of [middle, leaf]) expect(await operator.detail(each)).toMatchObject(CANCELED);
-    await temporal.workflow.getHandle(task.id).result().catch(() => {});
+    await temporal.workflow
+      .getHandle(task.id)
+      .result()
+      .catch(() => {});
     expect(await ran(leaf)).toEqual([]);
   });
 
@@ -226,9 +240,13 @@ describe.concurrent('how a delegation ends', () => {
     const { task } = await play([[busy, to('payments', [call('tip', { crash: true })])]]);
     await chief.respond(task, { tip: APPROVE }, { returnImmediately: true });
     await firm.shows(task, { status: { round: { requests: [{ reason: 'outcome-unknown' }] } } });
-    const working = { id: (await treeOf(task)).find(({ agent }) => agent === nameOf('billing')).taskId };
+    const working = {
+      id: (await treeOf(task)).find(({ agent }) => agent === nameOf('billing')).taskId,
+    };
     await expect.poll(() => ran(working)).toEqual(['slow']);
-    expect(await caller.post(task, 'messages', { text: 'Stop.' })).toMatchObject({ running: 'billing' });
+    expect(await caller.post(task, 'messages', { text: 'Stop.' })).toMatchObject({
+      running: 'billing',
+    });
     await writeFiles(firm.dir, { [`${working.id}.go`]: '' });
     await firm.shows(working, CANCELED);
     expect(await ran(working)).toEqual(['slow']);
@@ -237,16 +255,23 @@ describe.concurrent('how a delegation ends', () => {
 
   test.each([
     ['canceled', ({ id }) => operator.post({ id }, 'cancel'), 'was canceled. '],
-    ['terminated', ({ id }) => temporal.workflow.getHandle(id).terminate(), 'was canceled: terminated'],
-  ])('a child that is %s is an error result, and takes those below it along', async (_, end, told) => {
-    const { task, chat, middle, leaf } = await deep();
-    await end(middle);
-    await caller.reaches(task, 'COMPLETED');
-    expect(chat.requests.at(-1).results).toMatchObject([
-      { isError: true, text: expect.stringContaining(told) },
-    ]);
-    await firm.shows(leaf, CANCELED);
-  });
+    [
+      'terminated',
+      ({ id }) => temporal.workflow.getHandle(id).terminate(),
+      'was canceled: terminated',
+    ],
+  ])(
+    'a child that is %s is an error result, and takes those below it along',
+    async (_, end, told) => {
+      const { task, chat, middle, leaf } = await deep();
+      await end(middle);
+      await caller.reaches(task, 'COMPLETED');
+      expect(chat.requests.at(-1).results).toMatchObject([
+        { isError: true, text: expect.stringContaining(told) },
+      ]);
+      await firm.shows(leaf, CANCELED);
+    },
+  );
 
   test('one that fails is too, and cannot be retried by itself', async () => {
     const broken = { error: { status: 400, message: 'No such model' } };
@@ -280,10 +305,17 @@ describe.concurrent('limits', () => {
   });
 
   test('16 run at once, the rest wait, and a later call waits for them all', async () => {
-    const { task, results } = await play([[...times(17, (n) => to('payments', ask(`${n}?`))), call('note')]]);
+    const { task, results } = await play([
+      [...times(17, (n) => to('payments', ask(`${n}?`))), call('note')],
+    ]);
     const round = await asks(task, 16);
     expect(await operator.trail(task, 'task.delegated')).toHaveLength(16);
-    await answer(caller, task, round, Object.fromEntries(round.requests.map(({ key, prompt }) => [key, say(prompt)])));
+    await answer(
+      caller,
+      task,
+      round,
+      Object.fromEntries(round.requests.map(({ key, prompt }) => [key, say(prompt)])),
+    );
     await firm.shows(task, { status: { round: { requests: [{ prompt: '16?' }] } } });
     expect(await ran(task)).toEqual([]);
     await caller.reply(task, '16?');
@@ -291,7 +323,9 @@ describe.concurrent('limits', () => {
   });
 
   test('an agent with one place lends it to itself, and siblings take turns', async () => {
-    const { task, results } = await play([[to('booth', [to('billing', [to('booth', { text: 'a' })])]), to('booth', { text: 'b' })]]);
+    const { task, results } = await play([
+      [to('booth', [to('billing', [to('booth', { text: 'a' })])]), to('booth', { text: 'b' })],
+    ]);
     expect([textOf(task), results()]).toEqual(['Done.', ['booth: billing: a', 'b']]);
   });
 
@@ -313,7 +347,9 @@ describe.concurrent('limits', () => {
     const costly = (turn) => ({ ...turn, usage: { input: 600, output: 0 } });
     const cheap = (turn) => ({ ...turn, usage: { input: 1, output: 0 } });
     async function spend() {
-      const leaves = times(2, () => to('payments', costly({ calls: [call('tip')] }), cheap({ text: 'paid' })));
+      const leaves = times(2, () =>
+        to('payments', costly({ calls: [call('tip')] }), cheap({ text: 'paid' })),
+      );
       const middle = to('billing', cheap({ calls: leaves }), cheap({ text: 'both' }));
       const chat = firm.provider.script([cheap({ calls: [middle] }), cheap({ text: 'Done.' })]);
       const task = await firm.at('thrift').send(chat.cue);
@@ -325,7 +361,9 @@ describe.concurrent('limits', () => {
 
     test('one question holds every branch, and a yes lets them all go on', async () => {
       const { task, turns, round } = await spend();
-      expect(round.requests[0].prompt).toMatch(/thrift and its sub-agents have used .*1,202 tokens/);
+      expect(round.requests[0].prompt).toMatch(
+        /thrift and its sub-agents have used .*1,202 tokens/,
+      );
       expect(turns()).toEqual([1, 1]);
       expect((await answer(caller, task, round, { budget: APPROVE })).http).toBe(403);
       await answer(chief, task, round, { budget: APPROVE });
@@ -344,7 +382,9 @@ describe.concurrent('limits', () => {
       const { id } = askerOf(round.requests[0]);
       await operator.post({ id }, 'cancel');
       const other = expect.not.stringContaining(id);
-      await firm.shows(task, { status: { round: { requests: [{ reason: 'budget', from: { taskId: other } }] } } });
+      await firm.shows(task, {
+        status: { round: { requests: [{ reason: 'budget', from: { taskId: other } }] } },
+      });
     });
   });
 });
@@ -352,10 +392,18 @@ describe.concurrent('limits', () => {
 test('the client library and the commands show the tree and the chain', async () => {
   const { task } = await play([[to('billing', [to('payments', PAY)])]]);
   const handle = connect({ url: firm.url, token: 'chief-token' }).task(task.id);
-  expect((await handle.tree()).map(({ agent }) => agent)).toEqual([firm.name, nameOf('billing'), nameOf('payments')]);
+  expect((await handle.tree()).map(({ agent }) => agent)).toEqual([
+    firm.name,
+    nameOf('billing'),
+    nameOf('payments'),
+  ]);
   expect(await treeOf(askerOf(roundOf(task).requests[0]), lead)).toHaveLength(1);
-  const { stdout } = await runCommand(['show', task.id, '--token', 'chief-token'], { cwd: firm.dir });
-  expect(stdout).toMatch(/Delegations\n.*\n.* {4}\S+billing +input-required · \$.*\n.* {6}\S+payments/);
+  const { stdout } = await runCommand(['show', task.id, '--token', 'chief-token'], {
+    cwd: firm.dir,
+  });
+  expect(stdout).toMatch(
+    /Delegations\n.*\n.* {4}\S+billing +input-required · \$.*\n.* {6}\S+payments/,
+  );
   expect(stdout).toContain(`${nameOf('billing')} → ${nameOf('payments')}`);
   expect((await handle.result({ onInput: () => 'yes' })).state).toBe('completed');
 });
@@ -365,9 +413,13 @@ browserTest("a task's page shows its tree, and takes the answer to a risen reque
   const page = await visitAs('chief-token', `${firm.url}/inbox/tasks/${task.id}`);
   await sees(page, `${firm.name} → ${nameOf('billing')} → ${nameOf('payments')}`);
   const branches = page.getByRole('region', { name: 'Delegations' }).getByRole('listitem');
-  await expect.poll(() => branches.allInnerTexts()).toEqual(times(3, () => expect.stringMatching(/Waiting\s+\$/)));
+  await expect
+    .poll(() => branches.allInnerTexts())
+    .toEqual(times(3, () => expect.stringMatching(/Waiting\s+\$/)));
   await expectAccessible(page);
   await button(page, 'Approve').click();
-  await expect.poll(() => branches.allInnerTexts()).toEqual(times(3, () => expect.stringContaining('Completed')));
+  await expect
+    .poll(() => branches.allInnerTexts())
+    .toEqual(times(3, () => expect.stringContaining('Completed')));
   expect(stateOf(await caller.get(task.id))).toBe('COMPLETED');
 });

@@ -1,10 +1,10 @@
 import { CancellationScope, getExternalWorkflowHandle } from '@temporalio/workflow';
-import type { Notice, Parentage, Report } from '../../src/core/delegation.js';
 import { actedBy } from '../../src/core/caller.js';
+import type { Notice, Parentage, Report } from '../../src/core/delegation.js';
 import type { CountedResponse } from '../../src/core/judge.js';
+import { REPORT_SIGNAL } from '../../src/core/protocol.js';
 import type { Reply } from '../../src/core/reply.js';
 import { hideSecrets } from '../../src/core/round.js';
-import { REPORT_SIGNAL } from '../../src/core/protocol.js';
 import type { News } from '../../src/core/snapshot.js';
 import { addSpend, type Spend } from '../../src/core/spending.js';
 import { hasEnded, type TaskInput } from '../../src/core/task.js';

@@ -107,7 +107,8 @@ export class RemoteFollower {
       ),
       (cause): RemoteView => ({ type: 'unreachable', cause, maybeTaken: true }),
     );
-    if (view.type === 'live') this.#run.publisher.publish(undefined, undefined, { remoteTask: view.task });
+    if (view.type === 'live')
+      this.#run.publisher.publish(undefined, undefined, { remoteTask: view.task });
     if (view.type === 'unreachable' && view.maybeTaken && !found.dropsRepeats)
       this.#state.doubt = view.cause;
     return view;
@@ -200,7 +201,12 @@ export class RemoteFollower {
   /** Gives an outcome unless a person says that the message may be sent again. */
   async #askToResend(cause: string): Promise<Outcome | undefined> {
     const { name } = this.#agent;
-    const { roles = [OPERATOR_ROLE], quorum = 1, excludeRequester, alsoExcluded } = {
+    const {
+      roles = [OPERATOR_ROLE],
+      quorum = 1,
+      excludeRequester,
+      alsoExcluded,
+    } = {
       ...this.#sending.gate,
     };
     const tool = this.#run.parent.terms?.tool ?? name;

@@ -24,7 +24,13 @@ import { originOf, rising } from '../../src/core/risen.js';
 import type { RoundRequest } from '../../src/core/round.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { addSpend, NOTHING_SPENT, type Spend } from '../../src/core/spending.js';
-import { contextOf, type LiveStatus, type TaskContext, type TaskInput, textOfParts } from '../../src/core/task.js';
+import {
+  contextOf,
+  type LiveStatus,
+  type TaskContext,
+  type TaskInput,
+  textOfParts,
+} from '../../src/core/task.js';
 import { markdownLine, oneLine } from '../../src/core/text.js';
 import { type DoneCall, type ReadyCall, refused } from '../task/call.js';
 import type { Continuation } from '../task/continuation.js';

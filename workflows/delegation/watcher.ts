@@ -1,9 +1,4 @@
-import {
-  CancellationScope,
-  proxyActivities,
-  startChild,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { CancellationScope, proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../../activities/types.js';
 import type { WatcherInput } from '../../src/core/delegation.js';
 import { TASK_FORMAT } from '../../src/core/format.js';
@@ -34,7 +29,8 @@ export async function watcher(input: WatcherInput): Promise<void> {
   await CancellationScope.nonCancellable(async () => {
     const abandoned = await passOnEnd(input);
     const { artifact } = input.parent?.sending ?? {};
-    if (abandoned && artifact) await cancelRemote({ artifact, taskId: input.taskId, secrets: [] }, abandoned);
+    if (abandoned && artifact)
+      await cancelRemote({ artifact, taskId: input.taskId, secrets: [] }, abandoned);
   });
 }
 
@@ -52,13 +48,14 @@ export class WatcherHandle {
     const { continued, parent } = this.input;
     const runNumber = continued?.runNumber ?? 0;
     this.state.hasWatcher = true;
-    this.#started ??= CancellationScope.nonCancellable(() =>
-      startChild<typeof watcher>(WATCHER_WORKFLOW, {
-        workflowId: watcherIdOf(taskId, runNumber),
-        args: [{ format: TASK_FORMAT, taskId, runNumber, parent }],
-        parentClosePolicy: 'REQUEST_CANCEL',
-        staticSummary: "Tells a task's parent and its sub-agents when it ends",
-      }),
+    this.#started ??= CancellationScope.nonCancellable(
+      () =>
+        startChild<typeof watcher>(WATCHER_WORKFLOW, {
+          workflowId: watcherIdOf(taskId, runNumber),
+          args: [{ format: TASK_FORMAT, taskId, runNumber, parent }],
+          parentClosePolicy: 'REQUEST_CANCEL',
+          staticSummary: "Tells a task's parent and its sub-agents when it ends",
+        }),
       // After a reset in Temporal, the one from before is still there.
     ).catch(() => {});
     return this.#started;

@@ -5,6 +5,8 @@ import { type FileRef, newAmong } from '../../src/core/files.js';
 import { LIMITS } from '../../src/core/limits.js';
 import type { Outcome, TaskContext } from '../../src/core/task.js';
 import { type Entry, textOf } from '../../src/core/transcript.js';
+import type { Parent } from '../delegation/parent.js';
+import type { SubTasks } from '../delegation/sub-tasks.js';
 import type { Rules } from '../rules.js';
 import { prepareCalls, runCall } from './activities.js';
 import { type CallBase, type DoneCall, refused, resultText } from './call.js';
@@ -39,6 +41,8 @@ export interface Run {
   waits: Waits;
   continuation: Continuation;
   lastStep: LastStep;
+  parent: Parent;
+  subTasks: SubTasks;
 }
 
 /** Attempts, until one ends in a way that no hook reopens. They share one budget of turns. */
@@ -118,6 +122,7 @@ export async function playCalls(
   // There may be thousands, and each await costs a workflow dearly, so no hook hears of these.
   for (const call of surplus) conversation.add(resultEntry(refused(call, TOO_MANY)));
   if (turn.timedOut) return failed('input-timeout');
+  if (turn.failure) return failed(turn.failure);
   const allWell = surplus.length === 0 && done.every(({ fate }) => fate === 'succeeded');
   const final = (allWell || !rules.finalCallsLast) && done.findLast(isResponse);
   return final && steering.unread().length === 0 ? completedBy(final) : undefined;
@@ -145,6 +150,11 @@ function effectsOf(run: Run): Effects {
     },
     pause: (inquiries, options) => rounds.ask(inquiries, agent.patience, options),
     wait: (call, waiting) => waits.wait(call, waiting),
+    async delegate() {
+      const { call, ending } = await run.subTasks.next();
+      if (ending?.files) keepFiles(run, ending.files);
+      return call;
+    },
     unread: () => run.steering.unread().length,
     proceed() {
       stopIfCanceled();
@@ -164,9 +174,15 @@ function effectsOf(run: Run): Effects {
         const soFar = outcome.type === 'asks' ? 'failed' : 'unknown';
         state.openCall.ungated = { tool: proposal.tool, args: action.args, outcome: soFar };
       }
+      if (outcome.type === 'delegates') state.openCall = undefined;
       return outcome;
     },
-    report({ proposal: { tool }, approval, action }, outcome) {
+    report({ proposal: { tool }, approval, action, delegated }, outcome) {
+      if (!approval && delegated && action) {
+        publisher.publish(undefined, {
+          facts: [{ type: 'call.ran', tool, args: action.args, outcome }],
+        });
+      }
       if (!approval) return;
       const fact = { type: 'call.finished', tool, approval: approval.settlement, outcome } as const;
       // No request showed the arguments of a call that a standing approval covered.

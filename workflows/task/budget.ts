@@ -39,9 +39,10 @@ export function budgetRequest(
   const spent = spentInTree(state);
   const used = listed(amounts(spent.costUsd, tokensOf(spent)), 'and');
   const more = listed(amounts(usd, tokens), 'or');
-  const who = tokensOf(spent) > tokensOf(state.conversation.spent)
-    ? `The task of ${agentOf(workflowInfo().taskQueue)} and its sub-agents have`
-    : 'This task has';
+  const who =
+    tokensOf(spent) > tokensOf(state.conversation.spent)
+      ? `The task of ${agentOf(workflowInfo().taskQueue)} and its sub-agents have`
+      : 'This task has';
   return {
     kind: 'approval',
     key: 'budget',

@@ -33,6 +33,8 @@ export interface CallBase {
   resumption?: Resumption;
   /** What the model must know besides the result, such as that an approver edited its call. */
   note?: string;
+  /** Set once its tool has said which task to start. */
+  delegated?: true;
   /** In the latest round, a person answered this call's question or form. */
   heard?: boolean;
 }

@@ -24,7 +24,9 @@ export interface ConversationState {
   compactions: number;
   turns: number;
   spent: Spend;
-  /** What had been spent when the budget was last granted. */
+  /** By the tasks that it has delegated to and that have ended, with all below them. */
+  spentBelow?: Spend;
+  /** What the whole tree had spent when the budget was last granted. */
   spentBeforeGrant: Spend;
 }
 

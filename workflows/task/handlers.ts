@@ -1,6 +1,8 @@
 /** What a task does with each signal and query. */
 
 import { defineQuery, defineSignal, log, setHandler } from '@temporalio/workflow';
+import type { Permit } from '../../src/core/delegation.js';
+import { isObject } from '../../src/core/json.js';
 import { carriedNote, isNote, type Note } from '../../src/core/notes.js';
 import {
   ASSIGN_SIGNAL,
@@ -10,8 +12,10 @@ import {
   type Commands,
   isCommand,
   LAST_STEP_QUERY,
+  PERMIT_SIGNAL,
   type Piece,
   REPLY_SIGNAL,
+  REPORT_SIGNAL,
   REVOKE_SIGNAL,
   STEER_SIGNAL,
   TASK_QUERY,
@@ -22,12 +26,14 @@ import type { TaskInput, WholeTask } from '../../src/core/task.js';
 import type { ContextState, Entry } from '../../src/core/transcript.js';
 import { noteSignal } from '../delivery/late-notes.js';
 import type { Run } from './agent-loop.js';
+import { isOverBudget } from './budget.js';
 import { counted } from './guards.js';
-import { isOverBudget } from './model-turn.js';
 import type { Parts } from './workflow.js';
 
 const replySignal = defineSignal<[unknown]>(REPLY_SIGNAL);
 const assignSignal = defineSignal<[Assignment]>(ASSIGN_SIGNAL);
+const reportSignal = defineSignal<[unknown]>(REPORT_SIGNAL);
+const permitSignal = defineSignal<[Permit]>(PERMIT_SIGNAL);
 const taskQuery = defineQuery<WholeTask, [number?]>(TASK_QUERY);
 const transcriptQuery = defineQuery<Entry[], [number, number?]>(TRANSCRIPT_QUERY);
 const contextQuery = defineQuery<ContextState>(CONTEXT_QUERY);
@@ -60,6 +66,10 @@ export function handleSignals(parts: Parts): void {
     setHandler(defineSignal<[unknown]>(name), counted(once));
   }
 
+  function onPermit(permit: Permit): void {
+    if (state.permit === 'awaited' && isObject(permit)) state.permit = permit;
+  }
+
   const onReply = (payload: unknown): void => rounds.receive(payload);
   const onAssign = (assignment: Assignment): void => publisher.assign(assignment);
   setHandler(replySignal, counted(onReply), {
@@ -67,6 +77,11 @@ export function handleSignals(parts: Parts): void {
   });
   setHandler(assignSignal, counted(onAssign));
   setHandler(noteSignal, counted(onNote));
+  setHandler(
+    reportSignal,
+    counted((report) => parts.subTasks.receive(report)),
+  );
+  setHandler(permitSignal, counted(onPermit));
   onCommand(STEER_SIGNAL, (message) => steering.receive(message));
   onCommand(REVOKE_SIGNAL, (revocation) => grants.revoke(revocation));
   onCommand(CALLBACK_SIGNAL, (callback) => waits.receive(callback));
@@ -91,5 +106,8 @@ export function handleQueries(
 
 /** It needs the agent's setup, which the others do not wait for. */
 export function handleContextQuery(run: Run): void {
-  setHandler(contextQuery, () => ({ ...run.conversation.extent(), overBudget: isOverBudget(run) }));
+  setHandler(contextQuery, () => ({
+    ...run.conversation.extent(),
+    overBudget: isOverBudget(run.state),
+  }));
 }

@@ -10,10 +10,11 @@ import { jsonBytes } from '../../src/core/json.js';
 import type { CountedResponse } from '../../src/core/judge.js';
 import { requestText } from '../../src/core/plain-text.js';
 import { type Assignment, ATTRIBUTES } from '../../src/core/protocol.js';
-import { changeBetween, type Round } from '../../src/core/round.js';
+import { changeBetween, hasRisen, type Round } from '../../src/core/round.js';
 import type { News, PublishedStatus, Snapshot } from '../../src/core/snapshot.js';
 import type { LiveStatus, Outcome, TaskState } from '../../src/core/task.js';
 import { markdownBlock, markdownLine } from '../../src/core/text.js';
+import type { Parent } from '../delegation/parent.js';
 import type { CourierHandle } from '../delivery/courier-handle.js';
 import type { Rules } from '../rules.js';
 import type { PublishedState } from './state.js';
@@ -25,9 +26,14 @@ export class Publisher {
   readonly #state: PublishedState;
   readonly #courier: CourierHandle;
   readonly #rules: Rules;
+  readonly #parent: Parent;
   #latest: Partial<Snapshot> = {};
 
-  constructor(state: PublishedState, courier: CourierHandle, rules: Rules) {
+  constructor(
+    state: PublishedState,
+    { courier, parent, rules }: { courier: CourierHandle; parent: Parent; rules: Rules },
+  ) {
+    this.#parent = parent;
     this.#state = state;
     this.#courier = courier;
     this.#rules = rules;
@@ -40,6 +46,8 @@ export class Publisher {
 
   /** Makes one history event, so that a reader sees the news and the status that it led to. */
   publish(status: LiveStatus | undefined, news?: Omit<News, 'at'>, more?: Partial<Snapshot>): void {
+    const before = this.#state.status;
+    const wasRisen = before.state === 'input-required' && hasRisen(before.round);
     const at = new Date().toISOString();
     this.#latest = {
       ...(status && this.#fieldsFor({ ...status, at })),
@@ -49,8 +57,11 @@ export class Publisher {
     upsertMemo(this.#latest);
     const { replyId = '', refusal } = news?.verdict ?? {};
     if (refusal) this.#state.refusals.push([replyId, refusal]);
+    // What became of a risen request is told by the task that it rose from.
+    if (news && !wasRisen) this.#parent.tellOf(news);
     if (!status) return;
     this.#moveTo(status);
+    this.#parent.tell();
     this.#courier.wake();
   }
 
@@ -124,9 +135,12 @@ function index(state: TaskState, at: Date, viewers: string[]): void {
 /** The task's current details in the Temporal UI, in Markdown: what it waits for, and the latest answers. */
 function details(round: Round | undefined, answered: string[]): string {
   const requests = round?.requests ?? [];
-  const sections = requests.map(
-    (request) => `**Waiting on this ${request.kind}:**\n\n${markdownBlock(requestText(request))}`,
-  );
+  const sections = requests.map(({ from, ...request }) => {
+    const whose = from
+      ? ` of ${markdownLine(from.agent, 100)}, in ${markdownLine(from.taskId, 40)}`
+      : '';
+    return `**Waiting on this ${request.kind}${whose}:**\n\n${markdownBlock(requestText(request))}`;
+  });
   if (requests.some(({ kind }) => kind === 'question')) {
     sections.push('To answer the first question, send the signal `reply` with a JSON string.');
   }

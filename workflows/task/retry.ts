@@ -4,7 +4,7 @@ import type { Piece } from '../../src/core/protocol.js';
 import type { Retry } from '../../src/core/task.js';
 import type { Entry } from '../../src/core/transcript.js';
 import { loadAgent, readLastStep } from './activities.js';
-import type { Call } from './call.js';
+import { type Call, refused } from './call.js';
 import { CallMemory } from './call-memory.js';
 import type { WorkflowState } from './state.js';
 import type { TurnState } from './turn.js';
@@ -94,7 +94,13 @@ function unfinished(failed: WorkflowState, turn: TurnState, memory: CallMemory):
   });
   memory.keepRejections(answered);
 
-  const calls = [...(turn.current ? [turn.current.call] : []), ...pending];
+  // Their tasks have been canceled, and what those had done must not be done again unseen.
+  const delegated = (turn.delegated ?? []).map(({ call, started }) =>
+    started
+      ? refused(call, `The delegation was canceled, as ${CUT_OFF}. What it had done stays done.`)
+      : call,
+  );
+  const calls = [...delegated, ...(turn.current ? [turn.current.call] : []), ...pending];
   for (const call of calls) {
     const begun = call === turn.current?.call || (call.resumption && call.stage !== 'done');
     if (begun && !memory.doubtAbout(call)) memory.keepDoubt(call, CUT_OFF);

@@ -10,11 +10,19 @@ import {
   type Reply,
   readSignal,
 } from '../../src/core/reply.js';
-import type { Round, RoundRequest, Settled, WaitPolicy } from '../../src/core/round.js';
+import {
+  type Round,
+  type RoundRequest,
+  requested,
+  type Settled,
+  type WaitPolicy,
+} from '../../src/core/round.js';
 import type { WorkerSinks } from '../../src/core/sinks.js';
 import type { Fact } from '../../src/core/snapshot.js';
 import type { LiveStatus } from '../../src/core/task.js';
 import { markdownLine } from '../../src/core/text.js';
+import type { Mirror } from '../delegation/mirror.js';
+import type { Parent } from '../delegation/parent.js';
 import type { Rules } from '../rules.js';
 import type { CallBase } from './call.js';
 import { type Continuation, untilOr } from './continuation.js';
@@ -48,6 +56,8 @@ export interface AskOptions<T> {
   onSettled?(value: T): void;
   /** If the task stops first, this gets the values as they stand, and the pause throws. */
   onStop?(values: T[]): void;
+  /** For requests that may come to nothing elsewhere: when to look, and whether they are to be withdrawn. */
+  watch?: { dueAt(): number; isMoot(): Promise<boolean> };
 }
 
 interface Dependencies {
@@ -55,6 +65,8 @@ interface Dependencies {
   continuation: Continuation;
   steering: Steering;
   lastStep: LastStep;
+  mirror: Mirror;
+  parent: Parent;
   requester: string;
   rules: Rules;
 }
@@ -105,7 +117,9 @@ export class Rounds {
     this.#state.replyIds.push(reply.id);
     const rounded = this.#deps.rules.refusesLongNumbers && mayBeRounded(payload);
     const goesFirst = this.#deps.steering.unread().length === 0 && !givesConsent(reply);
+    const { mirror } = this.#deps;
     if (this.#queue && !rounded) this.#queue.push({ signal: reply, goesFirst });
+    else if (mirror.round && !rounded) mirror.pass(reply, mirror.round);
     else this.#refuse(reply, rounded ? MAYBE_ROUNDED : NOT_WAITING);
   }
 
@@ -116,7 +130,7 @@ export class Rounds {
   async ask<T>(
     inquiries: Inquiry<T>[],
     policy: WaitPolicy,
-    { onSettled, onStop }: AskOptions<T> = {},
+    { onSettled, onStop, watch }: AskOptions<T> = {},
   ): Promise<PauseResult<T>> {
     const { continuation, steering, lastStep, rules } = this.#deps;
     const isSteered = (): boolean => steering.unread().length > 0;
@@ -138,7 +152,11 @@ export class Rounds {
       while (!pause.result) {
         await pace(rules.publishesChanges ? this.#publisher.latest : pause.round);
         const woken = (): boolean => hasWork() || continuation.isDue() || isNearHistoryLimit();
-        await until(woken, pause.round, escalation?.at);
+        await until(
+          woken,
+          pause.round,
+          Math.min(escalation?.at ?? Infinity, watch?.dueAt() ?? Infinity),
+        );
         stopIfCanceled();
         if (!continuation.isDue()) stopNearHistoryLimit();
         // Replies go first: after a time with no worker, those sent in time arrive with the timer.
@@ -147,7 +165,13 @@ export class Rounds {
         if (reply) await this.#judge(pause, reply.signal, onSettled);
         else if (withdraws()) this.#withdraw(pause);
         else if (continuation.isDue()) await continuation.leave();
-        else if (escalation && escalation.at <= Date.now() && Date.now() < closesAt(pause.round)) {
+        else if (watch && watch.dueAt() <= Date.now() && Date.now() < closesAt(pause.round)) {
+          if ((await watch.isMoot()) && queue.length === 0) this.#withdraw(pause);
+        } else if (
+          escalation &&
+          escalation.at <= Date.now() &&
+          Date.now() < closesAt(pause.round)
+        ) {
           this.#escalate(pause, escalation.roles);
           escalation = undefined;
         } else this.#expire(pause);
@@ -206,6 +230,7 @@ export class Rounds {
     for (const answer of ruling.answers) {
       this.#meter(answer.request, answer.response.action);
       this.#publisher.noteAnswer(answer, displayName(reply.actor));
+      this.#deps.parent.tellOfAnswer(answer, reply);
     }
     const facts: Fact[] = ruling.answers.map(({ request: { key }, response: { action } }) => ({
       type: 'input.answered',
@@ -254,11 +279,11 @@ export class Rounds {
   }
 }
 
-/** Waits for `ready`, or for the round's next deadline or its escalation. */
-async function until(ready: () => boolean, round: Round, escalatesAt = Infinity): Promise<unknown> {
+/** Waits for `ready`, or for the round's next deadline, or until `wakeAt`. */
+async function until(ready: () => boolean, round: Round, wakeAt: number): Promise<unknown> {
   if (ready()) return undefined;
   const summary = `Waiting for ${markdownLine(round.requests[0]?.prompt ?? '', 80)}`;
-  return untilOr(ready, Math.min(closesAt(round), escalatesAt), summary);
+  return untilOr(ready, Math.min(closesAt(round), wakeAt), summary);
 }
 
 function givesConsent(reply: Reply | BareReply): boolean {
@@ -274,11 +299,4 @@ function closesAt({ expiresAt }: Round): number {
 
 function statusOf<T>({ result, round }: Pause<T>): LiveStatus {
   return result ? { state: 'working' } : { state: 'input-required', round };
-}
-
-/** The fact that the round has requests which were not among those `before`. */
-function requested({ roundId, requests }: Round, before: RoundRequest[]): Fact[] {
-  const known = new Set(before.map(({ key }) => key));
-  const keys = requests.map(({ key }) => key).filter((key) => !known.has(key));
-  return keys.length > 0 ? [{ type: 'input.requested', roundId, keys }] : [];
 }

@@ -1,6 +1,7 @@
 import type { AgentSetup } from '../../activities/types.js';
 import type { Caller } from '../../src/core/caller.js';
 import type { CarriedState } from '../../src/core/carried.js';
+import type { Permit } from '../../src/core/delegation.js';
 import type { FileRef } from '../../src/core/files.js';
 import type { Json } from '../../src/core/json.js';
 import { firstNotes, type StoredPushConfig } from '../../src/core/notes.js';
@@ -8,6 +9,8 @@ import type { SavedSlot } from '../../src/core/pause.js';
 import type { Callback, SteeringMessage } from '../../src/core/protocol.js';
 import type { Refusal } from '../../src/core/reply.js';
 import type { Status } from '../../src/core/task.js';
+import type { PassedReply } from '../delegation/mirror.js';
+import type { RemoteState } from '../delegation/remote.js';
 import type { Call } from './call.js';
 import { type ConversationState, emptyConversation } from './conversation.js';
 import type { HeldGrant } from './grants.js';
@@ -36,6 +39,15 @@ export interface WorkflowState extends CarriedState {
   /** In place of the files that the task began with, once a tool has given one. */
   files?: FileRef[];
   hasCourier: boolean;
+  hasWatcher?: true;
+  /** The replies to risen requests that wait for their verdicts. */
+  passed?: PassedReply[];
+  /** The tasks below that wait for more of this task's budget. One of them `asks` for it. */
+  held?: { taskId: string; asks?: true }[];
+  /** In a sub-agent under a budget: the answer to its check before the next model call. */
+  permit?: Permit | 'awaited';
+  /** In a task that follows a remote agent's. */
+  remote?: RemoteState;
   /** How often a hook has reopened the task. */
   reopens: number;
 }

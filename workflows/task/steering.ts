@@ -77,7 +77,7 @@ export class Steering {
     if (this.#queue.length === 0 || this.#maxTurns === undefined || isCanceled()) return;
     if (!isAllowed('steering', rules)) return;
     const { steering, conversation, turn } = this.#state;
-    const isOver = conversation.turns >= this.#maxTurns || turn?.timedOut;
+    const isOver = conversation.turns >= this.#maxTurns || turn?.timedOut || turn?.failure;
     for (const message of this.#queue.splice(0)) {
       const { id: replyId, text, by } = message;
       if (isOver || steering.count >= LIMITS.taskMessages) {
@@ -87,7 +87,10 @@ export class Steering {
       }
       steering.count++;
       steering.unread.push(message);
-      const running = turn?.current?.call.proposal.tool;
+      const working = turn?.delegated?.find(
+        ({ started, ending, status }) => started && !ending && status?.state !== 'input-required',
+      );
+      const running = (turn?.current ?? working)?.call.proposal.tool;
       const fact = { type: 'task.steered', id: replyId, text, running, ...by } as const;
       publisher.publish(undefined, { verdict: { replyId }, facts: [fact] });
     }

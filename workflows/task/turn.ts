@@ -2,6 +2,7 @@ import type { Prepared, Proposal, RunOutcome, Waiting } from '../../src/core/cal
 import type { Json } from '../../src/core/json.js';
 import type { Inquiry, PauseResult } from '../../src/core/pause.js';
 import type { CallFate } from '../../src/core/snapshot.js';
+import type { SubTask } from '../delegation/sub-tasks.js';
 import type { Rules } from '../rules.js';
 import {
   type AskingCall,
@@ -27,6 +28,8 @@ export interface Effects {
   run(call: ReadyCall): Promise<RunOutcome>;
   /** Waits until the tool is to be called again. It gives `undefined` if the call's time ran out. */
   wait(call: ReadyCall, waiting: Waiting): Promise<{ callback?: Json } | undefined>;
+  /** Runs the turn's delegations until one of them has its result. */
+  delegate(): Promise<DoneCall>;
   /** Records the fate of a call that was approved, even if the task stops before its result. */
   report(call: Call, fate: CallFate): void;
   /** Called exactly once for each call, in the order in which they ran. */
@@ -40,9 +43,13 @@ export interface TurnState {
   pending: Call[];
   /** The call that is being run, and what its tool last gave. */
   current?: { call: ReadyCall; outcome?: RunOutcome };
+  /** The delegations that have passed their gates, and have no result yet. They run at once. */
+  delegated?: SubTask[];
   done: DoneCall[];
   /** A request expired under `fail`. The calls that had not run by then never will. */
   timedOut: boolean;
+  /** Set if a sub-agent asked for more of this task's budget in vain: the message that this task fails with. */
+  failure?: string;
 }
 
 export interface TurnContext {
@@ -59,6 +66,7 @@ interface Turn extends TurnContext {
 }
 
 const TIMED_OUT = 'A request of this turn was not answered in time, so this call did not run.';
+export const NO_BUDGET = 'The budget is spent, so this call did not run.';
 const REPEATED = 'This very call was just rejected, so no one was asked again. Do not repeat it.';
 const UNANSWERED = 'No one answered a request of this tool in time.';
 const PREMATURE =
@@ -76,7 +84,11 @@ export async function playTurn(state: TurnState, context: TurnContext): Promise<
   const turn: Turn = { ...context, state, interrupted: false };
   const asks = (): boolean => state.pending.some(isAsking);
   try {
-    while (state.pending.length > 0 || state.current) {
+    while (state.pending.length > 0 || state.current || state.delegated?.length) {
+      if (state.delegated?.length && !state.current) {
+        await awaitDelegated(turn);
+        continue;
+      }
       // 1. Prepare: each call becomes ready, done, or one that asks a person.
       if (!state.timedOut && !state.current && !asks()) await prepare(turn);
       // 2. Pause for all the requests at once. Answers may lead to more, so prepare again.
@@ -85,6 +97,8 @@ export async function playTurn(state: TurnState, context: TurnContext): Promise<
       else await runPending(turn);
     }
   } finally {
+    for (const { call, started } of state.delegated ?? [])
+      turn.effects.report(call, started ? 'failed' : 'not-run');
     for (const call of state.pending) turn.effects.report(call, fateSoFar(call));
   }
 }
@@ -103,6 +117,7 @@ async function prepare(turn: Turn): Promise<void> {
   state.pending = state.pending.map((call) => {
     const outcome = outcomes[due.indexOf(call)];
     if (!outcome) return call;
+    if (state.failure) return refused(call, NO_BUDGET);
     if (effects.unread() > 0) return inquire.overtaken(call);
     const next = nextStep({ ...call, heard: false }, outcome, turn);
     // An approval that is asked for again is spent, whatever comes of the new one.
@@ -157,30 +172,42 @@ function inquiryOf(call: AskingCall, { effects }: Turn): Inquiry<Call> {
 }
 
 async function runPending(turn: Turn): Promise<void> {
-  const { state, memory, effects } = turn;
+  const { state, effects } = turn;
   turn.interrupted = false;
   do {
-    let call = state.current?.call ?? takeNext(turn);
-    while (call.stage === 'ready' && !state.timedOut) {
+    let call: Call | undefined = state.current?.call ?? takeNext(turn);
+    while (call?.stage === 'ready' && !state.timedOut) {
+      const ready: ReadyCall = call;
       try {
-        call = await run(call, turn);
+        call = await run(ready, turn);
       } catch (error) {
-        effects.report(call, 'unknown');
+        effects.report(ready, 'unknown');
         throw error;
       }
       state.current = undefined;
     }
-    if (call.stage === 'proposed' && !state.timedOut) {
+    if (call?.stage === 'proposed' && !state.timedOut) {
       // The deploy that outdated this call may have outdated the others, so all are asked for at once.
       state.pending = [call, ...state.pending.map(unready)];
       return;
     }
-    if (call.stage !== 'done') call = refused(call, TIMED_OUT);
-    memory.keepResult(call);
-    effects.report(call, call.fate);
-    state.done.push(call);
-    await effects.finish(call);
+    if (call) await finish(call.stage === 'done' ? call : refused(call, TIMED_OUT), turn);
+    const [next] = state.pending;
+    const joins = next?.stage === 'done' || (next?.stage === 'ready' && next.action.delegates);
+    if (state.delegated?.length && !joins) return;
   } while (state.pending.length > 0 && !turn.interrupted);
+}
+
+async function finish(call: DoneCall, { state, memory, effects }: Turn): Promise<void> {
+  memory.keepResult(call);
+  effects.report(call, call.fate);
+  state.done.push(call);
+  await effects.finish(call);
+}
+
+/** The calls after them wait, and are prepared again as after any wait. */
+async function awaitDelegated(turn: Turn): Promise<void> {
+  while (turn.state.delegated?.length) await finish(await turn.effects.delegate(), turn);
 }
 
 /** The next call, as it may go on now. */
@@ -190,6 +217,7 @@ function takeNext(turn: Turn): Call {
   const first = rules.finalCallsLast ? state.pending.findIndex((call) => !isFinal(call)) : 0;
   const call = state.pending.splice(Math.max(first, 0), 1)[0] as Call;
   if (state.timedOut || call.stage === 'done') return call;
+  if (state.failure) return refused(call, NO_BUDGET);
   if (effects.unread() > (call.approval?.unread ?? 0)) return inquire.overtaken(call);
   if (isPremature(call, state)) return refused(call, PREMATURE);
   return grants.wasRevoked(call) ? { ...unready(call), approval: undefined } : call;
@@ -213,13 +241,13 @@ function unready(call: Call): Call {
   return call.stage === 'ready' ? { ...call, stage: 'proposed' } : call;
 }
 
-/** Runs a call until it ends or has waited. It comes back ready only if it may go on. */
-async function run(call: ReadyCall, turn: Turn): Promise<Call> {
+/** Runs a call until it ends or has waited. It comes back ready only if it may go on, and not at all if it delegates. */
+async function run(call: ReadyCall, turn: Turn): Promise<Call | undefined> {
   turn.state.current ??= { call };
   const { current } = turn.state;
   current.outcome ??= await turn.effects.run(call);
   const { outcome } = current;
-  turn.interrupted ||= outcome.type !== 'result' && outcome.type !== 'not-run';
+  turn.interrupted ||= !['result', 'not-run', 'delegates'].includes(outcome.type);
   switch (outcome.type) {
     case 'result': {
       const { result } = outcome;
@@ -238,6 +266,12 @@ async function run(call: ReadyCall, turn: Turn): Promise<Call> {
       if (!woken) return timedOut(call, outcome.timeoutSecs as number, turn);
       return { ...call, resumption: { state: outcome.state, ...woken } };
     }
+    case 'delegates':
+      turn.state.delegated = [
+        ...(turn.state.delegated ?? []),
+        { call: { ...call, delegated: true }, delegation: outcome.delegation },
+      ];
+      return undefined;
     case 'unknown':
       return askToRerun(call, outcome.cause, turn);
   }

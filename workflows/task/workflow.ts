@@ -6,12 +6,24 @@ import {
   proxySinks,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { AgentSetup } from '../../activities/types.js';
 import { credentialOf } from '../../src/core/caller.js';
 import { FAILURE_TYPES } from '../../src/core/protocol.js';
 import type { WorkerSinks } from '../../src/core/sinks.js';
-import { contextOf, type Outcome, type TaskInput, type TaskResponse } from '../../src/core/task.js';
+import {
+  contextOf,
+  type Outcome,
+  type TaskInput,
+  type TaskResponse,
+  textOfParts,
+} from '../../src/core/task.js';
 import type { Entry, SystemEntry } from '../../src/core/transcript.js';
 import { awaitPlace } from '../admission/workflow.js';
+import { Mirror } from '../delegation/mirror.js';
+import { Parent } from '../delegation/parent.js';
+import { RemoteFollower } from '../delegation/remote.js';
+import { SubTasks } from '../delegation/sub-tasks.js';
+import { WatcherHandle } from '../delegation/watcher.js';
 import { CourierHandle } from '../delivery/courier-handle.js';
 import { rulesOf } from '../rules.js';
 import { loadAgent, loadOutsideAgent, loadRunEvents, orElse } from './activities.js';
@@ -33,7 +45,10 @@ import { Waits } from './waits.js';
 const { activities } = proxySinks<WorkerSinks>();
 
 /** The parts of a run that exist before its agent's setup is known. */
-export type Parts = Omit<Run, 'agent' | 'hooks'> & { courier: CourierHandle };
+export type Parts = Omit<Run, 'agent' | 'hooks'> & {
+  courier: CourierHandle;
+  watcher: WatcherHandle;
+};
 
 /**
  * One run of a task: from its first message, or from where the run before left off, to its end or to the
@@ -60,13 +75,16 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   const { courier, conversation, continuation, publisher, rules } = parts;
   for (const entry of opening) conversation.add(entry);
   if (state.hasCourier) courier.start();
+  if (state.hasWatcher) void parts.watcher.start();
+  if (!continued) parts.parent.tell();
   handleSignals(parts);
   handleQueries(input, parts);
 
   if (!state.agent) {
-    const { system, ...setup } = await CancellationScope.nonCancellable(() =>
+    const loaded = await CancellationScope.nonCancellable(() =>
       input.outside ? loadOutsideAgent(input.outside, credentialOf(input.caller)) : loadAgent(),
     );
+    const { system, ...setup } = asDelegated(loaded, input);
     state.agent = setup;
     conversation.add(system);
     conversation.add(firstMessage(input));
@@ -89,7 +107,8 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   const outcome = await Promise.race([playing, continuation.next]);
   if ('format' in outcome) return continueWith(outcome);
   run.steering.close();
-  await courier.untilStarted();
+  parts.parent.tell();
+  await settled(parts);
   return close(outcome, publisher);
 }
 
@@ -98,7 +117,10 @@ function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts 
   const requester = task.caller.id;
   const rules = rulesOf(input.format);
   const courier = new CourierHandle(state, input.continued?.runNumber ?? 0);
-  const publisher = new Publisher(state.published, courier, rules);
+  const watcher = new WatcherHandle(state, input);
+  const parent = new Parent(input, state, watcher);
+  const publisher = new Publisher(state.published, { courier, parent, rules });
+  const mirror = new Mirror(state, publisher);
   const conversation = new Conversation(state.conversation);
   const snapshot = (): WorkflowState =>
     trimmed({ ...state, conversation: conversation.carried(), rounds: rounds.carried() });
@@ -107,15 +129,46 @@ function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts 
     input,
     rules,
     snapshot,
-    hasBacklog: () => rounds.hasBacklog(),
-    settled: () => courier.untilStarted(),
+    hasBacklog: () => rounds.hasBacklog() || parent.isBehind,
+    settled: () => settled({ courier, watcher, parent }),
   });
   const steering = new Steering(state, { conversation, publisher, requester, rules });
-  const shared = { publisher, continuation, steering, lastStep, rules };
-  const rounds: Rounds = new Rounds(state, { ...shared, requester });
+  const shared = { publisher, continuation, steering, lastStep, rules, parent };
+  const rounds: Rounds = new Rounds(state, { ...shared, mirror, requester });
   const grants = new Grants(state, publisher);
   const waits = new Waits(state, shared);
-  return { ...shared, task, state, courier, conversation, rounds, grants, waits };
+  const subTasks = new SubTasks(state, { ...shared, task, mirror, watcher });
+  return {
+    ...shared,
+    task,
+    state,
+    courier,
+    watcher,
+    conversation,
+    rounds,
+    grants,
+    waits,
+    subTasks,
+  };
+}
+
+/** Temporal drops a child that has not started, and a signal that has not left, when the run closes. */
+async function settled({
+  courier,
+  watcher,
+  parent,
+}: Pick<Parts, 'courier' | 'watcher' | 'parent'>) {
+  await Promise.all([courier.untilStarted(), watcher.untilStarted(), parent.untilTold()]);
+}
+
+/** A sub-agent may not queue as other tasks do, and a task that follows a remote agent does none of its own agent's work. */
+function asDelegated(setup: AgentSetup, { parent, remote }: TaskInput): AgentSetup {
+  if (remote) {
+    const system = { role: 'system' as const, tools: [] };
+    return { ...setup, system, hooks: [], queueDepth: undefined, budget: undefined };
+  }
+  if (!parent?.admission) return setup;
+  return { ...setup, queueDepth: parent.admission === 'shared' ? undefined : 0 };
 }
 
 function firstMessage({ parts, thread }: TaskInput): Entry {
@@ -124,7 +177,10 @@ function firstMessage({ parts, thread }: TaskInput): Entry {
 }
 
 async function admitAndRun(run: Run, { parts, work }: TaskInput): Promise<Outcome> {
-  const play = (): Promise<Outcome> => (work ? runWithoutModel(run, work) : runAgent(run));
+  const play = (): Promise<Outcome> => {
+    if (run.task.remote) return new RemoteFollower(run, textOfParts(parts)).follow();
+    return work ? runWithoutModel(run, work) : runAgent(run);
+  };
   const { state, agent, hooks, publisher, steering, continuation } = run;
   stopIfCanceled();
   steering.open(agent.maxTurns);

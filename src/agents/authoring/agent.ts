@@ -17,7 +17,7 @@ export interface AgentDefinition {
   model: LanguageModel;
   /** The system prompt. */
   instructions?: string;
-  tools?: readonly (AgentTool | McpServer)[];
+  tools?: readonly (AgentTool | McpServer | AgentDefinition | Delegate)[];
   hooks?: Hooks | readonly Hooks[];
   /** The model may ask a person a question. With `options`, it may offer answers to pick from. */
   requestInput?: boolean | { options?: boolean };
@@ -101,6 +101,16 @@ export interface McpServer {
   /** A longer result is cut. */
   maxResultBytes?: number;
 }
+
+/** Another agent as a tool, with settings. An agent of this service must also be among its `agents`. */
+export type Delegate = Pick<McpServer, 'approval' | 'maxResultBytes' | 'expose'> &
+  (
+    | { agent: AgentDefinition | string; name?: string }
+    | ({ agent: { url: string; token?: string }; name: string } & Pick<
+        McpServer,
+        'idempotent' | 'timeoutSecs'
+      >)
+  );
 
 interface ServerApproval
   extends Pick<

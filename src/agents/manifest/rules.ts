@@ -20,6 +20,7 @@ const OWN_HEADERS = ['content-type', 'content-length', 'transfer-encoding', 'con
 const TOOL_KEYS = [
   'source',
   'mcp',
+  'agent',
   'tools',
   'idempotent',
   'approval',
@@ -144,7 +145,8 @@ export function isPackagedTool(artifact: Field, report: Report): boolean {
   const name = artifact.at('name');
   if (!name.text || builtInNamed(name.text) || runtimeOf(artifact) !== 'tool') return false;
   return (
-    !report.explains(name) && !['source', 'mcp'].some((key) => report.mentions(artifact.at(key)))
+    !report.explains(name) &&
+    !['source', 'mcp', 'agent'].some((key) => report.mentions(artifact.at(key)))
   );
 }
 
@@ -200,6 +202,13 @@ function checkArtifact(artifact: Field, report: Report): void {
 
 export function checkToolSettings(artifact: Field, report: Report): void {
   report.refuseBoth(artifact.at('approval', 'only'), artifact.at('approval', 'except'));
+  if (artifact.at('agent').given) {
+    for (const key of ['source', 'mcp']) report.refuseBoth(artifact.at(key), artifact.at('agent'));
+    const ofRemote = isObject(artifact.at('agent').value)
+      ? []
+      : ['idempotent', 'timeout_secs', 'timeoutSecs'];
+    refuseInapplicable(artifact, ['tools', ...ofRemote], 'this agent', report);
+  }
   const mcp = artifact.at('mcp');
   if (mcp.given) requireOne(mcp, 'command', 'url', report);
   if (mcp.at('url').given) refuseInapplicable(mcp, ['args', 'env'], 'a server with a url', report);

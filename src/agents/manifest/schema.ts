@@ -173,7 +173,18 @@ const artifactName = matching(
   'letters, digits and . _ - /, such as acme/deploy',
 );
 
+const remoteAgent = section({
+  url: secureUrl.describe(
+    'Its address, below which its agent card is, or the address of that card.',
+  ),
+  token: secret.describe('Sent as a bearer token, to that origin alone.'),
+});
+
 const toolSettings = {
+  agent: z
+    .union([text, remoteAgent], 'the name of an agent of this service, or a mapping with a url')
+    .optional()
+    .describe('An agent to delegate to: one of this service by its name, or a remote one.'),
   mcp: mcp.optional().describe('An MCP server.'),
   tools: names.optional().describe('The tools to offer. Absent: all.'),
   idempotent: list(text).default([]).describe('The tools that are safe to retry.'),

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { LIMITS } from '../../core/limits.js';
 import { stateFolderIn } from '../../lib/state-folder.js';
 import type {
+  AgentArtifact,
   AgentSettings,
   Driver,
   Lifecycle,
@@ -182,6 +183,7 @@ function toTool(
   }
   if (source) return { type: 'module', ...toToolSettings(artifact), source };
   if (mcp) return toMcpServer(artifact);
+  if (artifact.agent) return toAgentTool(artifact);
 
   const own = artifact.capabilities;
   const limits = { ...shared?.limits, ...own?.limits };
@@ -212,6 +214,12 @@ export function toMcpServer(artifact: Located): McpArtifact {
   const { command = '', args = [], env = {}, url, headers = {} } = artifact.mcp ?? {};
   const server = url ? { url, headers } : { command, args, env };
   return { type: 'mcp', ...toToolSettings(artifact), server };
+}
+
+export function toAgentTool(artifact: Located): AgentArtifact {
+  const { agent = '' } = artifact;
+  const target = typeof agent === 'string' ? { name: agent } : agent;
+  return { type: 'agent', ...toToolSettings(artifact), agent: target };
 }
 
 function toToolSettings(artifact: Located): Omit<ModuleArtifact, 'type' | 'source'> {

@@ -1,6 +1,8 @@
 import type { TaskFilter } from '../../client/agent.js';
+import { describeChain } from '../../client/task-text.js';
 import { timeLeft } from '../../client/terminal/request-view.js';
 import { dim, duration } from '../../client/terminal/style.js';
+import { hasRisen } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';
 import {
@@ -88,7 +90,7 @@ function rowsOf(task: Task, withAgent: boolean): string[][] {
   const age = duration(Date.now() - Date.parse(status.at));
   const row = (state: string, about: string, expiresAt?: string): string[] => [
     shortId(taskId),
-    withAgent ? agent : '',
+    describeChain(task) ?? (withAgent ? agent : ''),
     state,
     age,
     expiresAt ? timeLeft(expiresAt) : '',
@@ -100,5 +102,7 @@ function rowsOf(task: Task, withAgent: boolean): string[][] {
     return [row(status.state, `${label} · ${title}`, expiresAt)];
   }
   if (status.state !== 'input-required') return [row(status.state, title)];
+  // Each has a row of its own, with the task that asks it.
+  if (hasRisen(status.round)) return [row('delegated', title)];
   return status.round.requests.map(({ kind, prompt, expiresAt }) => row(kind, prompt, expiresAt));
 }

@@ -2,9 +2,11 @@ import { hasCode } from '../../client/errors.js';
 import type { TaskHandle, Transcript } from '../../client/task.js';
 import {
   commentsOf,
+  describeChain,
   describeCost,
   describeGrant,
   filesOf,
+  hasSubTasks,
   OWN_CLAIM,
 } from '../../client/task-text.js';
 import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
@@ -26,6 +28,7 @@ import {
 import { EXIT, type Exit } from './exit.js';
 import { viewFiles } from './files.js';
 import { print, printJson, remark } from './screen.js';
+import { readTree, viewTree } from './tree.js';
 import { viewFailure, viewOpenRequest, viewResponse, viewWaiting } from './views.js';
 
 const RESULT_LENGTH = 1000;
@@ -35,9 +38,10 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
   const task = await findTask(connection, id);
   const detail = await task.get();
   const transcript = detail.oversees ? await transcriptOf(task) : undefined;
+  const tree = hasSubTasks(detail) ? await readTree(task) : undefined;
   if (options.json) {
     const { entries, turns, usage = detail.usage } = transcript ?? {};
-    printJson({ ...detail, transcript: entries, turns, usage });
+    printJson({ ...detail, transcript: entries, turns, usage, tree });
     return EXIT.done;
   }
 
@@ -50,6 +54,7 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
   const files = filesOf(detail);
   const sections = [
     viewFacts(detail, await hasSeveralAgents(connection), transcript),
+    ...(tree && tree.length > 1 ? [viewTree(tree)] : []),
     `${bold('Conversation')}\n${viewRows(conversation.flatMap(rowsOf))}`,
     ...(comments.length > 0 ? [`${bold('Comments')}\n${viewRows(comments)}`] : []),
     `${bold('Trail')}\n${trail.join('\n')}`,
@@ -79,6 +84,9 @@ function viewFacts(task: TaskDetail, withAgent: boolean, transcript?: Transcript
     ['Agent', withAgent && printableLine(task.agent)],
     ['State', hasEnded(status) ? `${status.state} ${age} ago` : `${status.state} for ${age}`],
     ['Started', `${localTime(createdAt)} by ${printableLine(displayName(caller))}`],
+    ['Chain', task.parentId && printableLine(describeChain(task) ?? '')],
+    ['Parent', task.parentId && printableLine(task.parentId)],
+    ['Remote', task.remote && printableLine(`${task.remote.origin} ${task.remoteTaskId ?? ''}`)],
     ['Retry of', task.retryOf && printableLine(task.retryOf)],
     ['Assignee', task.assignee && printableLine(task.assigneeName ?? task.assignee)],
     ['Metadata', metadata],

@@ -1,4 +1,4 @@
-import { fieldsOf, requiredOf, silenceText } from '../../core/plain-text.js';
+import { fieldsOf, remoteNote, requiredOf, silenceText } from '../../core/plain-text.js';
 import type { ApprovalRequest, Preview, RoundRequest } from '../../core/round.js';
 import { secretsOf } from '../../core/round.js';
 import { listed } from '../../core/text.js';
@@ -16,9 +16,11 @@ type Row = [label: string, text: string | undefined | false];
  * so no text of a model's can pass for one. `brief` leaves out what the prompts will ask anyway.
  */
 export function viewRequest(request: RoundRequest, { brief = false } = {}): string {
-  const { kind, prompt, expiresAt } = request;
+  const { kind, prompt, expiresAt, route, remote } = request;
   const title = kind === 'url' ? 'Link' : `${kind[0]?.toUpperCase()}${kind.slice(1)}`;
   const rows: Row[] = [
+    ['From', route && printableLine(route.chain.join(' → '))],
+    ['Remote', remote && yellow(printableLine(remoteNote(remote)))],
     [title, printable(prompt).replace(/.+/g, bold)],
     ...details(request),
     ...(brief ? [] : choices(request)),

@@ -138,7 +138,10 @@ function skillOf(artifact: ToolArtifact): Skill {
     };
   }
   const { name, tools, approval } = artifact;
-  const uses = `Uses ${tools ? listed(tools, 'and') : `the tools of ${name}`}.`;
+  const uses =
+    artifact.type === 'agent'
+      ? `Delegates to ${name}.`
+      : `Uses ${tools ? listed(tools, 'and') : `the tools of ${name}`}.`;
   if (!approval) return { ...skill, description: uses, tags: ['tool'] };
   const which = approval.only || approval.except ? 'Some calls wait' : 'Each call waits';
   return { ...skill, description: `${uses} ${which} for approval.`, tags: ['tool', 'approval'] };

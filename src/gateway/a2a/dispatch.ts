@@ -57,7 +57,11 @@ export async function dispatch(
   refuseUnsafeJson(params);
   const counted = identityFor(READS.includes(method) ? 'read' : 'write', identity);
   try {
-    const result = await methods[method](params ?? {}, { ...context, caller: counted.caller });
+    const result = await methods[method](params ?? {}, {
+      ...context,
+      caller: counted.caller,
+      agents: identity.agents,
+    });
     const address = addressFor(context.host);
     return isStream(result) ? addressed(result, address) : withAddress(result, address);
   } catch (error) {

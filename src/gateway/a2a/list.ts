@@ -61,7 +61,10 @@ export async function listTasks(
     return receipt ? { ...shown, history: await tasks.messages(receipt, historyLength) } : shown;
   }
 
-  const page = await tasks.list({ ...request, state, statusSince: statusTimestampAfter }, caller);
+  const page = await tasks.list(
+    { ...request, state, statusSince: statusTimestampAfter, withRisen: true },
+    caller,
+  );
   return {
     tasks: await pLimit(HISTORIES_AT_ONCE).map(page.tasks, show),
     nextPageToken: page.nextPageToken ?? '',

@@ -24,6 +24,8 @@ import { type WireEvent, wireStream } from './stream.js';
 
 export interface CallContext {
   caller: Caller;
+  /** The only agents that the caller may reach. Absent: all. */
+  agents?: string[];
   /** Aborts when the client has gone or the gateway is closing. */
   signal: AbortSignal;
   /** The name under which the client reached the gateway. */
@@ -91,7 +93,7 @@ export function createMethods(deps: MethodDeps): Record<MethodName, Method> {
     }
     if (taskId) {
       const reply = { messageId, taskId, contextId, answer: readAnswer(parts), push };
-      return tasks.reply(reply, caller, { hold });
+      return tasks.reply(reply, caller, { hold, agents: context.agents });
     }
     const first = { messageId, contextId, metadata, parts: readParts(parts), push };
     const receipt = await tasks.start(agent, first, caller);

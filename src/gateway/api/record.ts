@@ -5,7 +5,7 @@ import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { Network } from '../../agents/config.js';
 import { credentialsOf, holderOf } from '../../agents/people.js';
 import { maySee, seesAll, whyForbidden } from '../../core/access.js';
-import type { ChangeEvent, PeopleList, Person } from '../../core/api.js';
+import type { ChangeEvent, PeopleList, Person, TaskTree } from '../../core/api.js';
 import { OPERATOR, OPERATOR_ROLE } from '../../core/caller.js';
 import type { Line } from '../../record/export.js';
 import type { KnownPerson } from '../../record/people.js';
@@ -44,6 +44,11 @@ export function addRecordRoutes(app: FastifyInstance, api: ApiContext): void {
     callerOf(request, 'ListTasks', 'GetTask');
     const { agent, ...span } = parse(requests.insightsQuery, request.query, 'query');
     return record.insights(span, api.viewerOf(request, agent));
+  });
+
+  app.get('/tasks/:id/tree', async (request): Promise<TaskTree> => {
+    const task = await api.tasksFor(request).get(taskIdOf(request), callerOf(request, 'GetTask'));
+    return record.tree(task, api.viewerOf(request));
   });
 
   app.get('/tasks/:id/people', async (request): Promise<PeopleList> => {

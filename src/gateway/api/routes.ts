@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { type Config, hasOwnModel } from '../../agents/config.js';
-import { oversees, whyForbidden, whyNotHere } from '../../core/access.js';
+import { oversees, whyForbidden, whyNotHere, whyOutOfReach } from '../../core/access.js';
 import type {
   Acknowledgement,
   AgentList,
@@ -96,7 +96,7 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     const history = await tasks.history(taskId, caller).catch(orAbsent);
     const detail = history
       ? {
-          ...detailOf(await tasks.story(history), caller),
+          ...detailOf(await tasks.story(history), caller, identityOf(request).agents),
           runUrl: runUrlOf(history, caller, runsUrl),
         }
       : { ...detailOf(await tasks.archived(taskId, caller), caller), archived: true };
@@ -114,7 +114,9 @@ export async function operatorApi(app: FastifyInstance, deps: ApiDeps): Promise<
     const caller = answererOf(request);
     const { idempotencyKey: messageId, ...answer } = parse(requests.newReply, request.body, 'body');
     return acknowledge(
-      await api.tasksFor(request).reply({ messageId, taskId: taskIdOf(request), answer }, caller),
+      await api.tasksFor(request).reply({ messageId, taskId: taskIdOf(request), answer }, caller, {
+        agents: identityOf(request).agents,
+      }),
     );
   });
 
@@ -180,11 +182,17 @@ function runUrlOf(
   return `${runsUrl}/${execution.workflowId}/${execution.runId}/history`;
 }
 
-function detailOf({ task, message, trail }: TaskStory, caller: Caller): TaskDetail {
+function detailOf(
+  { task, message, trail }: TaskStory,
+  caller: Caller,
+  agents?: string[],
+): TaskDetail {
   const open = task.status.state === 'input-required' ? task.status.round.requests : [];
   const reasons = open.map((request) => [
     request.key,
-    whyForbidden(request, caller, task.caller.id) ?? whyNotHere(request, caller.channel),
+    whyOutOfReach(request, agents) ??
+      whyForbidden(request, caller, task.caller.id) ??
+      whyNotHere(request, caller.channel),
   ]);
   const overseer = oversees(caller, task);
   return {

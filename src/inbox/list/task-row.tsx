@@ -1,6 +1,8 @@
 import { UserRound } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useRoute } from 'wouter';
+import { describeChain } from '../../client/task-text.js';
+import { hasRisen } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';
 import { Link } from '../data/address.js';
@@ -20,7 +22,9 @@ export function TaskRow({ task, checked, onToggle }: TaskRowProps): ReactNode {
   const assignee = task.assigneeName ?? task.assignee;
   const href = `/tasks/${taskId}`;
   const [isOpen] = useRoute(href);
-  const round = status.state === 'input-required' ? status.round : undefined;
+  // A request that has risen has a row of its own, with the task that asks it.
+  const round =
+    status.state === 'input-required' && !hasRisen(status.round) ? status.round : undefined;
   const waiting = status.state === 'working' ? status.waiting : undefined;
   const [request, ...others] = round?.requests ?? [];
   return (
@@ -29,7 +33,7 @@ export function TaskRow({ task, checked, onToggle }: TaskRowProps): ReactNode {
         <span className="facts">
           {request ? <Kind kind={request.kind} /> : <StateBadge state={status.state} />}
           {others.length > 0 && <span>and {others.length} more</span>}
-          <AgentName name={task.agent} />
+          <AgentName name={task.agent} chain={describeChain(task)} />
           <Ago at={status.at} />
         </span>
         <strong>

@@ -1,11 +1,14 @@
 import { type ReactNode, useEffect, useEffectEvent, useId } from 'react';
+import { describeChain } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
+import { remoteNote } from '../../core/plain-text.js';
 import type { RoundRequest } from '../../core/round.js';
+import { Link } from '../data/address.js';
 import { useSession } from '../data/session.js';
 import { AskWhy } from '../task/comments.js';
 import { Text } from '../text/text.js';
-import { Kind } from '../ui/badges.js';
+import { AgentName, Kind } from '../ui/badges.js';
 import { dropKept } from '../ui/kept.js';
 import { useFocusKept } from '../ui/keyboard.js';
 import { Notice } from '../ui/notice.js';
@@ -73,19 +76,27 @@ export function RequestCard(props: RequestCardProps): ReactNode {
   }
 
   const prompt = promptOf(request);
+  const chain = describeChain(task, request);
   const lost = !open && step !== 'sending' && !answeredHere;
   return (
     <article className="card request" data-open={open} aria-labelledby={promptId}>
       <header>
         <p className="facts">
           <Kind kind={request.kind} />
+          {chain && <AgentName name={task.agent} chain={chain} />}
+          {request.from && <Link href={`/tasks/${request.from.taskId}`}>Open its task</Link>}
           {open ? request.expiresAt && <TimeLeft until={request.expiresAt} /> : <b>Closed</b>}
         </p>
+        {request.remote && (
+          <Notice tone="warn">
+            <Text>{remoteNote(request.remote)}</Text>
+          </Notice>
+        )}
         <h2 id={promptId} data-long={prompt.length > HEADLINE_LENGTH}>
           <Text>{prompt}</Text>
         </h2>
       </header>
-      <Details taskId={task.taskId} request={request} />
+      <Details taskId={(request.from ?? task).taskId} request={request} />
       {request.kind === 'approval' && request.quorum > 1 && (
         <Quorum request={request} open={open} ending={ending} trail={task.trail} />
       )}
@@ -104,7 +115,7 @@ export function RequestCard(props: RequestCardProps): ReactNode {
         )}
         {lost && <Closed task={task} ending={ending} progress={progress} onFold={props.onFold} />}
         {open && <ProgressNotice progress={progress} explained={refusal !== undefined} />}
-        {open && <AskWhy task={task} shown={shown} />}
+        {open && !request.from && <AskWhy task={task} shown={shown} />}
       </footer>
     </article>
   );

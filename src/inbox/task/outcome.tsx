@@ -8,7 +8,7 @@ import { hasEnded } from '../../core/task.js';
 import { addressOf, Link, useFilters } from '../data/address.js';
 import { api, refresh } from '../data/client.js';
 import { Markdown } from '../text/markdown.js';
-import { Text } from '../text/text.js';
+import { Text, Verbatim } from '../text/text.js';
 import { Value } from '../text/values.js';
 import { Notice } from '../ui/notice.js';
 import { Moment } from '../ui/time.js';
@@ -55,17 +55,23 @@ export function Outcome({ task }: { task: TaskDetail }): ReactNode {
     return (
       <Notice tone={state === 'canceled' ? 'info' : 'bad'}>
         <strong>The task {ENDINGS[state]}.</strong> <Text>{describeCause(message)}</Text>
-        {state === 'failed' && <Retry task={task} />}
+        {state === 'failed' && !task.parentId && <Retry task={task} />}
       </Notice>
     );
   }
   const { response } = status;
+  // A stranger's text gets no links and no headings.
+  const Words = task.remote ? Verbatim : Markdown;
   return (
     <section className="card padded" aria-labelledby="response">
       <h2 id="response" className="caption">
-        Response
+        {task.remote ? (
+          <Text>{`Response of the remote agent ${task.remote.name}`}</Text>
+        ) : (
+          'Response'
+        )}
       </h2>
-      {'text' in response ? <Markdown>{response.text}</Markdown> : <Value value={response.data} />}
+      {'text' in response ? <Words>{response.text}</Words> : <Value value={response.data} />}
     </section>
   );
 }

@@ -1,6 +1,6 @@
 import { ArrowLeft, ArrowUpRight } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { describeCost } from '../../client/task-text.js';
+import { describeChain, describeCost } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { displayName } from '../../core/caller.js';
 import { hasEnded } from '../../core/task.js';
@@ -29,10 +29,11 @@ export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
           <span role="status">
             <StateBadge state={task.status.state} />
           </span>
-          <AgentName name={task.agent} />
+          <AgentName name={task.agent} chain={describeChain(task)} />
           <span>
             Started by <Text>{displayName(task.caller)}</Text> <Ago at={task.createdAt} />
           </span>
+          {task.parentId && <Link href={`/tasks/${task.parentId}`}>Parent task</Link>}
           {task.retryOf && <Link href={`/tasks/${task.retryOf}`}>Retry of a failed task</Link>}
           {cost && <span>Cost {cost}</span>}
         </p>

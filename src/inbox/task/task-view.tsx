@@ -14,6 +14,7 @@ import { Files } from './files.js';
 import { Grants } from './grants.js';
 import { Outcome } from './outcome.js';
 import { TaskHeader } from './task-header.js';
+import { Tree } from './tree.js';
 import { useTask } from './use-task.js';
 
 /** A long trail opens on its latest entries, and this many more come at a time. */
@@ -53,6 +54,7 @@ export function TaskView({ taskId }: { taskId: string }): ReactNode {
       )}
       <Outcome task={task} />
       <Grants task={task} />
+      <Tree task={task} />
       <Files task={task} />
       <Comments task={task} />
       <Conversation task={task} transcript={transcript} writing={writing} />

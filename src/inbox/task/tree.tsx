@@ -1,7 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
 import { Bot, Globe } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { describeCost, describeTreeCost, hasSubTasks, nameOfAgent } from '../../client/task-text.js';
+import {
+  describeCost,
+  describeTreeCost,
+  hasSubTasks,
+  nameOfAgent,
+} from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import type { Task } from '../../core/task.js';
 import { Link } from '../data/address.js';
@@ -20,7 +25,8 @@ export function Tree({ task }: { task: TaskDetail }): ReactNode {
     refetchInterval: ({ state }) => refetchInterval(state, status.state === 'working'),
     enabled: hasSubTasks(task),
   });
-  if (!data) return error && <Notice tone="warn">Its sub-agents cannot be shown. {error.message}</Notice>;
+  if (!data)
+    return error && <Notice tone="warn">Its sub-agents cannot be shown. {error.message}</Notice>;
   if (data.tasks.length < 2) return null;
   const cost = describeTreeCost(data.tasks);
   return (

@@ -44,12 +44,12 @@ export function StateBadge({ state }: { state: TaskState }): ReactNode {
   );
 }
 
-/** Nothing if there is only one agent. */
-export function AgentName({ name }: { name: string }): ReactNode {
-  if (!useSeveralAgents()) return null;
+/** Nothing if there is only one agent, unless a `chain` of delegations stands in its place. */
+export function AgentName({ name, chain }: { name: string; chain?: string }): ReactNode {
+  if (!useSeveralAgents() && !chain) return null;
   return (
     <span className="agent-name one-line">
-      <Bot aria-label="Agent" /> {name}
+      <Bot aria-label="Agent" /> {chain ?? name}
     </span>
   );
 }

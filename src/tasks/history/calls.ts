@@ -19,7 +19,7 @@ export interface ScheduledCall {
 }
 
 /** `asks`, `waits`: the tool will be called again. `put-off`: it was not called, and may yet be. */
-export type CallEnd = CallFate | 'asks' | 'waits' | 'put-off';
+export type CallEnd = CallFate | 'asks' | 'waits' | 'put-off' | 'delegates';
 
 export function scheduledCall(request: RunRequest): ScheduledCall {
   const { idempotencyKey: key, proposal, action, consent, resumption } = request;
@@ -114,6 +114,11 @@ export class Calls {
     if (scheduledEventId !== this.#eventId) return;
     // A call whose outcome is unknown may be run again, under the same key.
     if (end === 'succeeded' || end === 'failed' || end === 'not-run') this.openKey = undefined;
+    if (end === 'delegates') {
+      // The workflow reports a delegation itself, when it has ended.
+      [this.openKey, this.#open] = [undefined, undefined];
+      return;
+    }
     const call = this.#open;
     if (!call) return;
     // One that waits for something outside has set that going.

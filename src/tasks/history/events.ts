@@ -202,13 +202,15 @@ async function readEvent(
   const stopped =
     event.workflowExecutionCancelRequestedEventAttributes ??
     event.workflowExecutionTerminatedEventAttributes;
+  const byParent =
+    event.workflowExecutionCancelRequestedEventAttributes?.externalWorkflowExecution?.workflowId;
   return (
     outcome && {
       at,
       type: 'ended',
       outcome,
       closes: closesWorkflow(event),
-      identity: await openIdentity(stopped?.identity, converter),
+      identity: byParent ? undefined : await openIdentity(stopped?.identity, converter),
     }
   );
 }

@@ -182,7 +182,7 @@ export class TaskLog {
     }
   }
 
-  #begin({ push, caller, retry, retryOf, files, work }: TaskInput, at: string): void {
+  #begin({ push, caller, retry, retryOf, parentId, files, work }: TaskInput, at: string): void {
     for (const note of firstNotes(push)) this.#noted(note);
     this.spent = retry?.spent ?? this.spent;
     this.updates.push({ state: 'submitted', at });
@@ -192,6 +192,7 @@ export class TaskLog {
       at,
       ...by,
       ...(retryOf && { retryOf }),
+      ...(parentId && { parentId }),
       ...(files && { files }),
     });
     const { conversation = [] } = work && 'requests' in work ? work : {};
@@ -282,6 +283,10 @@ export class TaskLog {
       return { type: fact.type, at, actor: RUNTIME_ACTOR, roundId, request };
     if (fact.type === 'input.withdrawn') {
       return { type: fact.type, at, actor: RUNTIME_ACTOR, ...fact.by, roundId, request };
+    }
+    if (fact.answer) {
+      const { by, at, response } = fact.answer;
+      return { type: fact.type, at, ...by, roundId, request, response };
     }
     if (!signal) return undefined;
 

@@ -13,6 +13,8 @@ export interface ListRequest extends Omit<TaskQuery, 'agent'> {
   pageSize: number;
   /** Only tasks whose status is from this time or later, in milliseconds. */
   statusSince?: number;
+  /** With the state `input-required`: also those whose requests have only risen, and are listed where they are asked. */
+  withRisen?: boolean;
 }
 
 /** A task's id is free again once Temporal has dropped the task, so its first run is part of its name. */
