@@ -8,7 +8,8 @@ import { needOf } from '../../src/channels/card.js';
 import { AS_TEXT } from '../../src/channels/slack/api.js';
 import type { Message } from '../../src/channels/slack/blocks.js';
 import { displayActor, displayName } from '../../src/core/caller.js';
-import { silenceText } from '../../src/core/plain-text.js';
+import { describeChain } from '../../src/core/delegation.js';
+import { remoteNote, silenceText } from '../../src/core/plain-text.js';
 import type { RoundRequest } from '../../src/core/round.js';
 import { listed, oneLine } from '../../src/core/text.js';
 import type { Format, Notice } from './receiver.js';
@@ -41,7 +42,8 @@ export function eventMessage(notice: Notice): Message {
   return { text: escaped(`${headline} ${oneLine(first ?? task.title, 150)}`), blocks };
 }
 
-function headlineOf({ event, agent }: Notice): string {
+function headlineOf({ event, task, agent: own }: Notice): string {
+  const agent = describeChain(task) ?? own;
   if (event.type === 'task.started') return `${agent} started a task.`;
   if (event.type === 'comment.added') {
     return `${displayActor(event.by)} commented on a task of ${agent}.`;
@@ -86,6 +88,7 @@ function detailsOf({ event }: Notice): string[] {
 
 function describe(request: RoundRequest): string[] {
   const silence = request.expiresAt ? silenceText(request) : '';
+  if (request.remote) return [remoteNote(request.remote), request.prompt, silence];
   if (request.kind !== 'approval') return [request.prompt, silence];
   const { prompt, reason, askedAgain = '', tool, args } = request;
   const warning = reason ? 'This call was cut off in mid-run, and may have taken effect.' : '';

@@ -3,7 +3,9 @@
 import { PLACES, rolesFor } from '../core/access.js';
 import type { AuditEntry } from '../core/audit.js';
 import { displayActor, displayName, namesIn } from '../core/caller.js';
+import { describeChain } from '../core/delegation.js';
 import { spellInvisible } from '../core/invisible.js';
+import { remoteNote } from '../core/plain-text.js';
 import type { RoundRequest, RoundResponse } from '../core/round.js';
 import { hasEnded, type Task } from '../core/task.js';
 import { listed, oneLine } from '../core/text.js';
@@ -70,6 +72,7 @@ export function cardOf(asked: Asked): Card {
   const { task, request } = asked;
   const approval = request.kind === 'approval' ? request : undefined;
   const warnings = [
+    request.remote && remoteNote(request.remote),
     approval?.askedAgain && `This needs a new approval. ${approval.askedAgain}`,
     approval?.reason === 'outcome-unknown' &&
       'This call was cut off, and may already have taken effect. Find out before you approve running it again.',
@@ -80,7 +83,7 @@ export function cardOf(asked: Asked): Card {
     text: spellInvisible(part.text),
   });
   return {
-    headline: `${task.agent} needs ${needOf(request)}`,
+    headline: `${describeChain(task) ?? task.agent} needs ${needOf(request)}`,
     prompt: spellInvisible(promptOf(request)),
     warnings: warnings.flatMap((warning) => (warning ? spellInvisible(warning) : [])),
     exhibits: exhibitsOf(request).map(spelled),

@@ -4,7 +4,6 @@ import type { SteeringAcknowledgement, TaskDetail } from '../core/api.js';
 import { namesIn } from '../core/caller.js';
 import { type FileRef, newAmong } from '../core/files.js';
 import type { Comment } from '../core/notes.js';
-import type { RoundRequest } from '../core/round.js';
 import { addSpend, formatUsd, NOTHING_SPENT, spendFields } from '../core/spending.js';
 import type { Grant, Task } from '../core/task.js';
 import { listed } from '../core/text.js';
@@ -25,7 +24,10 @@ export function describeCause(message: string): string {
 }
 
 /** `undefined` until the task has used a model. A price that is not known is never shown as none. */
-export function describeCost({ usage, costUsd }: Task): string | undefined {
+export function describeCost({
+  usage,
+  costUsd,
+}: Pick<Task, 'usage' | 'costUsd'>): string | undefined {
   if (!usage || usage.inputTokens + usage.outputTokens === 0) return undefined;
   if (costUsd === undefined) return 'unknown';
   return `${usage.estimated ? 'about ' : ''}${formatUsd(costUsd)}`;
@@ -57,16 +59,6 @@ export function describeGrant({ tool, by }: Grant, { trail }: TaskDetail): strin
 
 export function hasSubTasks({ trail }: TaskDetail): boolean {
   return trail.some(({ type }) => type === 'task.delegated');
-}
-
-export function nameOfAgent({ agent, remote }: Task): string {
-  return remote?.name ?? agent;
-}
-
-/** The agents that led to a task or to one of its requests, if it came by a delegation. */
-export function describeChain(task: Task, request?: RoundRequest): string | undefined {
-  const chain = [...(task.chain ?? []), nameOfAgent(task), ...(request?.route?.chain ?? [])];
-  return chain.length > 1 ? chain.join(' → ') : undefined;
 }
 
 export function describeTreeCost(tasks: Task[]): string | undefined {

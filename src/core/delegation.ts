@@ -5,9 +5,9 @@ import type { Attribution } from './caller.js';
 import type { FileRef } from './files.js';
 import { isObject } from './json.js';
 import type { Verdict } from './reply.js';
-import type { ApprovalRequest, Draft, RoundResponse, WaitPolicy } from './round.js';
+import type { ApprovalRequest, Draft, RoundRequest, RoundResponse, WaitPolicy } from './round.js';
 import type { Spend } from './spending.js';
-import type { LiveStatus, Outcome, RemoteAgent } from './task.js';
+import type { LiveStatus, Outcome, RemoteAgent, Task } from './task.js';
 
 /** A call that has passed its gate, and is now to become a task. */
 export interface Delegation extends Terms {
@@ -113,4 +113,14 @@ export function failedEnding(
   const rest = state === 'rejected' ? '' : ' What it had done by then stays done.';
   const output = `The task of ${agent} ${what}${cause}.${rest}`;
   return { state, result: { output, isError: true } };
+}
+
+export function nameOfAgent({ agent, remote }: Task): string {
+  return remote?.name ?? agent;
+}
+
+/** The agents that led to a task or to one of its requests, if it came by a delegation. */
+export function describeChain(task: Task, request?: RoundRequest): string | undefined {
+  const chain = [...(task.chain ?? []), nameOfAgent(task), ...(request?.route?.chain ?? [])];
+  return chain.length > 1 ? chain.join(' → ') : undefined;
 }

@@ -29,7 +29,7 @@ export function requestText(request: RoundRequest): string {
 
 /** Goes before a stranger's words, wherever they are shown. */
 export function remoteNote({ name, origin }: NonNullable<RoundRequest['remote']>): string {
-  return `${name}, a remote agent at ${origin}, asks this in its own words:`;
+  return `${name}, a remote agent at ${origin}, asks this in its own words.`;
 }
 
 /** What happens if no one answers. */

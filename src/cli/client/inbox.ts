@@ -1,7 +1,7 @@
 import type { TaskFilter } from '../../client/agent.js';
-import { describeChain } from '../../client/task-text.js';
 import { timeLeft } from '../../client/terminal/request-view.js';
 import { dim, duration } from '../../client/terminal/style.js';
+import { describeChain } from '../../core/delegation.js';
 import { hasRisen } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';

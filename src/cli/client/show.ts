@@ -2,7 +2,6 @@ import { hasCode } from '../../client/errors.js';
 import type { TaskHandle, Transcript } from '../../client/task.js';
 import {
   commentsOf,
-  describeChain,
   describeCost,
   describeGrant,
   filesOf,
@@ -15,6 +14,7 @@ import { bold, dim, duration, localTime, red } from '../../client/terminal/style
 import type { TaskDetail, TranscriptEntry } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
 import { displayActor, displayName, namesIn } from '../../core/caller.js';
+import { describeChain } from '../../core/delegation.js';
 import type { Comment } from '../../core/notes.js';
 import { hasEnded, type TaskUsage } from '../../core/task.js';
 import { textOf, type Usage } from '../../core/transcript.js';

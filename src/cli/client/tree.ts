@@ -1,8 +1,9 @@
 import { hasCode } from '../../client/errors.js';
 import type { TaskHandle } from '../../client/task.js';
-import { describeCost, describeTreeCost, nameOfAgent } from '../../client/task-text.js';
+import { describeCost, describeTreeCost } from '../../client/task-text.js';
 import { printableLine } from '../../client/terminal/printable.js';
 import { bold, dim } from '../../client/terminal/style.js';
+import { nameOfAgent } from '../../core/delegation.js';
 import type { Task } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';
 import { shortId } from './connection.js';

@@ -1,7 +1,7 @@
 import { UserRound } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useRoute } from 'wouter';
-import { describeChain } from '../../client/task-text.js';
+import { describeChain } from '../../core/delegation.js';
 import { hasRisen } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';

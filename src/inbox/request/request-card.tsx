@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useEffectEvent, useId } from 'react';
-import { describeChain } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
+import { describeChain } from '../../core/delegation.js';
 import { remoteNote } from '../../core/plain-text.js';
 import type { RoundRequest } from '../../core/round.js';
 import { Link } from '../data/address.js';

@@ -1,8 +1,9 @@
 import { ArrowLeft, ArrowUpRight } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { describeChain, describeCost } from '../../client/task-text.js';
+import { describeCost } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { displayName } from '../../core/caller.js';
+import { describeChain } from '../../core/delegation.js';
 import { hasEnded } from '../../core/task.js';
 import { Link } from '../data/address.js';
 import { Text } from '../text/text.js';

@@ -1,13 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
 import { Bot, Globe } from 'lucide-react';
 import type { ReactNode } from 'react';
-import {
-  describeCost,
-  describeTreeCost,
-  hasSubTasks,
-  nameOfAgent,
-} from '../../client/task-text.js';
+import { describeCost, describeTreeCost, hasSubTasks } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
+import { nameOfAgent } from '../../core/delegation.js';
 import type { Task } from '../../core/task.js';
 import { Link } from '../data/address.js';
 import { api, refetchInterval } from '../data/client.js';
