@@ -1,6 +1,6 @@
 name: front-desk
 version: "0.1.0"
-description: One inbox for the team's agents.
+description: Hands work to the team's agents.
 
 network:
   internal_port: 52222
@@ -9,3 +9,13 @@ agents:
   - ./invoices/murmur.yaml
   - ./releases/murmur.yaml
   - ./refunds.ts
+
+artifacts:
+  - { name: holdpoint/driver-scripted, runtime: driver }
+  - { name: example/invoices, runtime: tool, agent: invoices }
+  - { name: example/releases, runtime: tool, agent: releases }
+  - { name: example/refunds, runtime: tool, agent: refunds }
+
+inference:
+  driver: { artifact: holdpoint/driver-scripted, config: { script: ./script.yaml } }
+  system_prompt: You run the front desk. Hand each job to the agent for it, then say what happened.

@@ -162,7 +162,12 @@ test.each([
   [{ tools: { pay } }, /tools must be an array\.$/],
   [{ tools: [undefined] }, /tools\[0] must be a tool/],
   [{ tools: [[pay]] }, /tools\[0] is an array/],
-  [{ tools: [pay, payer()] }, /tools\[1] is an agent/],
+  [{ tools: [payer({ name: 'clerk' })] }, /delegates to clerk, which is no agent of this service/],
+  [{ tools: [{ agent: 'payr' }] }, /Did you mean payer\?/],
+  [{ tools: [{ agent: undefined, name: 'clerk' }] }, /needs an agent, its name, or a url/],
+  [{ tools: [{ agent: { url: 'https://courier.example' } }] }, /tools\[0]\.name/],
+  [{ tools: [{ agent: 'payer', idempotent: ['payer'] }] }, /idempotent does not apply/],
+  [{ tools: [{ agent: 'payer' }], lifecycle: { taskAcceptance: 'none' } }, /takes no tasks/],
   [{ tools: [{ inputSchema: {}, execute() {} }] }, /tools\[0] is another library's tool/],
   [{ tools: [pay, quote, pay] }, /tools\[2]\.name is the same as tools\[0]\.name/],
   [

@@ -60,7 +60,7 @@ async function filesOf({ id }) {
   return Promise.all(files.map(async (file) => [file.name, await (await read(file)).text()]));
 }
 
-describe.concurrent.each(['new', 'old'] as const)('a stock server, %s', (name) => {
+describe.each(['new', 'old'] as const)('a stock server, %s', (name) => {
   const courier = couriers[name];
 
   test('its pause rises as a question under its name, and its files come back as files', async () => {
@@ -136,7 +136,7 @@ describe.concurrent.each(['new', 'old'] as const)('a stock server, %s', (name) =
   });
 });
 
-describe.concurrent('any remote agent', () => {
+describe('any remote agent', () => {
   test('gets our token only at the origin of the manifest, whatever its card or its files name', async () => {
     await hand('liar', couriers.liar.job(SHIPPED));
     const files = [{ name: 'label.txt', url: `${elsewhere.url}/files/label` }];
@@ -175,7 +175,7 @@ describe.concurrent('any remote agent', () => {
   });
 });
 
-describe.concurrent('a second Holdpoint', () => {
+describe('a second Holdpoint', () => {
   const script = (...turns) =>
     partner.provider.script([...turns, ({ results }) => ({ text: results.at(-1).text })]);
   const theirs = async (task) => ({ id: (await firm.treeOf(task))[1].remoteTaskId });

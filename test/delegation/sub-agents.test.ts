@@ -34,7 +34,7 @@ const { operator, caller, lead, deputy, stranger, chief } = firm.people;
 const say = (text: string) => ({ action: 'respond', text });
 const PAY = [call('pay', { amount: 900 })];
 
-describe.concurrent('what a sub-agent asks', () => {
+describe('what a sub-agent asks', () => {
   test('rises through any depth, and a client that knows only the top task finishes it in plain text', async () => {
     const leaf = to('payments', ask('Which account?'), [call('sign_in')]);
     const { task, chat, results } = await play([[to('billing', [leaf])]]);
@@ -199,7 +199,7 @@ describe.concurrent('what a sub-agent asks', () => {
   });
 });
 
-describe.concurrent('how a delegation ends', () => {
+describe('how a delegation ends', () => {
   const deep = async () => {
     const played = await play([[to('billing', [to('payments', PAY)])]]);
     const [, middle, leaf] = (await treeOf(played.task)).map(({ taskId }) => ({ id: taskId }));
@@ -294,7 +294,7 @@ describe.concurrent('how a delegation ends', () => {
   });
 });
 
-describe.concurrent('limits', () => {
+describe('limits', () => {
   test('an agent that delegates to itself stops at a depth of 5', async () => {
     const cue = `cue-${randomUUID()}`;
     const again = { calls: [call('billing', { message: cue })] };

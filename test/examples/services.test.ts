@@ -68,46 +68,41 @@ describe('front-desk', () => {
     return task;
   }
 
-  test("the README's commands give each agent a task, and one inbox lists them", async () => {
-    const [list, ...sends] = [...desk.readme.matchAll(/^npx holdpoint (.*)$/gm)].map(([, line]) =>
-      line.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', '')),
+  test("the README's commands have the desk delegate, and one inbox lists what each agent asks", async () => {
+    const [list, send, inbox] = [...desk.readme.matchAll(/^npx holdpoint (.*)$/gm)].map(
+      ([, line]) => line.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', '')),
     );
-    const inbox = sends.pop();
     expect((await holdpoint(...list)).stdout).toMatch(
       /^invoices +0\.1\.0 +yes +Pays invoices.*\nreleases .*\nrefunds .*\nretired +0\.1\.0 +no /m,
     );
-    const sent = await Promise.all(sends.map((args) => holdpoint(...args)));
+    const task = service.task((await holdpoint(...send)).stdout.trim());
     await expect.poll(() => service.inbox()).toHaveLength(3);
     const { stdout } = await holdpoint(...inbox);
     expect(stdout).toMatch(/^TASK +AGENT +STATE/);
-    expect(stdout).toMatch(/invoices +approval .* Pay invoice A-17\?/);
+    expect(stdout).toMatch(/front-desk → invoices +approval .* Pay invoice A-17\?/);
     expect(stdout).toMatch(/releases +question .* Which day/);
     expect(stdout).toMatch(/refunds +approval .* Refund order B-4\?/);
 
-    const results = sent.map(({ stdout }) =>
-      service
-        .task(stdout.trim())
-        .result({ onInput: ({ kind }) => (kind === 'question' ? 'Tuesday' : 'yes') }),
+    const { response } = await task.result({
+      onInput: ({ kind }) => (kind === 'question' ? 'Tuesday' : 'yes'),
+    });
+    expect(response.text).toBe(
+      'Invoice A-17 is paid. The release goes out on Tuesday. Order B-4 is refunded.',
     );
-    expect((await Promise.all(results)).map(({ response }) => response.text)).toEqual([
-      'Invoice A-17 is paid.',
-      'The release goes out on Tuesday.',
-      'Order B-4 is refunded.',
-    ]);
     const [, card] = /`(\/agents\/\S+)`/.exec(desk.readme);
     expect(await (await fetch(url + card)).json()).toMatchObject({ name: 'refunds' });
   });
 
-  test('the commands pick an agent, name it, and say when one is needed', async () => {
+  test('the commands pick an agent, and name it', async () => {
     const [task] = await Promise.all([waiting('invoices', 'Pay.'), waiting('releases', 'Plan.')]);
-    const [inbox, show, audit, csv, other, unnamed, unknown] = await Promise.all(
+    const [inbox, show, audit, csv, other, misnamed, unknown] = await Promise.all(
       [
         ['inbox', '--agent', 'invoices'],
         ['show', task.id],
         ['audit', task.id],
         ['audit', '--agent', 'invoices', '--csv'],
         ['audit', task.id, '--agent', 'releases'],
-        ['send', 'Pay.'],
+        ['send', '--agent', 'nobody', 'Pay.'],
         ['inbox', '--agent', 'invoice'],
       ].map((args) => holdpoint(...args)),
     );
@@ -119,7 +114,7 @@ describe('front-desk', () => {
     expect(heading.slice(12)).toEqual(['actor_name', 'actor_email', 'agent']);
     expect(new Set(rows.map((row) => row.at(-1)))).toEqual(new Set(['invoices']));
     expect(other).toMatchObject({ code: 1, stderr: expect.stringContaining('task of invoices') });
-    expect(unnamed).toMatchObject({ code: 1, stderr: expect.stringMatching(/invoices.*--agent/) });
+    expect(misnamed).toMatchObject({ code: 1, stderr: expect.stringContaining('invoices') });
     expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining('invoices') });
   });
 

@@ -106,7 +106,10 @@ export class SubTasks {
       if (type === 'ended') below.delete(taskId);
     }
     Object.assign(sub, { status, spent, below: [...below] });
-    this.#update(notices);
+    const { by } = sub.canceled ?? {};
+    this.#update(
+      notices.map((each) => (each.type === 'withdrawn' ? { ...each, by: each.by ?? by } : each)),
+    );
   }
 
   /** Waits until one of the turn's delegations has its result, and takes it off the list. */
