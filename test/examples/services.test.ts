@@ -29,10 +29,12 @@ async function copyOf(example: string) {
 /** On any free port, and with a fourth agent, which accepts no tasks. */
 async function startDesk() {
   const { cwd, read, readme } = await copyOf('front-desk');
-  const manifest = parse(await read('murmur.yaml'));
-  const agents = [...manifest.agents, './releases/retired.yaml'];
+  // The desk is listed with the rest, so that no agent is the default one.
+  const { agents: listed, network: _, ...desk } = parse(await read('murmur.yaml'));
+  const agents = [...listed, './releases/retired.yaml', './desk.yaml'];
   await writeFiles(cwd, {
-    'murmur.yaml': stringify({ ...manifest, network: {}, agents }),
+    'murmur.yaml': stringify({ name: 'office', agents }),
+    'desk.yaml': stringify(desk),
     'releases/retired.yaml': stringify({
       ...parse(await read('releases/murmur.yaml')),
       name: 'retired',
@@ -93,16 +95,16 @@ describe('front-desk', () => {
     expect(await (await fetch(url + card)).json()).toMatchObject({ name: 'refunds' });
   });
 
-  test('the commands pick an agent, and name it', async () => {
+  test('the commands pick an agent, name it, and say when one is needed', async () => {
     const [task] = await Promise.all([waiting('invoices', 'Pay.'), waiting('releases', 'Plan.')]);
-    const [inbox, show, audit, csv, other, misnamed, unknown] = await Promise.all(
+    const [inbox, show, audit, csv, other, unnamed, unknown] = await Promise.all(
       [
         ['inbox', '--agent', 'invoices'],
         ['show', task.id],
         ['audit', task.id],
         ['audit', '--agent', 'invoices', '--csv'],
         ['audit', task.id, '--agent', 'releases'],
-        ['send', '--agent', 'nobody', 'Pay.'],
+        ['send', 'Pay.'],
         ['inbox', '--agent', 'invoice'],
       ].map((args) => holdpoint(...args)),
     );
@@ -114,7 +116,7 @@ describe('front-desk', () => {
     expect(heading.slice(12)).toEqual(['actor_name', 'actor_email', 'agent']);
     expect(new Set(rows.map((row) => row.at(-1)))).toEqual(new Set(['invoices']));
     expect(other).toMatchObject({ code: 1, stderr: expect.stringContaining('task of invoices') });
-    expect(misnamed).toMatchObject({ code: 1, stderr: expect.stringContaining('invoices') });
+    expect(unnamed).toMatchObject({ code: 1, stderr: expect.stringMatching(/invoices.*--agent/) });
     expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining('invoices') });
   });
 
@@ -178,6 +180,7 @@ describe('front-desk', () => {
       'invoices',
       'releases',
       'refunds',
+      'front-desk',
     ]);
     await button(page, 'Start task').click();
     expect(await page.locator(':focus').getAttribute('id')).toBe('agent');
