@@ -1,13 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { inOrder } from '../drivers/long-agents.js';
 import { browserTest, button, expectAccessible, PHONE, sees, visit } from '../inbox/browser.js';
+import { scratchFolder } from '../support/agent.js';
 import { rawHistory, temporalClient } from '../support/temporal.js';
 import { call, createOffice, holderOf, mailServer, question, until } from './office.js';
 
 const smtp = await mailServer();
 const office = await createOffice(
   { notifications: [{ email: smtp.receiver }] },
-  { env: { HOLDPOINT_LOG_LEVEL: 'debug', HOLDPOINT_DATABASE_URL: 'sqlite:record.db' } },
+  { env: { HOLDPOINT_LOG_LEVEL: 'debug', HOLDPOINT_DATABASE_URL: `file:${await scratchFolder()}/record.db` } },
 );
 await office.start();
 const temporal = temporalClient();
