@@ -75,7 +75,9 @@ class Owed {
   ) {
     const { task, log } = history;
     const round = task.status.state === 'input-required' ? task.status.round : undefined;
-    this.#open = (round?.requests ?? []).map((request) => ({
+    // A request that has risen is sent by the task that asks it.
+    const own = round?.requests.filter((request) => !('from' in request)) ?? [];
+    this.#open = own.map((request) => ({
       task,
       roundId: round?.roundId as string,
       request,

@@ -8,7 +8,12 @@ import { call, createOffice, holderOf, mailServer, question, until } from './off
 const smtp = await mailServer();
 const office = await createOffice(
   { notifications: [{ email: smtp.receiver }] },
-  { env: { HOLDPOINT_LOG_LEVEL: 'debug', HOLDPOINT_DATABASE_URL: `file:${await scratchFolder()}/record.db` } },
+  {
+    env: {
+      HOLDPOINT_LOG_LEVEL: 'debug',
+      HOLDPOINT_DATABASE_URL: `file:${await scratchFolder()}/record.db`,
+    },
+  },
 );
 await office.start();
 const temporal = temporalClient();

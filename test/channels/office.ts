@@ -27,6 +27,7 @@ export const CREDENTIALS = {
   lead: person('lead', ['finance']),
   deputy: person('deputy', ['finance']),
   controller: person('controller', ['finance']),
+  graph: { token: tokenOf('graph'), may_ask: ['finance'] },
   sre: person('sre', ['sre']),
   reader: person('reader', ['finance'], { scopes: ['GetTask'] }),
 };

@@ -49,6 +49,7 @@ describe('a manifest', () => {
     [people({ a: { email: 'a@example.com' }, b: { email: 'A@example.com' } }), 'Each must differ'],
     [people({ a: { slack: 'U0A' } }, { oidc }), 'one person could count twice'],
     [people({ a: { oidc: 'x' }, b: { oidc: 'x' } }, { oidc }), 'Each must differ'],
+    [people({ a: { oidc: 'x', delegate: true } }, { oidc }), 'oidc cannot go with'],
     [people({ a: { oidc: 'x' } }), 'authentication has no oidc'],
   ])('with mistake %# is refused', async (manifest, why) => {
     await office.redeploy(manifest);
@@ -68,6 +69,7 @@ test('doctor checks the tokens, the channel and the mail server, and sends nothi
       { slack: { ...slack.overSocket, app_token: slack.botToken, direct: true } },
       { email: smtp.receiver },
       { email: { ...smtp.receiver, smtp_url: smtp.url.replace('made', 'wrong') } },
+      { email: { ...smtp.receiver, smtp_url: `${smtp.url}?requireTLS=true` } },
     ],
   });
   const { code, stdout } = await office.command('doctor', '--json');
@@ -85,6 +87,7 @@ test('doctor checks the tokens, the channel and the mail server, and sends nothi
       'error: notifications[4].slack.app_token: Slack answered not_allowed_token_type.',
       'takes the connection, for mail to clerk, lead',
       'error: notifications[6].email.smtp_url: the mail server answered 535 to AUTH.',
+      'error: notifications[7].email.smtp_url: the mail server answered 500 to STARTTLS.',
     ].map((text) => expect.stringContaining(text)),
   );
   expect([code, slack.messages, smtp.mails]).toEqual([1, [], []]);

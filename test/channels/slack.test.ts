@@ -242,6 +242,19 @@ describe('over HTTP', () => {
     ]);
   });
 
+  test("an outside agent's request is decided like any other, with no one to ask why", async () => {
+    const key = 'refund <é&>';
+    const requests = [{ key, kind: 'approval', tool: 'refund', args: { euros: 40, to: ['a'] } }];
+    const { body } = await office.api('graph', '/requests', { requests });
+    const task = { id: body.task.taskId };
+    const message = await slack.messageOf(task);
+    expect(message.buttons).toEqual(['Approve', 'Edit', 'Reject']);
+    await slack.submit(await slack.open(message, 'Edit', 'U0LEAD'), { euros: '30' });
+    await expect
+      .poll(async () => (await office.detail(task)).status.response?.data.responses[key])
+      .toMatchObject({ action: 'edit', args: { euros: 30, to: ['a'] } });
+  });
+
   test('a standing approval covers the next call', async () => {
     const task = await office.play(pay(1, {}, 'pay_often'), pay(2, {}, 'pay_often'));
     await slack.click(await slack.messageOf(task), 'Approve, now and later', 'U0LEAD');

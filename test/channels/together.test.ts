@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { browserTest, button, sees, visitAs } from '../inbox/browser.js';
+import { gate } from '../support/gate.js';
 import { bearer, startIdentityProvider } from '../support/identity-provider.js';
 import {
   CREDENTIALS,
@@ -110,7 +111,14 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
     if (role === 'gateway') slack.requestUrl = `${office.url}/slack/events`;
     return started;
   }
+  /** A gateway checks no one until Slack has named its workspace, so this makes it slow. */
+  function slowGateway() {
+    const held = gate();
+    slack.fail('auth.test', '', { until: held.opened });
+    return held;
+  }
   const worker = await start('worker');
+  const slow = slowGateway();
   const gateway = await start('gateway');
   const task = await office.play([call('pay_three', { amount: 900 })]);
   const directTo = (user: string) =>
@@ -119,6 +127,11 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
     slack.messages.filter(({ threadTs }) => threadTs === ts).map(({ reads }) => reads);
 
   const [toLead, toDeputy] = await Promise.all([directTo('U0LEAD'), directTo('U0DEPUTY')]);
+  const opening = slack.open(toDeputy, 'Reject', 'U0DEPUTY');
+  await until(() => slack.dialogs[0]?.reads.includes('Loading the request'));
+  slow.open();
+  const dialog = await opening;
+
   await expect.poll(() => threadOf(toDeputy)).toContain(`${office.name} still needs an approval.`);
   await expect
     .poll(() => threadOf(toDeputy))
@@ -145,9 +158,14 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
   await gateway.kill('SIGTERM');
   await office.redeploy({ network: network({ deputy: { roles: [] } }) });
   await start('worker');
+  const slowAgain = slowGateway();
   await start('gateway');
+  expect(await slack.submit(dialog, { 'Reason for the agent': 'Too much' })).toEqual({});
+  slowAgain.open();
+  expect((await slack.toldTo('U0DEPUTY', task)).reads).toMatch(
+    /not accepted.*no role that may decide this.*You wrote:\nToo much/s,
+  );
   await slack.click(toDeputy, 'Approve', 'U0DEPUTY');
-  expect((await slack.toldTo('U0DEPUTY', task)).reads).toContain('no role that may decide this');
   const deputy = holderOf(first, office.url);
   expect([await deputy.read(), await deputy.reply({ pay_three: APPROVE })]).toMatchObject([
     { status: 403 },

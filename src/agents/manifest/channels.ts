@@ -104,6 +104,12 @@ export function checkContacts(authentication: Field, report: Report): void {
         'is missing, so one person could count twice towards a quorum. Give the subject under which they sign in, or false if they never do.',
       );
     }
+    // What such a credential may do, and may not decide, goes by its own name.
+    const forPrograms = ['delegate', 'may_ask', 'mayAsk'].map((key) => credential.at(key));
+    const program = forPrograms.find(
+      (key) => key.given && key.value !== false && readFlag(key.text) !== false,
+    );
+    if (program && isSubject(oidc)) report.refuseBoth(program, oidc);
     if (!hasOidc && isSubject(oidc)) {
       report.refuse(
         oidc,

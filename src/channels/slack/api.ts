@@ -62,7 +62,7 @@ export function failureOf(thrown: unknown): SlackFailure {
     const error = /^\w{1,60}$/.test(data.error) ? String(data.error) : 'an_unreadable_response';
     return { cause: `Slack answered ${error}`, error };
   }
-  return {
-    cause: `Slack could not be reached (${original?.cause?.code ?? original?.name ?? name})`,
-  };
+  // A socket that closes before its greeting gives no error at all.
+  const why = original?.cause?.code ?? original?.name ?? name ?? 'the socket closed';
+  return { cause: `Slack could not be reached (${why})` };
 }

@@ -2,9 +2,10 @@
 
 import type { Button, KnownBlock, ModalView } from '@slack/web-api';
 import { whyNotHere } from '../../core/access.js';
-import { spellInvisible } from '../../core/invisible.js';
+import { spellInvisible, spellOut } from '../../core/invisible.js';
 import { jsonBytes } from '../../core/json.js';
 import type { Comment } from '../../core/notes.js';
+import { hasModel } from '../../core/outside.js';
 import { describeAlways, fieldsOf, OWN_CLAIM } from '../../core/plain-text.js';
 import { type RoundRequest, secretsOf } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
@@ -45,6 +46,7 @@ export function whyOnlyLinked(asked: Asked): string | undefined {
   const { request } = asked;
   const elsewhere = whyNotHere(request, 'slack');
   if (elsewhere) return elsewhere;
+  if ('from' in request) return "It is a sub-agent's request, which has a message of its own.";
   if (secretsOf(request).length > 0)
     return 'It asks for a secret, which must not be typed in Slack.';
   if (request.kind === 'url')
@@ -55,7 +57,7 @@ export function whyOnlyLinked(asked: Asked): string | undefined {
   const fresh = { ...asked, request: { ...request, approvedBy: [] } };
   const fits =
     jsonBytes([...bodyOf(fresh), buttonsOf(fresh)]) <= CONTENT_BYTES &&
-    JSON.stringify(pinOf(asked)).length <= MAX.buttonValue &&
+    packed(pinOf(asked)).length <= MAX.buttonValue &&
     (request.kind !== 'form' || dialogFields(request));
   return fits ? undefined : TOO_LARGE;
 }
@@ -126,7 +128,7 @@ function isEditable(request: RoundRequest): boolean {
 }
 
 /** What may be done with the request in Slack, with each button's label. */
-export function actionsOf(request: RoundRequest): Map<Action, string> {
+export function actionsOf({ task, request }: Asked): Map<Action, string> {
   const allows = (decision: string): boolean =>
     request.kind === 'approval' && request.decisions.some((each) => each === decision);
   const options = request.kind === 'question' ? (request.options ?? []) : [];
@@ -147,15 +149,20 @@ export function actionsOf(request: RoundRequest): Map<Action, string> {
     request.kind === 'question' && ['respond', options.length > 0 ? 'Another answer' : 'Answer'],
     request.kind === 'form' && (hasFields ? ['form', 'Fill in'] : ['accept', 'Accept']),
     request.kind !== 'approval' && ['decline', 'Decline'],
-    ['ask', 'Ask the agent'],
+    hasModel(task) && ['ask', 'Ask the agent'],
   ];
   return new Map(actions.filter((action) => Array.isArray(action)));
 }
 
+/** JSON with none of the characters that Slack escapes or recodes in what it sends back. */
+function packed(pin: Pin | DialogState): string {
+  return JSON.stringify(pin).replace(/[&<>]|[^ -~]/g, spellOut);
+}
+
 function buttonsOf(asked: Asked): Button[] {
   const { request } = asked;
-  const value = JSON.stringify(pinOf(asked));
-  return [...actionsOf(request)].map(([action, label]) => ({
+  const value = packed(pinOf(asked));
+  return [...actionsOf(asked)].map(([action, label]) => ({
     type: 'button',
     action_id: action,
     text: plain(label),
@@ -203,7 +210,7 @@ export function dialogOf(asked: Asked, dialog: Dialog, channel: string): ModalVi
   return {
     type: 'modal',
     callback_id: dialog,
-    private_metadata: JSON.stringify({ ...pinOf(asked), channel } satisfies DialogState),
+    private_metadata: packed({ ...pinOf(asked), channel }),
     title: plain(title),
     submit: plain(submit),
     close: plain('Back'),

@@ -98,7 +98,7 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
     const { link, caller, tasks } = holderOf(request);
     const { history, asked } = await open(request);
     const { task, trail } = await tasks.story(history);
-    const { taskId, agent, title, createdAt, status } = task;
+    const { taskId, agent, title, createdAt, status, outside } = task;
     const { roundId } = link;
     const round = withRequests({ roundId, requests: [asked] }, [asked]);
     return {
@@ -106,6 +106,7 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
       agent,
       title,
       createdAt,
+      outside,
       caller: { ...task.caller, roles: [] },
       status: { state: 'input-required', at: status.at, round },
       trail: trailFor(caller, link, trail),

@@ -118,7 +118,8 @@ async function stayConnected(
     const began = Date.now();
     let asked = 0;
     try {
-      await Promise.race([socket.start().then(() => log.info('Connected to Slack')), lost]);
+      await socket.start();
+      log.info({ receiver: app.name }, 'Connected to Slack');
       await lost;
     } catch (error) {
       const { cause, retryAfterMs = 0 } = failureOf(error);

@@ -30,9 +30,10 @@ import {
   noticeOf,
   whyOnlyLinked,
 } from '../../channels/slack/message.js';
-import { whyForbidden } from '../../core/access.js';
+import { oversees, whyForbidden } from '../../core/access.js';
 import type { Caller } from '../../core/caller.js';
 import type { RoundRequest, RoundResponse } from '../../core/round.js';
+import type { Task } from '../../core/task.js';
 import { TaskError } from '../../tasks/errors.js';
 import type { TaskService } from '../../tasks/service.js';
 import { toApiFailure } from '../api/errors.js';
@@ -270,9 +271,11 @@ export class Interactions {
       throw new TaskError('closed', `This is closed. ${describeClosing(asked)}`);
 
     const refusal =
-      (action === 'ask' ? undefined : whyForbidden(request, caller, task.caller.id)) ??
+      (action === 'ask'
+        ? whyNotToAsk(caller, task)
+        : whyForbidden(request, caller, task.caller.id)) ??
       whyOnlyLinked(asked) ??
-      (actionsOf(request).has(action) ? undefined : 'The request does not take that answer.');
+      (actionsOf(asked).has(action) ? undefined : 'The request does not take that answer.');
     if (refusal) throw new TaskError('forbidden', refusal);
     return { ...visit, caller, tasks, asked };
   }
@@ -323,6 +326,12 @@ export class Interactions {
       );
     });
   }
+}
+
+function whyNotToAsk(caller: Caller, task: Task): string | undefined {
+  return oversees(caller, task)
+    ? undefined
+    : 'Asking the agent is for operators and approvers, not whoever started the task.';
 }
 
 function responseTo(action: Action, request: RoundRequest): RoundResponse {
