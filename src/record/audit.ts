@@ -15,6 +15,7 @@ import {
   allOf,
   anyOf,
   type Condition,
+  column,
   contains,
   during,
   FEW,
@@ -77,11 +78,8 @@ export function auditPage(
 function filtersOf(request: AuditRequest, narrowed: boolean): (Condition | '' | undefined)[] {
   const { actor, type, from, to } = request;
   const { words, tool } = searchOf(request);
-  // As an expression, a column's own index does not take the place of that of the few tasks.
-  const is = (column: string, value: string | undefined): Condition | undefined =>
-    value === undefined
-      ? undefined
-      : sql`${sql.ref(column)} ${sql.raw(narrowed ? "|| ''" : '')} = ${value}`;
+  const is = (name: string, value: string | undefined): Condition | undefined =>
+    value === undefined ? undefined : sql`${column(name, !narrowed)} = ${value}`;
   return [
     during(sql`entries.at`, from, to),
     is('actor', actor && encodeName(actor)),
@@ -92,7 +90,7 @@ function filtersOf(request: AuditRequest, narrowed: boolean): (Condition | '' | 
 }
 
 async function fewTasksIn(db: Db, scope: Scope): Promise<Condition | undefined> {
-  if (scope.count(TASK_STATES) > FEW) return undefined;
+  if (!scope.isNarrow || scope.count(TASK_STATES) > FEW) return undefined;
   const rows = await db
     .selectFrom('tasks')
     .select('no')

@@ -156,6 +156,7 @@ const MIGRATIONS: ((engine: Engine) => string[])[] = [
         id ${name} unique, content text, waited_ms bigint, actor ${name}, tool ${name},
         restricted integer not null, words text, kind text, roles text, outcome text)`,
       ...indexes('entries', 'task_no', 'at, seq', 'type, at', 'actor, at', 'tool, at'),
+      'create index entries_by_kind on entries (kind) where kind is not null',
       `create table open_requests (task_no bigint not null, kind text not null, tool text,
         roles text not null, since bigint not null, open_to text not null, closed_to text not null)`,
       ...indexes('open_requests', 'task_no'),

@@ -15,6 +15,8 @@ export const FEW = 500;
 export interface Scope {
   /** On `tasks`. */
   tasks: Condition;
+  /** The viewer sees so small a part of the record that `tasks` has an index find it. */
+  isNarrow: boolean;
   /** On `entries`, joined to their task. */
   entries: Condition;
   /** The caller's own tag, and those of their roles that any task names. */
@@ -37,24 +39,40 @@ export async function scopeOf(db: Db, { caller, agents }: Viewer): Promise<Scope
   const audiences = [...new Set(tallies.map(({ audience }) => audience))].filter(isFor);
   // Each task that the viewer sees counts once: with its audience, or else as their own.
   const seen = tallies.filter((each) => isFor(each.audience) === (each.caller === ''));
+  const sum = (rows: typeof all): number => rows.reduce((total, { count }) => total + count, 0);
+  // Sorting all that they see is then less work than passing over the rest to fill a page.
+  const isNarrow = sum(seen) ** 2 <= 100 * sum(all.filter(({ caller }) => caller === ''));
   return {
     tasks: allOf([
-      isIn(sql`tasks.agent || ''`, agents),
-      held && anyOf([sql`tasks.caller = ${own}`, isIn(sql`tasks.audience`, audiences)]),
+      isIn(column('tasks.agent', isNarrow && !held), agents),
+      held &&
+        anyOf([
+          sql`${column('tasks.caller', isNarrow)} = ${own}`,
+          audiences.length > 0 && isIn(column('tasks.audience', isNarrow), audiences),
+        ]),
     ]),
+    isNarrow,
     entries: allOf([held && sql`(entries.restricted = 0 or tasks.caller <> ${own})`]),
     tags: [...new Set([own, ...audiences.flatMap((each) => each.split(' '))])].filter(
       (tag) => held?.includes(tag) ?? true,
     ),
-    count: (states) =>
-      seen.reduce((sum, { state, count }) => sum + (states.includes(state) ? count : 0), 0),
+    count: (states) => sum(seen.filter(({ state }) => states.includes(state))),
   };
+}
+
+/**
+ * A text column, and whether its index may be used. SQLite knows nothing of how rows are spread, and
+ * would take any index over a better one. It takes none for an expression.
+ */
+export function column(name: string, byIndex: boolean): Expression<unknown> {
+  return byIndex ? sql.ref(name) : sql`${sql.ref(name)} || ''`;
 }
 
 /** What the entries of a task are searched for. */
 export interface Search {
   words: string[];
   tool?: string;
+  kind?: string;
 }
 
 export function searchOf({ q = '', tool }: { q?: string; tool?: string }): Search {
@@ -69,12 +87,13 @@ export function searchOf({ q = '', tool }: { q?: string; tool?: string }): Searc
 export async function narrowing(
   db: Db,
   engine: Engine,
-  { words, tool }: Search,
+  { words, tool, kind }: Search,
 ): Promise<Condition | undefined> {
   const longestFirst = words.filter(hasTrigram).sort((a, b) => b.length - a.length);
   const probes = [
     ...longestFirst.slice(0, 4).map((word) => entriesWith(word, engine)),
     ...(tool === undefined ? [] : [sql`entries where tool = ${tool}`]),
+    ...(kind === undefined ? [] : [sql`entries where kind = ${kind}`]),
   ];
   for (const probe of probes) {
     const query = sql<{ task_no: number }>`select task_no from ${probe} limit ${sql.lit(2 * FEW)}`;
@@ -100,12 +119,12 @@ function hasTrigram(word: string): boolean {
   return [...word].length >= 3;
 }
 
-export function contains(column: Expression<unknown>, text: string): Condition {
-  return sql`${column} like ${`%${text.replace(/[\\%_]/g, '\\$&')}%`} escape '\\'`;
+export function contains(value: Expression<unknown>, text: string): Condition {
+  return sql`${value} like ${`%${text.replace(/[\\%_]/g, '\\$&')}%`} escape '\\'`;
 }
 
-export function isIn(column: Expression<unknown>, values: readonly unknown[]): Condition {
-  return values.length > 0 ? sql`${column} in (${sql.join(values)})` : sql`false`;
+export function isIn(value: Expression<unknown>, values: readonly unknown[]): Condition {
+  return values.length > 0 ? sql`${value} in (${sql.join(values)})` : sql`false`;
 }
 
 type Optional = Condition | false | '' | undefined;
@@ -121,9 +140,9 @@ export function anyOf(conditions: Optional[]): Condition {
 }
 
 /** Between two ISO times, both included and either optional. */
-export function during(column: Expression<unknown>, from?: string, to?: string): Condition {
+export function during(value: Expression<unknown>, from?: string, to?: string): Condition {
   return allOf([
-    from && sql`${column} >= ${Date.parse(from)}`,
-    to && sql`${column} <= ${Date.parse(to)}`,
+    from && sql`${value} >= ${Date.parse(from)}`,
+    to && sql`${value} <= ${Date.parse(to)}`,
   ]);
 }
