@@ -2,15 +2,11 @@
 import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { chmod, rm, writeFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 import { buildInbox, licensesOf } from './build-inbox.mjs';
 
-/** These, and the rest of `src/core` that they import. */
-const SHARED = ['access', 'format', 'pause', 'protocol', 'transcript'];
-const WORKFLOW_SDK = createRequire(import.meta.url).resolve('@temporalio/workflow');
 /** Inlined CommonJS needs it for Node's own modules. */
 const REQUIRE =
   "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);";
@@ -50,8 +46,8 @@ async function bundleWorkflows(file, options) {
   const { code } = await bundleWorkflowCode({
     workflowsPath: dist('workflows/index.js'),
     workflowInterceptorModules: [dist('workflows/tracing.js')],
-    // They hold no state, so all workflows can share one copy, where each would load its own.
-    preloadModules: SHARED.map((name) => dist(`src/core/${name}.js`)).concat(WORKFLOW_SDK),
+    // No module holds state, so all workflows can share one copy, where each would load its own.
+    preloadModules: [dist('workflows/index.js'), dist('workflows/tracing.js')],
     // Stack traces keep their lines. The sources' text would be half the bundle, in each thread.
     webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-source-map' }),
     logger: new DefaultLogger('WARN'),

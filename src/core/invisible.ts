@@ -13,12 +13,11 @@ const SPELLING = [
 /** A pattern, for the `u` flag: one character that would hide or reorder text, or act on a terminal. */
 export const INVISIBLE = String.raw`(?![\n\t]|\r\n|${SPELLING})[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]`;
 
-let invisible: RegExp | undefined;
+const EACH_INVISIBLE = new RegExp(INVISIBLE, 'gu');
 
 /** Spells such characters out as JSON would, so JSON text stays JSON with the same value. */
 export function spellInvisible(text: string): string {
-  invisible ??= new RegExp(INVISIBLE, 'gu');
-  return text.replaceAll('\r\n', '\n').replace(invisible, spellOut);
+  return text.replaceAll('\r\n', '\n').replace(EACH_INVISIBLE, spellOut);
 }
 
 export function spellOut(text: string): string {

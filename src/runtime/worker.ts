@@ -22,7 +22,7 @@ import type { Metrics } from '../telemetry/metrics.js';
 import type { EncryptionCodec } from '../temporal/codec.js';
 import type { TemporalTarget } from '../temporal/connection.js';
 import { Heartbeats, stopFailure } from '../temporal/heartbeats.js';
-import { SANDBOX_TIMEOUT, withOneSandbox } from '../temporal/sdk-internals.js';
+import { withOneSandbox } from '../temporal/sdk-internals.js';
 import { startStandIn } from '../temporal/stand-in.js';
 
 const SHUT_DOWN = 'its worker was shut down';
@@ -88,7 +88,9 @@ export async function startWorkers(configs: Config[], deps: WorkerDeps): Promise
       );
     }
     await syncSchedules(client, configs, log);
-    const SharingWorker = withOneSandbox(Worker);
+    const SharingWorker = withOneSandbox(Worker, {
+      callStacks: ['debug', 'trace'].includes(log.level),
+    });
     const shared = await sharedOptions(deps, heartbeats);
     for (const agent of agents) {
       const { config, activities, ownQueue } = agent;
@@ -184,6 +186,5 @@ function workflowOptions(
     maxConcurrentWorkflowTaskPolls: Math.max(Math.ceil(WORKFLOW_POLLS / among), 8),
     // How long the tasks of a killed worker wait before another takes them.
     stickyQueueScheduleToStartTimeout: '1s',
-    ...SANDBOX_TIMEOUT,
   };
 }

@@ -3,6 +3,8 @@
  * this is the file to check when it is raised.
  */
 
+import { createRequire } from 'node:module';
+import { Worker as Thread } from 'node:worker_threads';
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 import { executionInfoFromRaw } from '@temporalio/client/lib/helpers';
 import type { temporal } from '@temporalio/proto';
@@ -26,13 +28,7 @@ export function rowFromRaw(
   return executionInfoFromRaw(raw, options.loadedDataConverter, raw, options.namespace);
 }
 
-/**
- * The SDK interrupts a workflow's step after 5 s by the clock, which a starved machine can reach, and
- * Node does not survive that: one task would end worker after worker. No user's code runs there. The
- * SDK reads this option of a worker, but leaves it out of its public type.
- */
-export const SANDBOX_TIMEOUT = { isolateExecutionTimeout: '10 minutes' };
-
+type SandboxSettings = Parameters<(typeof Worker)['createWorkflowCreator']>;
 type Sandbox = Awaited<ReturnType<(typeof Worker)['createWorkflowCreator']>>;
 
 /**
@@ -40,14 +36,17 @@ type Sandbox = Awaited<ReturnType<(typeof Worker)['createWorkflowCreator']>>;
  * of the bundle, so ten agents would take several times the memory of one. They must all have the same
  * bundle and the same names of activities.
  */
-export function withOneSandbox(base: typeof Worker): Pick<typeof Worker, 'create'> {
+export function withOneSandbox(
+  base: typeof Worker,
+  { callStacks }: { callStacks: boolean },
+): Pick<typeof Worker, 'create'> {
   let sandbox: Promise<Sandbox> | undefined;
   let users = 0;
   return class extends base {
     protected static override async createWorkflowCreator(
-      ...settings: Parameters<(typeof Worker)['createWorkflowCreator']>
+      ...settings: SandboxSettings
     ): Promise<Sandbox> {
-      sandbox ??= base.createWorkflowCreator(...settings);
+      sandbox ??= startSandbox(settings, callStacks);
       const shared = await sandbox;
       users++;
       return {
@@ -58,4 +57,31 @@ export function withOneSandbox(base: typeof Worker): Pick<typeof Worker, 'create
       };
     }
   };
+}
+
+/** The SDK's own thread for workflows, without the two things that cost it most. */
+async function startSandbox(
+  [workflowBundle, { activities }, logger]: SandboxSettings,
+  callStacks: boolean,
+): Promise<Sandbox> {
+  const { ThreadedVMWorkflowCreator, WorkerThreadClient } = await import(
+    '@temporalio/worker/lib/workflow/threaded-vm'
+  );
+  const load = (name: string): string =>
+    `require(${JSON.stringify(createRequire(import.meta.url).resolve(`@temporalio/worker/lib/workflow/${name}`))})`;
+  // For the Temporal UI's call stack, the SDK takes a stack trace of every promise that is made.
+  const withoutStacks = `${load('vm-shared')}.globalHandlers.setPromiseHook = () => {};`;
+  const program = `${callStacks ? '' : withoutStacks} ${load('workflow-worker-thread')};`;
+  const thread = new WorkerThreadClient(new Thread(program, { eval: true, execArgv: [] }), logger);
+  await thread.send({
+    type: 'init',
+    workflowBundle,
+    // With a time limit, Node starts a watching thread for each call into a workflow. And it does not
+    // survive the interruption, so on a starved machine one task would end worker after worker.
+    isolateExecutionTimeoutMs: undefined as never,
+    reuseV8Context: true,
+    registeredActivityNames: new Set(activities.keys()),
+    hasPatchActivationCallback: false,
+  });
+  return new ThreadedVMWorkflowCreator([thread]);
 }

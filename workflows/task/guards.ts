@@ -5,9 +5,17 @@ import { HISTORY_LIMIT, LIMITS } from '../../src/core/limits.js';
 /** With one more payload of the largest size, a workflow task's commands stay within gRPC's 4 MiB. */
 const BATCH_BYTES = 1024 * 1024;
 
-// Each workflow has module state of its own.
-let signals = 0;
-let batchBytes = 0;
+interface Counts {
+  signals: number;
+  batchBytes: number;
+}
+
+/** Workflows share their modules, but each has a `globalThis` of its own. */
+function counts(): Counts {
+  const own = globalThis as { counts?: Counts };
+  own.counts ??= { signals: 0, batchBytes: 0 };
+  return own.counts;
+}
 
 /** Stops the task where it stands. Unlike other failures, no hook can reopen it. */
 export class HistoryLimit extends Error {
@@ -29,7 +37,7 @@ export function isNearHistoryLimit(share = 1): boolean {
   return (
     historyLength > share * LIMITS.historyEvents ||
     historySize > share * LIMITS.historyBytes ||
-    signals > share * LIMITS.historySignals
+    counts().signals > share * LIMITS.historySignals
   );
 }
 
@@ -40,7 +48,7 @@ export function stopNearHistoryLimit(): void {
 /** A signal's handler, counted towards the limit. */
 export function counted<T>(handler: (payload: T) => void): (payload: T) => void {
   return (payload) => {
-    signals++;
+    counts().signals++;
     handler(payload);
   };
 }
@@ -50,8 +58,8 @@ export function counted<T>(handler: (payload: T) => void): (payload: T) => void 
  * backlog of replies. Once enough has gathered, a timer sends it off.
  */
 export async function pace(recorded: unknown): Promise<void> {
-  batchBytes += jsonBytes(recorded);
-  if (batchBytes < BATCH_BYTES) return;
-  batchBytes = 0;
+  counts().batchBytes += jsonBytes(recorded);
+  if (counts().batchBytes < BATCH_BYTES) return;
+  counts().batchBytes = 0;
   await sleep(1, { summary: 'Sends off a large batch of history' });
 }
