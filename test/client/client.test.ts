@@ -165,7 +165,7 @@ test('an option that a method does not have is ignored, with one warning and no 
   const { roundId } = await task.nextRound({ singal: secret });
   for (const _ of [1, 2]) await client.inbox({ asignee: secret });
   await client.tasks({ status: secret }).next();
-  await client.audit({ from: new Date(), too: secret });
+  await client.audit({ from: new Date(), frm: secret });
   await client.as('someone', { role: secret });
   await Promise.all([client.agents({ sig: 1 }), client.session({ sig: 1 }), task.get({ sig: 1 })]);
   await task.assign(null, { sig: 1 });
@@ -182,7 +182,7 @@ test('an option that a method does not have is ignored, with one warning and no 
     'nextRound singal signal',
     'inbox asignee assignee',
     'tasks status state',
-    'audit too to',
+    'audit frm from',
     'as role roles',
     ...['agents', 'session', 'get', 'assign', 'events'].map((method) => `${method} sig signal`),
     'transcript form from',

@@ -11,7 +11,7 @@ const ROOT = join(import.meta.dirname, '../..');
 /** A copy of the example on any free port, and what its README tells the reader to send. */
 async function startExample(name: string) {
   const source = join(ROOT, 'examples', name);
-  const agent = await createAgent();
+  const agent = await createAgent({ env: { HOLDPOINT_DATABASE_URL: 'file:record.db' } });
   await cp(source, agent.dir, {
     recursive: true,
     filter: (path) => !/\.holdpoint$|published$/.test(path),

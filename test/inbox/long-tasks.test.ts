@@ -12,6 +12,7 @@ import { browserTest, button, expectAccessible, PHONE, press, sees, visitAs } fr
 
 const cue = 'cue-nightly';
 const office = await createOffice({
+  env: { HOLDPOINT_DATABASE_URL: 'file:record.db' },
   manifest: {
     notifications: [],
     inference: { price: { input: 1, output: 0 } },

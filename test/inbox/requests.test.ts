@@ -278,7 +278,12 @@ browserTest('markup stays text, and invisible characters are shown', async () =>
   expect(await card.locator('.values mark').allInnerTexts()).toEqual(['U+202E', 'U+001B']);
   expect(await card.locator('.markdown mark').allInnerTexts()).toContain('U+200B');
   expect(await page.locator('body').textContent()).not.toMatch(/[\u202e\u200b]/);
-  expect(await card.locator('footer button').allInnerTexts()).toEqual(['Approve', 'Reject']);
+  expect(await card.locator('footer button').allInnerTexts()).toEqual([
+    'Approve',
+    'Reject',
+    'Add a note',
+    'Ask the agent',
+  ]);
 });
 
 browserTest('keys pressed in the middle of every kind of field are what runs', async () => {

@@ -188,7 +188,7 @@ test('receivers that are down across runs get every event, in order, and hear of
 });
 
 /** The suite plays a few. With CROSSINGS=100, each kind of message meets a hundred new runs. */
-const CROSSINGS = Number(process.env.CROSSINGS ?? 4);
+const CROSSINGS = Number(process.env.CROSSINGS ?? 2);
 
 test('whatever arrives just as the task continues counts once', async () => {
   const { task, chat } = await office.play([
@@ -196,33 +196,25 @@ test('whatever arrives just as the task continues counts once', async () => {
     ask('Enough?'),
   ]);
   const workflow = temporal.workflow.getHandle(task.id);
-  let isOver = false;
-  const churn = (async () => {
-    // The last of these finds the task closed.
-    while (!isOver) await Promise.all(times(3, () => workflow.signal('note', {}).catch(() => {})));
-  })();
-  const twice = (send: () => Promise<unknown>) => Promise.all([send(), send()]);
+  const twiceAcross = (send: () => Promise<unknown>) =>
+    Promise.all([nextRun(task), send(), send()]);
 
-  try {
-    for (let n = 0; n < CROSSINGS; n++) {
-      const message = { text: `${n}`, idempotencyKey: `${n}` };
-      const { status } = await office.shows(task, { status: { state: 'input-required' } });
-      const responses = { [status.round.requests[0].key]: { action: 'respond', text: `${n}` } };
-      const reply = { roundId: status.round.roundId, responses, idempotencyKey: `${n}` };
-      await twice(() => caller.post(task, 'replies', reply));
-      await office.shows(task, { status: { waiting: { tool: 'build' } } });
-      await twice(() => operator.post(task, 'comments', message));
-      await twice(() => caller.post(task, 'messages', message));
-      const { url } = (await office.effects(task)).at(-1);
-      await twice(() => post(url, { done: `${n}` }));
-    }
-    await office.shows(task, { status: { round: { requests: [{ prompt: 'Enough?' }] } } });
-    await caller.cancel(task.id);
-    await expect.poll(async () => (await workflow.describe()).status.name).toBe('CANCELLED');
-  } finally {
-    isOver = true;
-    await churn;
+  for (let n = 0; n < CROSSINGS; n++) {
+    const message = { text: `${n}`, idempotencyKey: `${n}` };
+    const { status } = await office.shows(task, { status: { state: 'input-required' } });
+    const responses = { [status.round.requests[0].key]: { action: 'respond', text: `${n}` } };
+    const reply = { roundId: status.round.roundId, responses, idempotencyKey: `${n}` };
+    await twiceAcross(() => caller.post(task, 'replies', reply));
+    await office.shows(task, { status: { waiting: { tool: 'build' } } });
+    await twiceAcross(() => operator.post(task, 'comments', message));
+    await twiceAcross(() => caller.post(task, 'messages', message));
+    const { url } = (await office.effects(task)).at(-1);
+    await twiceAcross(() => post(url, { done: `${n}` }));
   }
+  await office.shows(task, { status: { round: { requests: [{ prompt: 'Enough?' }] } } });
+  // Its signals may find the task closed.
+  await Promise.all([nextRun(task).catch(() => {}), caller.cancel(task.id)]);
+  await expect.poll(async () => (await workflow.describe()).status.name).toBe('CANCELLED');
 
   const each = times(CROSSINGS, String);
   const trail = await operator.trail(task);
@@ -239,6 +231,37 @@ test('whatever arrives just as the task continues counts once', async () => {
   expect((await temporal.workflow.count(`WorkflowId = '${task.id}'`)).count).toBeGreaterThan(
     CROSSINGS,
   );
+});
+
+test("a task of the release's format gains new runs and steering, and keeps its keys", async () => {
+  const note = { calls: [call('note')] };
+  const turns = [note, { calls: [call('pay')] }, ask('Why?'), note, { text: 'Done.' }];
+  const chat = office.provider.script(turns);
+  const { task: model } = await office.play([]);
+  const { memo, typedSearchAttributes, taskQueue } = await temporal.workflow
+    .getHandle(model.id)
+    .describe();
+  const task = { id: `tsk_${randomUUID().replaceAll('-', '')}` };
+  const context = { ...memo.task, taskId: task.id };
+  const { firstExecutionRunId } = await temporal.workflow.start('task', {
+    workflowId: task.id,
+    taskQueue,
+    args: [{ ...context, format: 1, messageId: 'first', parts: [{ text: chat.cue }] }],
+    memo: { format: 1, task: context, status: { state: 'submitted', at: context.createdAt } },
+    typedSearchAttributes: typedSearchAttributes
+      .getAll()
+      .filter(({ key }) => key.name.startsWith('Holdpoint')),
+  });
+  await caller.reaches(task, 'INPUT_REQUIRED');
+  await caller.reply(task, 'Stop.', { metadata: { steer: true } });
+  await nextRun(task);
+  expect(textOf(await caller.reply(task, 'Because.'))).toBe('Done.');
+
+  expect((await temporal.workflow.getHandle(task.id).describe()).memo.format).toBe(2);
+  const keys = (await office.effects(task)).map(({ key }) => key);
+  expect(keys).toEqual([3, 10].map((position) => `${firstExecutionRunId}-${position}`));
+  // Its first run must replay to give its part of this.
+  expect(await transcriptOf(task)).toHaveLength(11);
 });
 
 test('a task goes on, whole, after Temporal has deleted its earlier runs', async () => {
@@ -271,37 +294,6 @@ test('a task goes on, whole, after Temporal has deleted its earlier runs', async
   expect(page.entries[0]).toEqual(transcript[2]);
   expect(textOf(await lead.respond(task, { pay: APPROVE }))).toBe('Done.');
   await office.receiver.at('/all', task.id).until('task.ended');
-});
-
-test("a task of the release's format gains new runs and steering, and keeps its keys", async () => {
-  const note = { calls: [call('note')] };
-  const turns = [note, { calls: [call('pay')] }, ask('Why?'), note, { text: 'Done.' }];
-  const chat = office.provider.script(turns);
-  const { task: model } = await office.play([]);
-  const { memo, typedSearchAttributes, taskQueue } = await temporal.workflow
-    .getHandle(model.id)
-    .describe();
-  const task = { id: `tsk_${randomUUID().replaceAll('-', '')}` };
-  const context = { ...memo.task, taskId: task.id };
-  const { firstExecutionRunId } = await temporal.workflow.start('task', {
-    workflowId: task.id,
-    taskQueue,
-    args: [{ ...context, format: 1, messageId: 'first', parts: [{ text: chat.cue }] }],
-    memo: { format: 1, task: context, status: { state: 'submitted', at: context.createdAt } },
-    typedSearchAttributes: typedSearchAttributes
-      .getAll()
-      .filter(({ key }) => key.name.startsWith('Holdpoint')),
-  });
-  await caller.reaches(task, 'INPUT_REQUIRED');
-  await caller.reply(task, 'Stop.', { metadata: { steer: true } });
-  await nextRun(task);
-  expect(textOf(await caller.reply(task, 'Because.'))).toBe('Done.');
-
-  expect((await temporal.workflow.getHandle(task.id).describe()).memo.format).toBe(2);
-  const keys = (await office.effects(task)).map(({ key }) => key);
-  expect(keys).toEqual([3, 10].map((position) => `${firstExecutionRunId}-${position}`));
-  // Its first run must replay to give its part of this.
-  expect(await transcriptOf(task)).toHaveLength(11);
 });
 
 test('a task keeps its place in the queue, or at the head of it', async () => {

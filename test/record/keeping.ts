@@ -123,6 +123,9 @@ export function testKeeping(
       await database.query('analyze');
       expect(await database.everything()).toMatch(secrets);
 
+      const erased = async () =>
+        Number(/content of (\d+) entries/.exec(await verifies())?.[1] ?? 0);
+      const erasedBefore = await erased();
       const { contextId } = options;
       for (const other of [customer, finance, auditor]) {
         expect((await other.api('/erasures', { contextId })).http).toBe(403);
@@ -141,7 +144,7 @@ export function testKeeping(
       expect(await operator.audit({ q: task.id })).toMatchObject([
         { type: 'task.erased', actor: 'operator', title: '' },
       ]);
-      expect(await verifies()).toContain('The content of 6 entries has been erased.');
+      expect(await erased()).toBe(erasedBefore + 6);
       expect(await refusal(send())).toMatchObject({ message: expect.stringContaining('erased') });
       const again = {
         text: `${message} ${cue}`,

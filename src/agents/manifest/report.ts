@@ -81,6 +81,9 @@ export class Report {
 /** The known word nearest to `word`, and whether it is near enough to be what was meant. */
 export function nearest(word: string, known: readonly string[]): { word: string; likely: boolean } {
   const lower = word.toLowerCase();
+  // The manifest's word for it, which in code only a compaction has.
+  if (word === 'systemPrompt' && known.includes('instructions'))
+    return { word: 'instructions', likely: true };
   // A key that lacks only its unit, as `timeout` for `timeout_secs`, may be nearer to another.
   const withUnit = known.find(
     (other) => other.toLowerCase().replace(/_?(secs|bytes)$/, '') === lower,

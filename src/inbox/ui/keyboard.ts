@@ -15,8 +15,10 @@ export function focusOnMount(element: HTMLElement | null): void {
 /** A control that is disabled while `busy` loses the focus. This gives it back, if nothing took it. */
 export function useFocusKept(busy: boolean): void {
   const held = useRef<Element>(null);
+  // It is read before the page changes, since some browsers drop the focus at once.
+  const focused = document.activeElement;
   useLayoutEffect(() => {
-    if (busy) held.current = document.activeElement;
+    if (busy) held.current = focused;
     else if (held.current instanceof HTMLElement && document.activeElement === document.body) {
       held.current.focus({ preventScroll: true });
     }
