@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { encodeName, roleTag, userTag } from '../core/access.js';
 import { type Caller, credentialOf, emailIn, OPERATOR_ROLE } from '../core/caller.js';
@@ -18,6 +19,7 @@ import {
   allOf,
   anyOf,
   type Condition,
+  column,
   contains,
   during,
   FEW,
@@ -27,6 +29,9 @@ import {
   scopeOf,
   searchOf,
 } from './scope.js';
+
+/** How many tasks one query reads, where no index can find them. */
+const SLICE = 2000;
 
 /** Tasks with equal keys go by their ids. */
 const ORDERS = {
@@ -101,40 +106,65 @@ async function matching(
   const named = namedBy(request, viewer.caller);
   const sought = soughtBy(request, scope, viewer.caller);
   const onlyAsking = request.state === 'input-required' && !request.withRisen;
+  const narrowed = await narrowing(db, engine, { ...searchOf(request), kind: request.kind });
+  const areLive = states.every((state) => LIVE_STATES.includes(state));
+  const isSelective =
+    Boolean(narrowed ?? request.caller ?? request.from ?? request.to) ||
+    named.length > 0 ||
+    scope.isNarrow ||
+    areLive;
+  // The indexes of states and of agents have each one's tasks in this order.
+  const walksOne = !isSelective && request.sort !== 'deadline';
+  const isAnyState = states.length === TASK_STATES.length;
   const where = allOf([
     sql`tasks.content is not null`,
     onlyAsking && sql`tasks.urgency + 0 < ${NOT_WAITING}`,
     scope.tasks,
-    states.length < TASK_STATES.length && isIn(sql`tasks.state`, states),
-    // SQLite knows nothing of how tasks are spread, and would take the index of agents over a better one.
-    states.length === TASK_STATES.length &&
-      named.length + sought.length === 0 &&
-      viewer.agents.length === 1 &&
-      sql`tasks.agent = ${viewer.agents[0]}`,
+    !isAnyState &&
+      isIn(column('tasks.state', areLive || (walksOne && states.length === 1)), states),
     ...named,
     ...sought,
-    await narrowing(db, engine, searchOf(request)),
+    narrowed,
   ]);
+  const ofOneAgent = walksOne && isAnyState && viewer.agents.length === 1;
+  const walked = allOf([where, ofOneAgent && sql`tasks.agent = ${viewer.agents[0]}`]);
 
   const tallied = named.length + sought.length === 0 ? scope.count(states) : undefined;
   if (tallied !== undefined && tallied > FEW) {
-    return { where, total: tallied - (onlyAsking ? await countRisen(db, scope) : 0) };
+    return { where: walked, total: tallied - (onlyAsking ? await countRisen(db, scope) : 0) };
   }
-  const matches = db.selectFrom('tasks').where(where);
-  const some = await matches
-    .select('no')
-    .limit(FEW + 1)
-    .execute();
-  const numbers = some.map(({ no }) => no);
-  if (some.length <= FEW) {
+  const isIndexed = isSelective || (walksOne && states.length === 1);
+  const numbers = await (isIndexed ? someOf(db, where) : someInSlices(db, where));
+  if (numbers.length <= FEW) {
     return {
       where: allOf([isIn(sql`tasks.no`, numbers), sql`content is not null`]),
-      total: some.length,
+      total: numbers.length,
     };
   }
-  if (sought.length > 0) return { where, total: FEW, totalIsCapped: true };
-  const counting = matches.select(({ fn }) => fn.countAll<number>().as('total'));
+  if (sought.length > 0) return { where: walked, total: FEW, totalIsCapped: true };
+  const counting = db
+    .selectFrom('tasks')
+    .where(where)
+    .select(({ fn }) => fn.countAll<number>().as('total'));
   return { where, ...(await counting.executeTakeFirstOrThrow()) };
+}
+
+/** The numbers of the tasks that match, or more than `FEW` of them. */
+async function someOf(db: Db, where: Condition): Promise<number[]> {
+  const query = db.selectFrom('tasks').select('no').where(where);
+  return (await query.limit(FEW + 1).execute()).map(({ no }) => no);
+}
+
+/** The same where every task may have to be read. SQLite holds the thread, so others get turns in between. */
+async function someInSlices(db: Db, where: Condition): Promise<number[]> {
+  const { tasks } = await db.selectFrom('head').select('tasks').executeTakeFirstOrThrow();
+  const numbers: number[] = [];
+  for (let last = tasks; last > 0 && numbers.length <= FEW; last -= SLICE) {
+    if (last < tasks) await setImmediate();
+    const slice = sql<boolean>`tasks.no > ${last - SLICE} and tasks.no <= ${last}`;
+    numbers.push(...(await someOf(db, allOf([where, slice]))));
+  }
+  return numbers;
 }
 
 /** The waiting tasks whose requests have all risen. By urgency they stand among those that work. */
@@ -175,11 +205,10 @@ function soughtBy(request: ListRequest, scope: Scope, caller: Caller): Condition
     sql`exists (select 1 from entries where task_no = tasks.no and ${condition} and ${scope.entries})`;
   const hasOpen = (condition: Condition): Condition =>
     sql`exists (select 1 from open_requests where task_no = tasks.no and ${condition})`;
-  const ofKind = sql<boolean>`kind = ${kind}`;
+  const ofKind = sql<boolean>`${column('kind', false)} = ${kind}`;
   return [
     ...words.map((word) => hasEntry(contains(sql`words`, word))),
-    // As an expression, it keeps SQLite from going through all the tool's entries for each task.
-    tool !== undefined && hasEntry(sql`tool || '' = ${tool}`),
+    tool !== undefined && hasEntry(sql`${column('tool', false)} = ${tool}`),
     request.caller && sql<boolean>`tasks.caller = ${userTag(request.caller)}`,
     (from || to) && during(sql`tasks.created_at`, from, to),
     answerable && hasOpen(allOf([openTo(caller, scope), kind && ofKind])),
