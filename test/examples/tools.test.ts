@@ -107,7 +107,7 @@ test('nightly reads an invoice, waits, is steered, reaches its budget and hands 
   await expect
     .poll(() => taskOf(id))
     .toMatchObject({ status: { round: { requests: [{ reason: 'budget' }] } } });
-  await holdpoint('approve', id);
+  await holdpoint('approve', id, '--round', 'rnd_1');
   expect(await holdpoint('watch', id)).toContain('Booked 2 of 3 lines.');
   await holdpoint('download', id, 'report.csv');
   expect(await agent.lines('report.csv')).toEqual(['item,euros', 'Hotel,240', 'Train,86']);

@@ -206,7 +206,7 @@ test('the client library sends and fetches files', async () => {
   const chat = office.provider.script([{ calls: [call('file_away', { show: 'a.txt' })] }, DONE]);
   const task = await operator.submit(chat.cue, { files: [{ name: 'a.txt', bytes: 'Größe' }] });
   await office.shows(task, { status: { state: 'input-required' } });
-  expect((await holdpoint('lead', 'approve', task.id)).code).toBe(0);
+  expect((await holdpoint('lead', 'approve', task.id, '--round', 'rnd_1')).code).toBe(0);
   await task.result();
   expect((await task.files()).map(({ name }) => name)).toEqual(['a.txt', '../copy.txt']);
   expect(String(await task.download('../copy.txt'))).toBe('Größe');
