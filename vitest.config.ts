@@ -4,6 +4,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 /** These change their process: its environment, its modules or Temporal's runtime. */
 const ISOLATED = [
   'test/{manifest,replay,temporal}/*.test.ts',
+  'test/outside/adapters.test.ts',
   'test/upgrade/mixed.test.ts',
   'test/wasm/capabilities.test.ts',
 ];
@@ -14,7 +15,7 @@ const SLOW = `record/postgres record/sqlite record/crashes
   ops/history-limit inbox/sign-in access/people tools/isolation notifications/channels cli/run
   long/steering long/waiting tasks/lifecycle ops/encryption inbox/views tasks/crash examples/tools rounds/no-worker ops/soak
   tasks/murmur-manifests notifications/waiting tasks/no-worker rounds/deploys tasks/long ops/backup
-  ops/outage rounds/crash drivers/spending drivers/compaction drivers/schedules upgrade/upgrade`.split(
+  outside/gate outside/requests ops/outage rounds/crash drivers/spending drivers/compaction drivers/schedules upgrade/upgrade`.split(
   /\s+/,
 );
 

@@ -8,6 +8,10 @@ import { type ApprovalsOptions, callText, People, reporting, textOf } from './pe
 export type { Terms } from './people.js';
 
 export interface LangChainOptions extends ApprovalsOptions {
+  /** LangGraph's own class, which `invoke` resumes with. It takes nothing else for a command. */
+  Command?: new (command: {
+    resume: unknown;
+  }) => unknown;
   /**
    * What a bare `interrupt()` with no `responseSchema` is. A `question` resumes with the answer's text, and an
    * `approval` with true or false. By default text is a question, and any other value is an error.
@@ -58,7 +62,7 @@ export interface Approvals {
   >;
 }
 
-export function approvals({ bare, ...options }: LangChainOptions = {}): Approvals {
+export function approvals({ Command, bare, ...options }: LangChainOptions = {}): Approvals {
   const people = new People(options);
 
   const decide: Approvals['decide'] = async (result, { configurable, signal }) => {
@@ -97,13 +101,17 @@ export function approvals({ bare, ...options }: LangChainOptions = {}): Approval
   return {
     decide,
     async invoke(graph, input, config) {
+      if (!Command) {
+        throw new TypeError(
+          "Import Command from '@langchain/langgraph', and give it to approvals().",
+        );
+      }
       const invoke = (given: unknown) => graph.invoke(given as never, config as never);
       let result = await invoke(input);
       for (;;) {
         const decided = await decide(result, config);
         if (!decided) return result as never;
-        // This is a `Command` as JSON, which LangGraph takes as it does the class.
-        const command = { lg_name: 'Command', resume: decided.resume };
+        const command = new Command({ resume: decided.resume });
         result = await reporting(decided.report, () => invoke(command));
       }
     },

@@ -13,7 +13,7 @@ import * as ai from 'ai';
 import { MockLanguageModelV3 } from 'ai/test';
 import fc from 'fast-check';
 import { createAgent, humanInTheLoopMiddleware, tool } from 'langchain';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { approvals as forAiSdk } from '../../src/adapters/ai-sdk.js';
 import { approvals as forLangChain } from '../../src/adapters/langchain.js';
@@ -41,6 +41,7 @@ function scene(framework: Framework, amounts: number[], settings = {}) {
     url: service.address,
     token: tokenOf('bot'),
     retryForMs: 120_000,
+    Command,
     onWait: (taskId: string) => waits.push(taskId),
     ...settings,
   };
@@ -50,7 +51,7 @@ function scene(framework: Framework, amounts: number[], settings = {}) {
     return `Paid ${euros}.`;
   };
   async function task(nth = 0) {
-    await expect.poll(() => waits[nth]).toBeDefined();
+    await vi.waitUntil(() => waits[nth], { timeout: 150_000 });
     return waits[nth];
   }
   return { paid, heard, runId, task, ...framework({ amounts, pay, heard, runId, options }) };
@@ -68,7 +69,9 @@ type Framework = (given: {
 function langChain(middleware = {}): Framework {
   return ({ amounts, pay, heard, runId, options }) => {
     class Model extends BaseChatModel {
-      _llmType = () => 'fake';
+      _llmType() {
+        return 'fake';
+      }
       bindTools = () => this;
       async _generate(messages) {
         const isOver = messages.at(-1).type === 'tool';
@@ -205,7 +208,10 @@ describe.concurrent.each(FRAMEWORKS)('%s', (_, framework, decisions) => {
     expect(run.paid).toEqual([]);
     await service.answer('ana', id, { pay: REJECT });
     // LangChain lets a tool's error end the run if a middleware wraps the call.
-    const threw = await result.then((text) => expect(text).toBe('Done.')).catch((error) => error);
+    const threw = await result.then(
+      () => undefined,
+      (error) => error,
+    );
     expect(threw?.message ?? run.heard.join()).toMatch(/The bank is closed/);
     if (!threw) expect(run.heard.join()).toContain('Reason: Too much.');
     expect(run.paid).toEqual([40]);

@@ -151,7 +151,7 @@ async function waiting(q: string, kind: 'approval' | 'form' = 'approval') {
 
 const [hasty, patient] = [await open({ hold: 0 }), await open()];
 
-describe.concurrent('the MCP gate', () => {
+describe('the MCP gate', () => {
   test('lists only what is exposed, and only to a caller with a token', async () => {
     const { tools } = await patient.client.listTools();
     expect(tools.map(({ name }) => name)).toEqual(

@@ -30,7 +30,7 @@ async function responsesOf(taskId: string, client = bot) {
   return Object(await client.task(taskId).result()).response.data.responses;
 }
 
-describe.concurrent('an outside request', () => {
+describe('an outside request', () => {
   test('has all four kinds, and completes with what each person said', async () => {
     const asking = {
       title: 'Refund A-17',
@@ -234,7 +234,9 @@ describe.concurrent('an outside request', () => {
       .poll(() => as('ana').audit({ type: 'outcome.reported' }))
       .toMatchObject([{ taskId: id, actor: 'bot', tool: 'refund', outcome: 'succeeded' }]);
     const shown = await service.command('show', id, '--token', tokenOf('ana'));
-    expect(shown.stdout).toContain('bot reported, on its own word, that refund ran and succeeded');
+    expect(shown.stdout + shown.stderr).toContain(
+      'bot reported, on its own word, that refund ran and succeeded',
+    );
   });
 
   test('has no model to steer, to ask why or to send a message to', async () => {

@@ -8,6 +8,7 @@ import { formatBytes, LIMITS } from '../../core/limits.js';
 import { hasEnded } from '../../core/task.js';
 import { responsesIn, rolesToAsk } from '../../tasks/outside.js';
 import { untilStatus } from '../../tasks/receipt.js';
+import { within } from '../open-calls.js';
 import { id, jsonObject, parse, remark } from '../schemas.js';
 import { type ApiContext, callerOf, taskIdOf } from './context.js';
 import { acknowledge } from './interventions.js';
@@ -115,8 +116,7 @@ export function addOutsideRoutes(app: FastifyInstance, api: ApiContext): void {
     if (body.waitSecs) {
       const open = openCalls.of(reply.raw);
       openCalls.countStream(open);
-      const patience = AbortSignal.timeout(Math.ceil(body.waitSecs * 1000));
-      receipt = await untilStatus(receipt, hasEnded, AbortSignal.any([open, patience]));
+      receipt = await untilStatus(receipt, hasEnded, within(body.waitSecs, open));
     }
     const task = tasks.asReadBy(caller, receipt.task);
     return { ...acknowledge(receipt), task, responses: responsesIn(task) };

@@ -22,6 +22,7 @@ import type { Gate } from '../../tasks/gate.js';
 import { type Receipt, untilStatus } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { toApiFailure } from '../api/errors.js';
+import { within } from '../open-calls.js';
 import { Elicitation } from './elicitation.js';
 import { failure, RESULT_TOOL, resultOf, stillWaits, whatHappens } from './results.js';
 
@@ -125,10 +126,7 @@ async function callTool(
   context: ServerContext,
 ): Promise<Answer> {
   const { gate, connected } = visit;
-  const patience = AbortSignal.any([
-    connected,
-    AbortSignal.timeout(Math.ceil(visit.holdSecs * 1000)),
-  ]);
+  const patience = within(visit.holdSecs, connected);
   const elicitation = new Elicitation(visit, context);
   const begun = (await elicitation.resume()) ?? (await start(visit, name, args));
   const isDue = (status: Status): boolean =>

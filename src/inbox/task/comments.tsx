@@ -6,6 +6,7 @@ import { commentsOf, OWN_CLAIM } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { displayActor } from '../../core/caller.js';
 import type { Comment } from '../../core/notes.js';
+import { hasModel } from '../../core/outside.js';
 import { api } from '../data/client.js';
 import type { Shown } from '../request/trail.js';
 import { Markdown } from '../text/markdown.js';
@@ -53,7 +54,7 @@ export function AskWhy({ task, shown }: { task: TaskDetail; shown: Shown }): Rea
   const comments = commentsOf(task).filter(
     ({ roundId, key }) => roundId === about.roundId && key === about.key,
   );
-  const mayAsk = task.oversees && isChangeable(task);
+  const mayAsk = task.oversees && isChangeable(task) && hasModel(task);
   if (comments.length === 0 && !mayAsk) return null;
   return (
     <div className="stack ask-why">

@@ -3,6 +3,7 @@ import { useEffect, useState } from 'react';
 import { commentsOf } from '../../client/task-text.js';
 import type { TaskDetail, TranscriptPage } from '../../core/api.js';
 import { OPERATOR_ROLE } from '../../core/caller.js';
+import { hasModel } from '../../core/outside.js';
 import { hasEnded } from '../../core/task.js';
 import { api, queries, REFETCH_MS, refetchInterval, refresh } from '../data/client.js';
 import { useSession } from '../data/session.js';
@@ -20,10 +21,12 @@ export function isChangeable({ readOnly, archived }: TaskDetail): boolean {
   return !readOnly && !archived;
 }
 
-/** Steering and retrying are for whoever started the task, and for operators. */
+/** Steering and retrying are for whoever started the task, and for operators. Both need a model. */
 export function useOwns(task: TaskDetail): boolean {
   const { id, roles } = useSession().caller;
-  return isChangeable(task) && (id === task.caller.id || roles.includes(OPERATOR_ROLE));
+  return (
+    isChangeable(task) && hasModel(task) && (id === task.caller.id || roles.includes(OPERATOR_ROLE))
+  );
 }
 
 export function useTask(taskId: string): LiveTask {
@@ -40,7 +43,7 @@ export function useTask(taskId: string): LiveTask {
   const transcript = useQuery({
     queryKey: ['transcript', taskId],
     queryFn: ({ signal }) => readOn(taskId, signal),
-    enabled: task?.oversees === true,
+    enabled: task?.oversees === true && task.outside !== 'request',
     refetchInterval: ({ state }) => (state.error ? REFETCH_MS : false),
   });
 
