@@ -75,16 +75,16 @@ export async function cycles(setting: Setting): Promise<Row[]> {
 }
 
 /** Gives cycles a second. */
-async function burst(cycle: () => Promise<string>): Promise<number> {
+export async function burst(cycle: () => Promise<string>): Promise<number> {
   return (1000 * BURST) / (await timed(() => inParallel(BURST, AT_ONCE, cycle)));
 }
 
-async function oneByOne(cycle: () => Promise<string>): Promise<number[]> {
+export async function oneByOne(cycle: () => Promise<string>): Promise<number[]> {
   const times: number[] = [];
   while (times.length < LONE_CYCLES) times.push(await timed(cycle));
   return times;
 }
 
-function size({ events, bytes }: History): string {
+export function size({ events, bytes }: History): string {
   return `${events} events, ${bytes} bytes`;
 }

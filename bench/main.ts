@@ -5,6 +5,7 @@ import { idleAgents } from './agents.js';
 import { cycles } from './cycles.js';
 import { longTask } from './long-task.js';
 import type { Row } from './measure.js';
+import { outsideRequests } from './outside.js';
 import { removeScratch, stopAll } from './processes.js';
 import { recordCycles, recordSize } from './record.js';
 import { startUp } from './start-up.js';
@@ -13,6 +14,7 @@ import { waiting } from './waiting.js';
 const PARTS = new Map(
   Object.entries({
     cycles,
+    outside: outsideRequests,
     start: startUp,
     waiting,
     agents: idleAgents,

@@ -1,13 +1,13 @@
 import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { messageOf, UserError } from '../core/errors.js';
 import { listed } from '../core/text.js';
-import { IGNORED, starterFiles } from './starter.js';
+import { IGNORED, STARTERS, type Starter } from './starter.js';
 
 /** Writes the whole project or, if any of its files is there, none of it. */
-export function init(folder: string): void {
+export function init(folder: string, { template }: { template: keyof typeof STARTERS }): void {
   const dir = resolve(folder);
-  const files = starterFiles(nameFor(dir));
+  const { files, steps }: Starter = STARTERS[template](nameFor(dir), join(dir, 'murmur.yaml'));
   const lines: string[] = [];
   try {
     mkdirSync(dir, { recursive: true });
@@ -22,6 +22,7 @@ export function init(folder: string): void {
       lines.push(...adviceOn(readFileSync(join(dir, '.gitignore'), 'utf8')));
     else files['.gitignore'] = `${IGNORED.join('\n')}\n`;
     for (const [name, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(dir, name)), { recursive: true });
       writeFileSync(join(dir, name), text, { flag: 'wx' });
     }
   } catch (error) {
@@ -32,13 +33,7 @@ export function init(folder: string): void {
   const there = relative('.', dir) ? `In ${folder}, start` : 'Start';
   console.log(`${[`Wrote ${listed(Object.keys(files), 'and')}.`, ...lines].join('\n')}
 
-${there} the agent. It needs no key:
-  holdpoint run
-
-Then give it a task, from a second terminal in the same folder:
-  holdpoint send "I would like a refund."
-
-murmur.yaml has the lines that switch it to a real model.`);
+${there} ${steps}`);
 }
 
 function nameFor(dir: string): string {

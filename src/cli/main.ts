@@ -28,7 +28,12 @@ program
   .command('init')
   .description('write a starter project, which runs with no key')
   .argument('[folder]', 'where to write it', '.')
-  .action(async (folder) => (await import('./init.js')).init(folder));
+  .addOption(
+    new Option('-t, --template <name>', 'an agent, an inbox for agents elsewhere, or an MCP gate')
+      .choices(['agent', 'inbox', 'gate'])
+      .default('agent'),
+  )
+  .action(async (folder, options) => (await import('./init.js')).init(folder, options));
 
 program
   .command('doctor')

@@ -1,10 +1,106 @@
-/** The project that `init` writes. */
+/** The projects that `init` writes. */
 
 export const IGNORED = ['.holdpoint/', '.env', 'node_modules/'];
 
-export function starterFiles(name: string): Record<string, string> {
-  return { 'murmur.yaml': manifest(name), 'script.yaml': SCRIPT, 'refund.ts': TOOL };
+const PORT = 8700;
+
+export interface Starter {
+  files: Record<string, string>;
+  /** What to do next. It goes on from "Start" or "In FOLDER, start". */
+  steps: string;
 }
+
+/** Each takes the project's name, and the path of its manifest. */
+export const STARTERS = {
+  agent: (name) => ({
+    files: { 'murmur.yaml': manifest(name), 'script.yaml': SCRIPT, 'refund.ts': TOOL },
+    steps: `the agent. It needs no key:
+  holdpoint run
+
+Then give it a task, from a second terminal in the same folder:
+  holdpoint send "I would like a refund."
+
+murmur.yaml has the lines that switch it to a real model.`,
+  }),
+
+  inbox: (name) => ({
+    files: { 'murmur.yaml': inbox(name) },
+    steps: `the inbox:
+  holdpoint run
+
+Then ask as an agent would, from a second terminal in the same folder:
+  export HOLDPOINT_URL=http://localhost:${PORT} HOLDPOINT_TOKEN=$(holdpoint token my-agent)
+  curl $HOLDPOINT_URL/api/requests -H "Authorization: Bearer $HOLDPOINT_TOKEN" \\
+    -H 'Content-Type: application/json' -d '{ "idempotencyKey": "first", "waitSecs": 300,
+    "requests": [{ "key": "refund", "kind": "approval", "tool": "refund", "args": { "euros": 40 } }] }'
+
+${DECIDE}
+
+holdpoint/langchain, holdpoint/openai-agents and holdpoint/ai-sdk read the same two variables.`,
+  }),
+
+  gate: (name, path) => ({
+    files: { 'murmur.yaml': gate(name), 'files/hello.txt': 'The assistant can read this file.\n' },
+    steps: `the gate. The first time, npx fetches the MCP server:
+  holdpoint run
+
+Then add it to the servers of your MCP client:
+  ${JSON.stringify({ command: 'holdpoint', args: ['mcp', '--as', 'assistant', '--manifest', path] })}
+
+Ask the assistant to write a file. ${DECIDE}`,
+  }),
+} satisfies Record<string, (name: string, path: string) => Starter>;
+
+const DECIDE = `Decide at http://localhost:${PORT}/inbox, signed in with the token that this prints:
+  holdpoint token operator`;
+
+const inbox = (name: string): string => `name: "${name}"
+description: Where agents that run elsewhere ask people.
+
+network:
+  internal_port: ${PORT}
+  authentication:
+    # \`holdpoint token NAME\` prints the token of each.
+    credentials:
+      # It has no role, so it decides nothing. Give each agent a credential of its own.
+      my-agent: { may_ask: [reviewer] }
+      # You. Give the role to more credentials, or connect your sign-in provider.
+      operator: { roles: [reviewer] }
+
+lifecycle:
+  # A request that no one answers in a day expires, which is a no.
+  input_timeout_secs: 86400
+`;
+
+const gate = (name: string): string => `name: "${name}"
+description: Files that an assistant may read freely, and change once a person has approved.
+
+network:
+  internal_port: ${PORT}
+  authentication:
+    # \`holdpoint token NAME\` prints the token of each.
+    credentials:
+      # The MCP client. It has no role, so it decides nothing.
+      assistant: {}
+      # You. Give the role to more credentials, or connect your sign-in provider.
+      operator: { roles: [reviewer] }
+
+artifacts:
+  - name: files
+    # Any MCP server can stand here: a command, or a url.
+    mcp:
+      command: npx
+      args: [--yes, "@modelcontextprotocol/server-filesystem", ./files]
+    expose: true
+    # Every other tool needs an approval, also one that the server gains later.
+    approval:
+      roles: [reviewer]
+      except: [read_text_file, list_directory, search_files, list_allowed_directories]
+
+lifecycle:
+  # A call that no one decides in a day does not run.
+  input_timeout_secs: 86400
+`;
 
 const manifest = (name: string): string => `name: "${name}"
 version: "0.1.0"

@@ -19,7 +19,9 @@ const MAX_PROBLEMS = 5;
 export const id = z.string().min(1).max(LIMITS.idLength);
 
 /** What comes out of `JSON.parse` is JSON all the way down, so only the top is looked at. */
-export const jsonObject = z.custom<JsonObject>(isObject, 'Expected a JSON object');
+export const jsonObject = z
+  .custom<JsonObject>(isObject, 'Expected a JSON object')
+  .meta({ type: 'object' });
 
 export const metadata = jsonObject.refine(
   (value) => jsonBytes(value) <= LIMITS.metadataBytes,

@@ -1,5 +1,6 @@
 /** The requests of agents that run elsewhere: starting one, reading its answers, and noting what came of them. */
 
+import { holderOf } from '../agents/people.js';
 import type { NewOutcome, NewRequests, OutsideRequest } from '../core/api.js';
 import { actedBy, type Caller, credentialOf, REQUESTER_ROLE } from '../core/caller.js';
 import { messageOf } from '../core/errors.js';
@@ -89,7 +90,7 @@ export function rolesToAsk(
     );
   }
   const name = credentialOf(caller);
-  const { mayAsk } = authentication.credentials.find((each) => each.name === name) ?? {};
+  const { mayAsk } = authentication.credentials.find((each) => holderOf(each).id === name) ?? {};
   if (mayAsk) return mayAsk;
   throw new TaskError(
     'forbidden',

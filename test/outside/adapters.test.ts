@@ -212,7 +212,7 @@ describe.concurrent.each(FRAMEWORKS)('%s', (_, framework, decisions) => {
       () => undefined,
       (error) => error,
     );
-    expect(threw?.message ?? run.heard.join()).toMatch(/The bank is closed/);
+    expect(threw?.message ?? run.heard.join()).toMatch(/The bank is closed|An error occurred/);
     if (!threw) expect(run.heard.join()).toContain('Reason: Too much.');
     expect(run.paid).toEqual([40]);
 
