@@ -3,7 +3,9 @@
 import type { SteeringAcknowledgement, TaskDetail } from '../core/api.js';
 import { namesIn } from '../core/caller.js';
 import { type FileRef, newAmong } from '../core/files.js';
+import { isObject, type Json } from '../core/json.js';
 import type { Comment } from '../core/notes.js';
+import { type CallReport, MCP_RESULT, type ReportedMessage } from '../core/outside.js';
 import { addSpend, formatUsd, NOTHING_SPENT, spendFields } from '../core/spending.js';
 import type { Grant, Task } from '../core/task.js';
 import { listed } from '../core/text.js';
@@ -71,4 +73,22 @@ export function describeSteering({ queued, running }: SteeringAcknowledgement): 
   if (queued) return 'Your message is stored. The agent gets it when a worker runs.';
   const begun = running ? ` ${running} had already begun, and was not stopped.` : '';
   return `The agent reads your message at its next turn. It approves nothing.${begun}`;
+}
+
+export const SPEAKERS = { system: 'Instructions', user: 'User', assistant: 'Agent', tool: 'Tool' };
+
+/** What an outside agent told of its conversation. */
+export function reportedIn({ trail }: Pick<TaskDetail, 'trail'>): ReportedMessage[] {
+  return trail.find((entry) => entry.type === 'conversation.reported')?.conversation ?? [];
+}
+
+/** The result of a call at the MCP gate, from the data with which its task completed. */
+export function textOfCall(data: Json): string {
+  const { output } = data as unknown as CallReport;
+  const whole = isObject(output) ? output[MCP_RESULT] : undefined;
+  if (typeof whole === 'string') return 'The result is large, and is kept as the file result.json.';
+  if (!isObject(whole))
+    return typeof output === 'string' ? output : JSON.stringify(output, null, 2);
+  const blocks = [whole.content].flat().map((block) => Object(block));
+  return blocks.map(({ type, text }) => text ?? `[${type}]`).join('\n');
 }

@@ -14,6 +14,7 @@ import type { FileStore } from '../tasks/files.js';
 import type { TaskService } from '../tasks/service.js';
 import { type A2aAgents, serveA2a, serveGrpc } from './a2a/index.js';
 import { sendFailure } from './api/errors.js';
+import { serveOpenApi } from './api/openapi.js';
 import { operatorApi } from './api/routes.js';
 import { withAuditors } from './auth/auditors.js';
 import type { Authenticator } from './auth/authenticator.js';
@@ -121,6 +122,7 @@ function addRoutes(
     authenticator: knowing(sessions),
     runsUrl: uiUrl && `${uiUrl}/namespaces/${client.options.namespace}/workflows`,
   };
+  serveOpenApi(app, service);
   app.register(operatorApi, { ...api, prefix: '/api' });
 
   const a2a = { ...deps, authenticator, openCalls, mounted };

@@ -28,6 +28,7 @@ export default [
 ];`;
 
 const files = await scratchFolder();
+const helper = unique('helper');
 const service = await createService(
   {
     agents: ['./helper'],
@@ -39,6 +40,7 @@ const service = await createService(
         approval: { only: ['write_file'], roles: ['finance'] },
       },
       { name: 'bank', source: './bank.mjs', expose: true },
+      { name: 'acme/delegate', agent: helper, expose: true },
     ],
   },
   {
@@ -46,7 +48,6 @@ const service = await createService(
     files: { 'bank.mjs': TOOLS },
   },
 );
-const helper = `${service.name}-helper`;
 const driver = 'holdpoint/driver-scripted';
 await writeFiles(service.dir, {
   'helper/script.yaml': stringify({
@@ -143,8 +144,8 @@ async function decide(
 }
 
 /** The one task that waits with this word in it. */
-async function waiting(q: string, kind: 'approval' | 'form' = 'approval') {
-  const find = () => service.as('operator').inbox({ q, kind });
+async function waiting(q: string) {
+  const find = () => service.as('operator').inbox({ q, kind: 'approval' });
   await expect.poll(find).toHaveLength(1);
   return (await find())[0].taskId;
 }
@@ -284,20 +285,26 @@ describe('the MCP gate', () => {
     },
   );
 
-  test('an exposed agent is a tool, whose approvals its caller does not decide', async () => {
-    const id = unique('order');
-    const answer = () => ({ action: 'accept', content: { answer: id } });
-    const { call } = await open({
-      address: `${service.address}/agents/${helper}`,
-      as: 'ben',
-      answer,
-    });
-    const result = call(helper, { message: 'Pay it.' });
-    const taskId = await waiting(id);
-    await expect(decide(taskId, undefined, 'ben')).rejects.toMatchObject({ status: 403 });
-    await decide(taskId);
-    expect(textOf(await result)).toBe('Paid.');
-  });
+  test.each([
+    ['itself', `/agents/${helper}`, helper],
+    ['by delegation', '', 'delegate'],
+  ])(
+    'an agent that is exposed %s is a tool, whose approvals its caller does not decide',
+    async (_, path, tool) => {
+      const id = unique('order');
+      const answer = () => ({ action: 'accept', content: { answer: id } });
+      const { call } = await open({
+        address: service.address + path,
+        as: 'ben',
+        answer,
+      });
+      const result = call(tool, { message: 'Pay it.' });
+      const taskId = await waiting(id);
+      await expect(decide(taskId, undefined, 'ben')).rejects.toMatchObject({ status: 403 });
+      await decide(taskId);
+      expect(textOf(await result)).toBe('Paid.');
+    },
+  );
 });
 
 test('a file is written only after an approval that comes later than the hold, and across a kill -9', async () => {

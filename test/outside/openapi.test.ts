@@ -97,7 +97,6 @@ test('every route does as the document says', async () => {
   await call('reply', { id }, { ...once, roundId: 'rnd_1', responses: always });
   await until(id, { round: { roundId: 'rnd_2' } });
   await call('revokeGrant', { id, tool: 'pay' });
-  const responses = { 'tool-request-input': { action: 'respond', text: 'No.' } };
   const { round } = (await call('getTask', { id })).status;
   await call(
     'reply',
@@ -105,7 +104,7 @@ test('every route does as the document says', async () => {
     {
       ...once,
       roundId: 'rnd_2',
-      responses: { [round.requests[0].key]: responses['tool-request-input'] },
+      responses: { [round.requests[0].key]: { action: 'decline' } },
     },
   );
   await until(id, { state: 'failed' });

@@ -7,6 +7,8 @@ import {
   filesOf,
   hasSubTasks,
   OWN_CLAIM,
+  reportedIn,
+  SPEAKERS,
 } from '../../client/task-text.js';
 import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
 import { viewRows } from '../../client/terminal/request-view.js';
@@ -37,7 +39,8 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
   const connection = await openConnection(options);
   const task = await findTask(connection, id);
   const detail = await task.get();
-  const transcript = detail.oversees ? await transcriptOf(task) : undefined;
+  const isOutside = detail.outside === 'request';
+  const transcript = detail.oversees && !isOutside ? await transcriptOf(task) : undefined;
   const tree = hasSubTasks(detail) ? await readTree(task) : undefined;
   if (options.json) {
     const { entries, turns, usage = detail.usage } = transcript ?? {};
@@ -55,7 +58,9 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
   const sections = [
     viewFacts(detail, await hasSeveralAgents(connection), transcript),
     ...(tree && tree.length > 1 ? [viewTree(tree)] : []),
-    `${bold('Conversation')}\n${viewRows(conversation.flatMap(rowsOf))}`,
+    isOutside
+      ? viewReported(detail)
+      : `${bold('Conversation')}\n${viewRows(conversation.flatMap(rowsOf))}`,
     ...(comments.length > 0 ? [`${bold('Comments')}\n${viewRows(comments)}`] : []),
     `${bold('Trail')}\n${trail.join('\n')}`,
     ...(files.length > 0 ? [viewFiles(connection, detail.taskId, files)] : []),
@@ -63,6 +68,15 @@ export async function show(id: string, options: ClientOptions): Promise<Exit> {
   ];
   print(sections.join('\n\n'));
   return EXIT.done;
+}
+
+function viewReported(task: TaskDetail): string {
+  const rows = reportedIn(task).map(({ role, text }): [string, string] => [
+    SPEAKERS[role],
+    printable(text),
+  ]);
+  const heading = `${bold('Context')} ${dim("on the outside agent's own word")}`;
+  return `${heading}\n${viewRows([['Title', printable(task.message)], ...rows])}`;
 }
 
 async function transcriptOf(task: TaskHandle): Promise<Transcript | undefined> {

@@ -6,6 +6,7 @@ import { TaskError } from '../../tasks/errors.js';
 import type { StoredFile } from '../../tasks/files.js';
 import { id, parse } from '../schemas.js';
 import { type ApiContext, callerOf } from './context.js';
+import { described } from './openapi.js';
 import { fileId, fileName } from './requests.js';
 
 const upload = z.strictObject({
@@ -27,23 +28,40 @@ export async function fileRoutes(
   // As a function, the body passes by the checks that are meant for JSON.
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_, bytes, done) => done(null, () => bytes));
 
-  app.post('/files', { bodyLimit: LIMITS.fileBytes }, async (request) => {
-    const caller = callerOf(request, 'SendMessage');
-    const sent = request.headers['content-type'];
-    const { name, mediaType = sent } = parse(upload, request.query, 'query');
-    if (/^multipart\//i.test(sent ?? '')) {
-      throw new TaskError('invalid', "Send the file's own bytes as the body, and not a form.");
-    }
-    const bytes = (request.body as (() => Buffer) | undefined)?.() ?? Buffer.of();
-    return api.deps.files.put(caller, { name, mediaType, bytes });
-  });
+  app.post(
+    '/files',
+    {
+      ...described({
+        id: 'uploadFile',
+        summary: 'Store a file, for a task to take within a day',
+        query: upload,
+        body: 'bytes',
+        gives: 'FileRef',
+      }),
+      bodyLimit: LIMITS.fileBytes,
+    },
+    async (request) => {
+      const caller = callerOf(request, 'SendMessage');
+      const sent = request.headers['content-type'];
+      const { name, mediaType = sent } = parse(upload, request.query, 'query');
+      if (/^multipart\//i.test(sent ?? '')) {
+        throw new TaskError('invalid', "Send the file's own bytes as the body, and not a form.");
+      }
+      const bytes = (request.body as (() => Buffer) | undefined)?.() ?? Buffer.of();
+      return api.deps.files.put(caller, { name, mediaType, bytes });
+    },
+  );
 
-  app.get('/tasks/:id/files/:fileId', async (request, reply) => {
-    const caller = callerOf(request, 'GetTask');
-    const params = parse(z.object({ id, fileId }), request.params, 'path');
-    const file = await api.tasksFor(request).file(params.id, params.fileId, caller);
-    return sendFile(reply, file);
-  });
+  app.get(
+    '/tasks/:id/files/:fileId',
+    described({ id: 'downloadFile', summary: 'A file of a task', gives: { mediaType: '*/*' } }),
+    async (request, reply) => {
+      const caller = callerOf(request, 'GetTask');
+      const params = parse(z.object({ id, fileId }), request.params, 'path');
+      const file = await api.tasksFor(request).file(params.id, params.fileId, caller);
+      return sendFile(reply, file);
+    },
+  );
 }
 
 export async function sendFile(reply: FastifyReply, file: StoredFile): Promise<FastifyReply> {

@@ -12,6 +12,7 @@ import { within } from '../open-calls.js';
 import { id, jsonObject, parse, remark } from '../schemas.js';
 import { type ApiContext, callerOf, taskIdOf } from './context.js';
 import { acknowledge } from './interventions.js';
+import { described } from './openapi.js';
 import { newTask } from './requests.js';
 
 const TEN_YEARS_SECS = 315_360_000;
@@ -65,7 +66,7 @@ const request = z.discriminatedUnion('kind', [
   z.strictObject({ ...common, kind: z.literal('url'), prompt: words, url: webAddress }),
 ]);
 
-export const newRequests = newTask.omit({ text: true }).extend({
+const newRequests = newTask.omit({ text: true }).extend({
   title: words.max(LIMITS.taskMessageBytes).optional(),
   timeoutSecs,
   conversation: z
@@ -97,7 +98,7 @@ export const newRequests = newTask.omit({ text: true }).extend({
   waitSecs: z.number().min(0).max(LIMITS.requestWaitSecs).optional(),
 }) satisfies z.ZodType<NewRequests>;
 
-export const newOutcome = z.strictObject({
+const newOutcome = z.strictObject({
   key: id,
   outcome: remark.regex(/\S/, 'Write something'),
   idempotencyKey: id.optional(),
@@ -106,25 +107,43 @@ export const newOutcome = z.strictObject({
 export function addOutsideRoutes(app: FastifyInstance, api: ApiContext): void {
   const { service, openCalls } = api.deps;
 
-  app.post('/requests', async (request, reply): Promise<RequestsAcknowledgement> => {
-    const caller = callerOf(request, 'SendMessage');
-    rolesToAsk(service.network, caller);
-    const body = parse(newRequests, request.body, 'body');
-    if (body.webhook) callerOf(request, 'CreateTaskPushNotificationConfig');
-    const tasks = api.tasksFor(request);
-    let receipt = await tasks.ask(api.oneOf(api.agentsFor(request, body.agent)), body, caller);
-    if (body.waitSecs) {
-      const open = openCalls.of(reply.raw);
-      openCalls.countStream(open);
-      receipt = await untilStatus(receipt, hasEnded, within(body.waitSecs, open));
-    }
-    const task = tasks.asReadBy(caller, receipt.task);
-    return { ...acknowledge(receipt), task, responses: responsesIn(task) };
-  });
+  app.post(
+    '/requests',
+    described({
+      id: 'ask',
+      summary: 'Ask people, for an agent that runs elsewhere',
+      body: newRequests,
+      gives: 'RequestsAcknowledgement',
+    }),
+    async (request, reply): Promise<RequestsAcknowledgement> => {
+      const caller = callerOf(request, 'SendMessage');
+      rolesToAsk(service.network, caller);
+      const body = parse(newRequests, request.body, 'body');
+      if (body.webhook) callerOf(request, 'CreateTaskPushNotificationConfig');
+      const tasks = api.tasksFor(request);
+      let receipt = await tasks.ask(api.oneOf(api.agentsFor(request, body.agent)), body, caller);
+      if (body.waitSecs) {
+        const open = openCalls.of(reply.raw);
+        openCalls.countStream(open);
+        receipt = await untilStatus(receipt, hasEnded, within(body.waitSecs, open));
+      }
+      const task = tasks.asReadBy(caller, receipt.task);
+      return { ...acknowledge(receipt), task, responses: responsesIn(task) };
+    },
+  );
 
-  app.post('/tasks/:id/outcomes', async (request) => {
-    const caller = callerOf(request, 'SendMessage');
-    const outcome = parse(newOutcome, request.body, 'body');
-    return api.tasksFor(request).reportOutcome(taskIdOf(request), outcome, caller);
-  });
+  app.post(
+    '/tasks/:id/outcomes',
+    described({
+      id: 'reportOutcome',
+      summary: 'Report what came of an outside request',
+      body: newOutcome,
+      gives: 'Acknowledgement',
+    }),
+    async (request) => {
+      const caller = callerOf(request, 'SendMessage');
+      const outcome = parse(newOutcome, request.body, 'body');
+      return api.tasksFor(request).reportOutcome(taskIdOf(request), outcome, caller);
+    },
+  );
 }

@@ -53,6 +53,7 @@ const request = {
   expiresAt: time.optional(),
   onTimeout: z.enum(['fail', 'continue']).optional(),
   from: z.object({ agent: text, taskId: text }).optional(),
+  route: z.object({ roundId: text, key: text, agent: text, chain: texts }).optional(),
   remote: z.object({ name: text, origin: text }).optional(),
 };
 
@@ -185,7 +186,10 @@ export const TaskPage = z.object({
   catchingUp: flag,
 }) satisfies z.ZodType<tasks.TaskPage>;
 
-export const TaskTree = z.object({ tasks: z.array(Task), isCut: mark });
+export const TaskTree = z.object({
+  tasks: z.array(Task),
+  isCut: mark,
+}) satisfies z.ZodType<api.TaskTree>;
 
 export const TaskEvent = z.discriminatedUnion('type', [
   z.object({ type: z.literal('task'), task: Task }),

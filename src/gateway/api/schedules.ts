@@ -13,33 +13,53 @@ import { callerOfSchedule, messageOfSchedule } from '../../tasks/schedules.js';
 import { id, parse } from '../schemas.js';
 
 import { type ApiContext, callerOf } from './context.js';
+import { described } from './openapi.js';
 
 const agent = id.optional();
+const listing = z.strictObject({ agent });
 const newRun = z.strictObject({ agent, idempotencyKey: id }) satisfies z.ZodType<NewScheduledRun>;
 
 export function addScheduleRoutes(app: FastifyInstance, api: ApiContext): void {
   const { tasks } = api.deps;
 
-  app.get('/schedules', async (request): Promise<ScheduleList> => {
-    if (!seesAll(callerOf(request, 'ListTasks'))) {
-      throw new TaskError('forbidden', 'Schedules are for operators and auditors.');
-    }
-    const query = parse(z.strictObject({ agent }), request.query, 'query');
-    return { schedules: await tasks.schedules(api.agentsFor(request, query.agent)) };
-  });
+  app.get(
+    '/schedules',
+    described({
+      id: 'listSchedules',
+      summary: 'The schedules, with their next times',
+      query: listing,
+      gives: 'ScheduleList',
+    }),
+    async (request): Promise<ScheduleList> => {
+      if (!seesAll(callerOf(request, 'ListTasks'))) {
+        throw new TaskError('forbidden', 'Schedules are for operators and auditors.');
+      }
+      const query = parse(listing, request.query, 'query');
+      return { schedules: await tasks.schedules(api.agentsFor(request, query.agent)) };
+    },
+  );
 
-  app.post('/schedules/:name/runs', async (request): Promise<Acknowledgement> => {
-    const caller = callerOf(request, 'SendMessage');
-    if (!caller.roles.includes(OPERATOR_ROLE)) {
-      throw new TaskError('forbidden', 'Only an operator may run a schedule.');
-    }
-    const { name } = parse(z.object({ name: id }), request.params, 'path');
-    const body = parse(newRun, request.body, 'body');
-    const [owner, schedule] = scheduleNamed(name, api.agentsFor(request, body.agent));
-    const message = messageOfSchedule(schedule, JSON.stringify([caller.id, body.idempotencyKey]));
-    const { task, repeat } = await tasks.start(owner, message, callerOfSchedule(name, caller.id));
-    return { task, ...(repeat && { repeat }) };
-  });
+  app.post(
+    '/schedules/:name/runs',
+    described({
+      id: 'runSchedule',
+      summary: "Start a schedule's task now",
+      body: newRun,
+      gives: 'Acknowledgement',
+    }),
+    async (request): Promise<Acknowledgement> => {
+      const caller = callerOf(request, 'SendMessage');
+      if (!caller.roles.includes(OPERATOR_ROLE)) {
+        throw new TaskError('forbidden', 'Only an operator may run a schedule.');
+      }
+      const { name } = parse(z.object({ name: id }), request.params, 'path');
+      const body = parse(newRun, request.body, 'body');
+      const [owner, schedule] = scheduleNamed(name, api.agentsFor(request, body.agent));
+      const message = messageOfSchedule(schedule, JSON.stringify([caller.id, body.idempotencyKey]));
+      const { task, repeat } = await tasks.start(owner, message, callerOfSchedule(name, caller.id));
+      return { task, ...(repeat && { repeat }) };
+    },
+  );
 }
 
 function scheduleNamed(name: string, agents: Config[]): readonly [Config, Schedule] {

@@ -10,7 +10,7 @@ import {
   isSpecType,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import { whyForbidden } from '../../core/access.js';
+import { whyForbidden, whyNotHere, whyOutOfReach } from '../../core/access.js';
 import type { Caller } from '../../core/caller.js';
 import type { JsonObject } from '../../core/json.js';
 import { type RoundRequest, type RoundResponse, secretsOf } from '../../core/round.js';
@@ -24,6 +24,7 @@ interface Dependencies {
   tasks: TaskService;
   gate: Gate;
   caller: Caller;
+  agents?: string[];
 }
 
 /** The client carries `requestState`, which needs no signature: it names only what the caller may answer anyway. */
@@ -42,7 +43,7 @@ export class Elicitation {
 
   /** If the call brings answers: its task, once they have been sent there. */
   async resume(): Promise<Receipt | undefined> {
-    const { tasks, gate, caller } = this.#deps;
+    const { tasks, gate, caller, agents } = this.#deps;
     const state = this.#request.requestState<string>();
     if (!state) return undefined;
     const [taskId = '', roundId = ''] = state.split(' ');
@@ -56,23 +57,31 @@ export class Elicitation {
     this.#askedRound = roundId;
     if (responses.length === 0) return receipt;
     const answer = { roundId, responses: Object.fromEntries(responses) };
-    return tasks.reply({ messageId: randomUUID(), taskId, answer }, caller).catch((error) => {
-      if (!(error instanceof TaskError) || error.kind === 'unavailable') throw error;
-      this.refusal = error.message;
-      return receipt;
-    });
+    return tasks
+      .reply({ messageId: randomUUID(), taskId, answer }, caller, { agents })
+      .catch((error) => {
+        if (!(error instanceof TaskError) || error.kind === 'unavailable') throw error;
+        this.refusal = error.message;
+        return receipt;
+      });
   }
 
   /** The open requests that this client can be asked. */
   requestsIn(status: Status): RoundRequest[] {
-    const { caller } = this.#deps;
+    const { caller, agents } = this.#deps;
     const { elicitation } = Object(Object(this.#request.envelope)[CLIENT_CAPABILITIES_META_KEY]);
     // A client that names no mode has forms alone.
     const hasForms = elicitation && (elicitation.form || !elicitation.url);
     if (!hasForms || status.state !== 'input-required') return [];
     if (status.round.roundId === this.#askedRound) return [];
     return status.round.requests.filter(
-      (request) => formOf(request) && !whyForbidden(request, caller, caller.id),
+      (request) =>
+        formOf(request) &&
+        !(
+          whyOutOfReach(request, agents) ??
+          whyForbidden(request, caller, caller.id) ??
+          whyNotHere(request, 'api')
+        ),
     );
   }
 

@@ -63,7 +63,7 @@ export async function mcpGate(app: FastifyInstance, deps: McpDeps): Promise<void
       const { method, body } = request;
       refuseUnsafeJson(body);
       const { hold } = parse(query, request.query, 'query');
-      const { caller } = identityOf(request);
+      const { caller, agents } = identityOf(request);
       const named = (id: unknown): unknown => [caller.id, request.headers[SESSION_HEADER], id];
       for (const message of [body].flat().map((each) => Object(each))) {
         // The id only tells one client's requests from another's. Nothing is kept under it.
@@ -76,7 +76,13 @@ export async function mcpGate(app: FastifyInstance, deps: McpDeps): Promise<void
       const connected = openCalls.of(reply.raw);
       openCalls.countStream(connected);
       const address = agent.network.publicUrl ?? `http://${request.host}${app.prefix}`;
-      const client = { caller, connected, holdSecs: hold, address: address.replace(/\/$/, '') };
+      const client = {
+        caller,
+        agents,
+        connected,
+        holdSecs: hold,
+        address: address.replace(/\/$/, ''),
+      };
       const handler = createMcpHandler(({ era }) =>
         gateServer({
           ...client,

@@ -47,6 +47,8 @@ export interface Visit {
   tasks: TaskService;
   gate: Gate;
   caller: Caller;
+  /** The only agents that the caller may reach. Absent: all. */
+  agents?: string[];
   /** The service's address, for links. */
   address: string;
   holdSecs: number;

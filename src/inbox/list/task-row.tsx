@@ -1,6 +1,7 @@
-import { UserRound } from 'lucide-react';
+import { Plug, UserRound } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useRoute } from 'wouter';
+import { displayName } from '../../core/caller.js';
 import { describeChain } from '../../core/delegation.js';
 import { hasRisen } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
@@ -33,7 +34,14 @@ export function TaskRow({ task, checked, onToggle }: TaskRowProps): ReactNode {
         <span className="facts">
           {request ? <Kind kind={request.kind} /> : <StateBadge state={status.state} />}
           {others.length > 0 && <span>and {others.length} more</span>}
-          <AgentName name={task.agent} chain={describeChain(task)} />
+          {task.outside && (
+            <span className="agent-name one-line">
+              <Plug aria-label="Outside agent" /> <Text>{displayName(task.caller)}</Text>
+            </span>
+          )}
+          {task.outside !== 'request' && (
+            <AgentName name={task.agent} chain={describeChain(task)} />
+          )}
           <Ago at={status.at} />
         </span>
         <strong>

@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { RotateCw } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import { describeCause } from '../../client/task-text.js';
+import { describeCause, textOfCall } from '../../client/task-text.js';
 import type { TaskDetail } from '../../core/api.js';
 import { hasEnded } from '../../core/task.js';
 import { addressOf, Link, useFilters } from '../data/address.js';
@@ -59,6 +59,8 @@ export function Outcome({ task }: { task: TaskDetail }): ReactNode {
       </Notice>
     );
   }
+  // The timeline has the answers to an outside request.
+  if (task.outside === 'request') return null;
   const { response } = status;
   // A stranger's text gets no links and no headings.
   const Words = task.remote ? Verbatim : Markdown;
@@ -71,7 +73,13 @@ export function Outcome({ task }: { task: TaskDetail }): ReactNode {
           'Response'
         )}
       </h2>
-      {'text' in response ? <Words>{response.text}</Words> : <Value value={response.data} />}
+      {'text' in response ? (
+        <Words>{response.text}</Words>
+      ) : task.outside === 'call' ? (
+        <Verbatim>{textOfCall(response.data)}</Verbatim>
+      ) : (
+        <Value value={response.data} />
+      )}
     </section>
   );
 }

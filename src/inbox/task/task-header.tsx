@@ -14,6 +14,13 @@ import { Assign } from './assign.js';
 import { Cancel } from './cancel.js';
 import { isChangeable } from './use-task.js';
 
+const STARTED = {
+  own: 'Started by',
+  request: 'Asked by the outside agent',
+  call: 'Called over MCP by',
+  message: 'Sent over MCP by',
+};
+
 export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
   const live = !hasEnded(task.status);
   const cost = describeCost(task);
@@ -32,7 +39,8 @@ export function TaskHeader({ task }: { task: TaskDetail }): ReactNode {
           </span>
           <AgentName name={task.agent} chain={describeChain(task)} />
           <span>
-            Started by <Text>{displayName(task.caller)}</Text> <Ago at={task.createdAt} />
+            {STARTED[task.outside ?? 'own']} <Text>{displayName(task.caller)}</Text>{' '}
+            <Ago at={task.createdAt} />
           </span>
           {task.parentId && <Link href={`/tasks/${task.parentId}`}>Parent task</Link>}
           {task.retryOf && <Link href={`/tasks/${task.retryOf}`}>Retry of a failed task</Link>}

@@ -14,6 +14,7 @@ import { Files } from './files.js';
 import { Grants } from './grants.js';
 import { Outcome } from './outcome.js';
 import { TaskHeader } from './task-header.js';
+import { Timeline } from './timeline.js';
 import { Tree } from './tree.js';
 import { useTask } from './use-task.js';
 
@@ -57,7 +58,11 @@ export function TaskView({ taskId }: { taskId: string }): ReactNode {
       <Tree task={task} />
       <Files task={task} />
       <Comments task={task} />
-      <Conversation task={task} transcript={transcript} writing={writing} />
+      {task.outside === 'request' ? (
+        <Timeline task={task} />
+      ) : (
+        <Conversation task={task} transcript={transcript} writing={writing} />
+      )}
       <TaskTrail task={task} />
     </div>
   );
