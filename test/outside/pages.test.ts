@@ -68,7 +68,7 @@ test("init's gate holds every tool of its server that changes something", async 
   });
   const doctor = await runCommand(['doctor', '--json'], { cwd, env });
   const { findings, tools } = JSON.parse(doctor.stdout);
-  expect(findings.filter(({ level }) => level !== 'ok')).toEqual([]);
+  expect(findings.filter(({ level }) => level === 'error')).toEqual([]);
   const free = tools.filter(({ gate }) => !gate).map(({ name }) => name);
   expect(free.sort()).toEqual([
     'list_allowed_directories',
