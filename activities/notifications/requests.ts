@@ -76,7 +76,7 @@ class Owed {
     const { task, log } = history;
     const round = task.status.state === 'input-required' ? task.status.round : undefined;
     // A request that has risen is sent by the task that asks it.
-    const own = round?.requests.filter((request) => !('from' in request)) ?? [];
+    const own = round?.requests.filter(({ from }) => !from) ?? [];
     this.#open = own.map((request) => ({
       task,
       roundId: round?.roundId as string,

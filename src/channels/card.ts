@@ -26,7 +26,7 @@ export interface Asked {
   trail: AuditEntry[];
 }
 
-/** Nothing in it is invisible, and nothing but `context` is cut. */
+/** Nothing in it is invisible, and nothing of the request itself is cut. */
 export interface Card {
   headline: string;
   prompt: string;
@@ -121,7 +121,7 @@ function factsOf({ request, trail }: Asked): Card['facts'] {
   if (request.kind !== 'approval') return request.expiresAt ? [silenceOf(request)] : [];
   const { decisions, quorum, approvedBy = [] } = request;
   const { onApprove = 'The call runs.', onReject = 'The call does not run.' } = request;
-  const names = listed(approvedBy.map(namesIn(trail)), 'and');
+  const names = namesOf(approvedBy.map(namesIn(trail)));
   const count = `${approvedBy.length} of ${quorum}${names && `, by ${names}`}.`;
   const facts = [
     (decisions.includes('approve') || decisions.includes('edit')) && {
@@ -134,6 +134,11 @@ function factsOf({ request, trail }: Asked): Card['facts'] {
     quorum > 1 && { label: 'Approvals', text: count },
   ];
   return facts.filter((fact) => fact !== false);
+}
+
+/** The names of a large quorum would take a message past what Slack accepts. */
+function namesOf(people: string[]): string {
+  return oneLine(listed(people, 'and'), 500);
 }
 
 function silenceOf({ expiresAt, onTimeout, kind }: RoundRequest): Card['facts'][number] {
@@ -174,7 +179,7 @@ export function describeClosing(asked: Asked): string {
     const isReplaced = request.kind === 'approval' && (action === 'edit' || action === 'respond');
     const note = isReplaced ? ' The call does not run as it is shown here.' : '';
     if (by.length >= quorum) {
-      return spellInvisible(`${DONE[action]} by ${listed(by, 'and')}${where}.${note}`);
+      return spellInvisible(`${DONE[action]} by ${namesOf(by)}${where}.${note}`);
     }
   }
   return hasEnded(task.status)

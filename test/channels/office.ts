@@ -123,7 +123,7 @@ export async function createOffice(manifest: Record<string, unknown>, options: A
   const agent = await createShop({
     ...options,
     manifest: whole({}),
-    files: { 'shop.mjs': source },
+    files: { 'shop.mjs': source, ...options.files },
   });
   const as = (name: string) => agent.with({ authorization: `Bearer ${tokenOf(name)}` });
 

@@ -148,6 +148,8 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
     .poll(() => smtp.about(task.id, 'sre@example.com').map(({ link }) => link))
     .toContain(`https://agents.example.com/inbox/tasks/${task.id}`);
 
+  const narrowed = await office.play([call('pay', { amount: 1 })]);
+
   // With no worker the click is kept, and its person is told so.
   await worker.kill('SIGTERM');
   await slack.click(toLead, 'Approve', 'U0LEAD');
@@ -156,7 +158,11 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
   );
 
   await gateway.kill('SIGTERM');
-  await office.redeploy({ network: network({ deputy: { roles: [] } }) });
+  const approval = { only: ['pay'], channels: ['inbox'] };
+  await office.redeploy({
+    network: network({ deputy: { roles: [] } }),
+    artifacts: [{ name: 'shop', runtime: 'tool', source: './shop.mjs', approval }],
+  });
   await start('worker');
   const slowAgain = slowGateway();
   await start('gateway');
@@ -171,6 +177,13 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
     { status: 403 },
     { status: 403 },
   ]);
+
+  // The deploy has also narrowed a gate, which an older message does not get round.
+  const toController = () =>
+    slack.requestsOf(narrowed.id).filter(({ to }) => to === 'U0CONTROLLER');
+  await slack.click(await until(() => toController()[0]), 'Approve', 'U0CONTROLLER');
+  expect((await until(() => toController()[1])).reads).toContain('only in the inbox');
+  expect(await office.effects(narrowed)).toEqual([]);
 
   // The one person, in Slack, signed in, by token and by email.
   await slack.rewritten(toLead, '1 of 3, by lead (lead@example.com)');

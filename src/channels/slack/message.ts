@@ -46,7 +46,7 @@ export function whyOnlyLinked(asked: Asked): string | undefined {
   const { request } = asked;
   const elsewhere = whyNotHere(request, 'slack');
   if (elsewhere) return elsewhere;
-  if ('from' in request) return "It is a sub-agent's request, which has a message of its own.";
+  if (request.from) return "It is a sub-agent's request, which has a message of its own.";
   if (secretsOf(request).length > 0)
     return 'It asks for a secret, which must not be typed in Slack.';
   if (request.kind === 'url')

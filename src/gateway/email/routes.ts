@@ -98,7 +98,7 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
     const { link, caller, tasks } = holderOf(request);
     const { history, asked } = await open(request);
     const { task, trail } = await tasks.story(history);
-    const { taskId, agent, title, createdAt, status, outside } = task;
+    const { taskId, agent, title, createdAt, status, outside, remote, chain } = task;
     const { roundId } = link;
     const round = withRequests({ roundId, requests: [asked] }, [asked]);
     return {
@@ -107,6 +107,8 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
       title,
       createdAt,
       outside,
+      remote,
+      chain,
       caller: { ...task.caller, roles: [] },
       status: { state: 'input-required', at: status.at, round },
       trail: trailFor(caller, link, trail),
