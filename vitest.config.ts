@@ -11,7 +11,7 @@ const ISOLATED = [
 
 /** The slow files, roughly the slowest first. Vitest would go by size, and many of these are small. */
 const SLOW = `record/postgres record/sqlite record/crashes
-  drivers/conversation artifacts/install cli/commands inbox/record inbox/requests long/runs notifications/push
+  channels/slack channels/together drivers/conversation artifacts/install cli/commands inbox/record inbox/requests long/runs notifications/push
   ops/history-limit inbox/sign-in access/people tools/isolation notifications/channels cli/run
   long/steering long/waiting tasks/lifecycle ops/encryption inbox/views tasks/crash examples/tools rounds/no-worker ops/soak
   tasks/murmur-manifests notifications/waiting tasks/no-worker rounds/deploys tasks/long ops/backup

@@ -1,7 +1,7 @@
 /** The operator API under `/api`: what the inbox, the commands and the client library exchange. */
 
 import type { AuditEntry } from './audit.js';
-import type { Caller } from './caller.js';
+import type { Caller, Channel } from './caller.js';
 import type { FileRef } from './files.js';
 import type { JsonObject } from './json.js';
 import type { OutsideResponses, ReportedMessage } from './outside.js';
@@ -139,6 +139,8 @@ export type OutsideRequest = {
   key: string;
   /** By default all those of the credential's `may_ask`. */
   roles?: string[];
+  /** Where it may be answered. By default anywhere. */
+  channels?: Channel[];
   timeoutSecs?: number;
 } & (
   | {

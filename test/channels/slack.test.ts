@@ -255,6 +255,12 @@ describe('over HTTP', () => {
       .toMatchObject({ action: 'edit', args: { euros: 30, to: ['a'] } });
   });
 
+  test('an outside agent can keep its request to the inbox', async () => {
+    const requests = [{ key: 'wire', kind: 'approval', tool: 'wire', channels: ['inbox'] }];
+    const { body } = await office.api('graph', '/requests', { requests });
+    expect((await slack.messageOf({ id: body.task.taskId })).reads).toContain('only in the inbox');
+  });
+
   test('a standing approval covers the next call', async () => {
     const task = await office.play(pay(1, {}, 'pay_often'), pay(2, {}, 'pay_often'));
     await slack.click(await slack.messageOf(task), 'Approve, now and later', 'U0LEAD');

@@ -3,6 +3,7 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import type { NewOutcome, NewRequests, RequestsAcknowledgement } from '../../core/api.js';
+import { CHANNELS } from '../../core/caller.js';
 import { jsonBytes } from '../../core/json.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { hasEnded } from '../../core/task.js';
@@ -35,6 +36,7 @@ const preview = z
 const common = {
   key: id.refine((key) => key !== '__proto__', 'No answer could name this key'),
   roles: z.array(id).min(1).max(100).optional(),
+  channels: z.array(z.enum(CHANNELS)).min(1).max(CHANNELS.length).optional(),
   timeoutSecs,
 };
 
