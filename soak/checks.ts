@@ -1,19 +1,21 @@
 /**
  * Holds each task's witnesses against each other: its people, its model, its tools and the
- * receiver. None of this reads Temporal's history or Holdpoint's audit trail.
+ * receiver. Only `checkRecord` reads what Holdpoint itself says, and holds that against them.
  */
 
 import { isDeepStrictEqual } from 'node:util';
+import type { AuditEntry } from '../src/core/audit.js';
 import type { ModelRequest } from '../test/support/provider/index.js';
+import type { Result } from './callers.js';
 import type { Effect } from './effects.js';
 import type { Diary, Reply } from './people.js';
-import { answerTo, responseTo, type Step } from './plan.js';
+import { answerTo, hasModel, isGated, responseTo, type Step, steeringFor } from './plan.js';
 import type { Delivery } from './receiver.js';
 
 const COMPLETED = 'TASK_STATE_COMPLETED';
 const CANCELED = 'TASK_STATE_CANCELED';
 
-export const FAULTS = ['lost', 'unapproved', 'doubled', 'stuck', 'wrong'] as const;
+export const FAULTS = ['lost', 'unapproved', 'doubled', 'stuck', 'misrecorded', 'wrong'] as const;
 
 export type Finding = [fault: (typeof FAULTS)[number], what: string];
 
@@ -23,6 +25,8 @@ export interface Evidence extends Diary {
   effects: Map<string, Effect[]>;
   webhooks: Delivery[];
   pushes: string[];
+  /** Its entries in the record's export. */
+  trail: AuditEntry[];
 }
 
 export function* checkTask(evidence: Evidence): Generator<Finding> {
@@ -34,16 +38,23 @@ export function* checkTask(evidence: Evidence): Generator<Finding> {
   if (!done) return yield ['stuck', `it was last seen as ${JSON.stringify(task?.status)}`];
   const canceled = plan.cancelAt !== undefined;
   const ending = [task.status.state, task.artifacts?.[0].parts[0].text];
-  const planned = canceled ? [CANCELED, undefined] : [COMPLETED, responseTo(plan)];
+  const response = hasModel(plan) ? responseTo(plan) : undefined;
+  const planned = canceled ? [CANCELED, undefined] : [COMPLETED, response];
   if (!isDeepStrictEqual(ending, planned)) {
     return yield ['wrong', `it ended as ${JSON.stringify(task.status)}`];
   }
 
   const finished = steps.filter(({ turn }) => turn < (plan.cancelAt ?? Infinity));
   const last = evidence.modelRequests.findLast((each) => each.results.length === finished.length);
-  for (const [at, step] of finished.entries())
-    yield* checkResult(step, last?.results[at], evidence);
+  const results = evidence.results ?? last?.results ?? [];
+  const check = plan.way === 'outside' ? checkResponse : checkResult;
+  for (const [at, step] of finished.entries()) yield* check(step, results[at], evidence);
+  if (plan.steerAt !== undefined) {
+    const times = (last?.userTexts.join() ?? '').split(steeringFor(plan)).length - 1;
+    if (times !== 1) yield [times ? 'doubled' : 'lost', `the model was steered ${times} times`];
+  }
   yield* checkNotifications(evidence);
+  yield* checkRecord(evidence, results);
 }
 
 /** Each run of a call needs leave of its own, given before it. */
@@ -58,7 +69,9 @@ function* checkRuns(step: Step, { plan, replies, effects }: Evidence): Generator
   for (const [earlier, run] of runs.entries()) {
     if (step.turn >= (plan.cancelAt ?? Infinity)) {
       yield ['unapproved', `${ref} ran, though its task was canceled first`];
-    } else if (tool === 'pay' && !(approval && approval.at <= run.at)) {
+    } else if (step.turn === plan.steerAt) {
+      yield ['unapproved', `${ref} ran, though a steering message had withdrawn it`];
+    } else if (isGated(step) && !(approval && approval.at <= run.at)) {
       yield ['unapproved', `${ref} ran with no approval`];
     } else if (run.amount !== amount) {
       yield ['unapproved', `${ref} ran with ${run.amount}, not ${amount}`];
@@ -73,19 +86,37 @@ function* checkRuns(step: Step, { plan, replies, effects }: Evidence): Generator
   }
 }
 
-/** The model must have been told what really happened. */
+/** An outside agent must have been given what its person answered. */
+function* checkResponse(
+  { ref }: Step,
+  result: Result | undefined,
+  { replies }: Evidence,
+): Generator<Finding> {
+  const { by: _, ...given } = JSON.parse(result?.text ?? '{}');
+  const said = replies.filter((reply) => reply.ref === ref).map(({ response }) => response);
+  if (!isDeepStrictEqual([given], said)) {
+    yield [
+      'lost',
+      `${ref} was answered ${JSON.stringify(said)}, and its agent got ${result?.text}`,
+    ];
+  }
+}
+
+/** The model, or the MCP client, must have been told what really happened. */
 function* checkResult(
   step: Step,
-  result: ModelRequest['results'][number] | undefined,
-  { replies, effects }: Evidence,
+  result: Result | undefined,
+  { plan, replies, effects }: Evidence,
 ): Generator<Finding> {
   const { ref } = step;
   const said = replies.filter((reply) => reply.ref === ref);
-  const told = `the model was told ${JSON.stringify(result?.text)}`;
+  const told = `its caller was told ${JSON.stringify(result?.text)}`;
   if (said.filter(({ rerun }) => !rerun).length > 1) yield ['lost', `${ref} was asked twice`];
 
   const latest = said.at(-1);
-  if (step.tool === 'ask') {
+  if (step.turn === plan.steerAt) {
+    if (!result?.isError) yield ['wrong', `${ref} was withdrawn, but ${told}`];
+  } else if (step.tool === 'ask') {
     if (result?.text !== answerTo(step)) yield ['lost', `${ref} was answered, but ${told}`];
   } else if (latest && !isYes(latest)) {
     if (!result?.isError) yield ['wrong', `${ref} was rejected, but ${told}`];
@@ -99,8 +130,9 @@ function* checkNotifications(evidence: Evidence): Generator<Finding> {
   const { plan, task, replies, webhooks, pushes } = evidence;
   const heard = [...new Map(webhooks.map(({ id, event }) => [id, event])).values()];
   const due = new Set(['task.started']);
-  for (const { roundId, key } of replies) {
-    due.add(`input.requested ${roundId}`).add(`input.answered ${roundId} ${key}`);
+  for (const { roundId, key, response } of replies) {
+    due.add(`input.requested ${roundId}`);
+    if (response.action !== 'steer') due.add(`input.answered ${roundId} ${key}`);
   }
   const rounds = new Set(replies.map(({ roundId }) => roundId));
   if (plan.cancelAt !== undefined) due.add(`input.requested rnd_${rounds.size + 1}`);
@@ -117,6 +149,58 @@ function* checkNotifications(evidence: Evidence): Generator<Finding> {
   if (plan.push && (pauses.length < rounds.size || !pushes.includes(task.status.state))) {
     yield ['lost', `for ${rounds.size} rounds and its end, the pushes were [${pushes.join(', ')}]`];
   }
+}
+
+/** The record must have each answer once, and say of each call what its tool wrote down. */
+function* checkRecord(evidence: Evidence, results: Result[]): Generator<Finding> {
+  const { plan, trail, replies, effects } = evidence;
+  const told = trail.flatMap((entry) => {
+    if (entry.type === 'task.steered') return 'steer';
+    if (entry.type === 'task.started' || entry.type === 'task.ended') return entry.type;
+    if (entry.type !== 'input.answered') return [];
+    const { roundId, request, response, channel } = entry;
+    return `${roundId} ${request.key} ${response.action}${channel === 'slack' ? ' in Slack' : ''}`;
+  });
+  const said = replies.map(({ roundId, key, response: { action }, inSlack }) =>
+    action === 'steer' ? action : `${roundId} ${key} ${action}${inSlack ? ' in Slack' : ''}`,
+  );
+  if (!isDeepStrictEqual(told, ['task.started', ...said, 'task.ended'])) {
+    yield ['misrecorded', `people said [${said.join(', ')}], and the record [${told.join(', ')}]`];
+  }
+
+  const calls = callsIn(trail);
+  for (const { ref, tool } of plan.turns.flat()) {
+    const runs = effects.get(ref) ?? [];
+    const fates = calls.filter((call) => call.ref === ref).map(({ outcome }) => outcome);
+    const isDone = runs.some(({ receipt }) => results.some(({ text }) => text.endsWith(receipt)));
+    const successes = fates.filter((fate) => fate === 'succeeded').length;
+    const begun = successes + fates.filter((fate) => fate === 'unknown').length;
+    // The attempts at an idempotent call are one entry.
+    if (
+      successes !== Number(isDone) ||
+      begun < Math.min(runs.length, tool === 'sync' ? 1 : Infinity)
+    ) {
+      yield ['misrecorded', `${ref} ran ${runs.length} times, and the record has [${fates}]`];
+    }
+  }
+}
+
+/** An approved call's entry names the request that showed its arguments. */
+function callsIn(trail: AuditEntry[]): { ref: unknown; outcome: string }[] {
+  return trail.flatMap((entry) => {
+    if (entry.type === 'call.ran') return { ref: entry.args.ref, outcome: entry.outcome };
+    if (entry.type !== 'call.finished') return [];
+    const { roundId, key } = entry.approval;
+    const [ref] = trail.flatMap((each) =>
+      each.type === 'input.requested' &&
+      each.roundId === roundId &&
+      each.request.key === key &&
+      'args' in each.request
+        ? each.request.args?.ref
+        : [],
+    );
+    return { ref, outcome: entry.outcome };
+  });
 }
 
 function isYes({ response: { action } }: Reply): boolean {

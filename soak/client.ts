@@ -20,10 +20,42 @@ export function apiOf(gatewayUrls: string[], token: string): Sender {
   return (path, body) => send(`/api${path}`, body);
 }
 
-type Sender = <T>(path: string, body?: object) => Promise<T>;
+export interface McpResult {
+  content: { text: string }[];
+  structuredContent?: { taskId?: string };
+  isError?: boolean;
+}
+
+/** Calls a tool through the MCP gate, which is told to hold no call. */
+export function mcpOf(
+  gatewayUrls: string[],
+  token: string,
+): (name: string, args: object) => Promise<McpResult> {
+  const send = senderOf(gatewayUrls, token, (text) =>
+    JSON.parse(/^data: (.*)$/m.exec(text)?.[1] ?? text),
+  );
+  return async (name, args) => {
+    const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: args } };
+    for (; ; await sleep(RETRY_MS)) {
+      const { result } = await send<{ result?: McpResult }>('/mcp?hold=0', call);
+      if (result && !/try again/i.test(result.content[0]?.text ?? '')) return result;
+    }
+  };
+}
+
+/** The record's export, as text. */
+export function exportOf(gatewayUrls: string[], token: string): Promise<string> {
+  return senderOf(gatewayUrls, token, String)('/api/export');
+}
+
+export type Sender = <T>(path: string, body?: object) => Promise<T>;
 
 /** Takes the gateways in turn. */
-function senderOf(gatewayUrls: string[], token: string): Sender {
+function senderOf(
+  gatewayUrls: string[],
+  token: string,
+  read: (text: string) => unknown = JSON.parse,
+): Sender {
   let calls = 0;
   return async <T>(path: string, body?: object) => {
     for (;;) {
@@ -33,12 +65,13 @@ function senderOf(gatewayUrls: string[], token: string): Sender {
           headers: {
             authorization: `Bearer ${token}`,
             'content-type': 'application/json',
+            accept: 'application/json, text/event-stream',
             'a2a-version': '1.0',
           },
           body: body && JSON.stringify(body),
           signal: AbortSignal.timeout(PATIENCE_MS),
         });
-        const answer = (await response.json()) as T;
+        const answer = read(await response.text()) as T;
         if (response.status !== 503) return answer;
       } catch {
         // The gateway is down, or was killed in mid-call.

@@ -9,7 +9,7 @@ type Aim = (pid: number) => Promise<void>;
 
 /** Kills the members in random order, each once before any again, and brings each back. */
 export class Killer {
-  readonly kills = { gateway: 0, worker: 0, temporal: 0 };
+  readonly kills = { gateway: 0, worker: 0, temporal: 0, database: 0 };
   readonly #members: Member[];
   readonly #random: Random;
   readonly #aim?: Aim;
@@ -23,7 +23,12 @@ export class Killer {
   }
 
   get total(): number {
-    return this.kills.gateway + this.kills.worker + this.kills.temporal;
+    return Object.values(this.kills).reduce((sum, count) => sum + count);
+  }
+
+  /** Resolves once every victim serves again. */
+  async allBack(): Promise<void> {
+    await Promise.all(this.#returns.values());
   }
 
   /** Does not wait for the victim's return, so several may be down at once. */

@@ -1,27 +1,31 @@
-/** The people of one task: they start it, answer it as planned, and note all that they are told. */
+/** The people of one task: they answer it as planned, and note all that they are told. */
 
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Round, RoundRequest, RoundResponse } from '../src/core/round.js';
 import type { Wire } from '../test/support/provider/types.js';
+import type { Slack } from '../test/support/slack/index.js';
+import { type Callers, finish, messageOf, type Result, resultOf, start } from './callers.js';
 import type { Answer, Client } from './client.js';
-import { answerTo, type Plan, type Step } from './plan.js';
+import { answerTo, hasModel, type Plan, type Step, steeringFor } from './plan.js';
 import type { Random } from './random.js';
 
 const POLL_MS = 1000;
 const NOT_WAITING = -32004;
 const LIVE = /SUBMITTED|WORKING|INPUT_REQUIRED/;
 
-export interface People {
-  requester: Client;
+export interface People extends Callers {
   approvers: [Client, Client];
-  pushUrl: string;
+  slack: Slack;
 }
 
 export interface Diary {
   plan: Plan;
   /** Set once a gateway has acknowledged the task. */
   taskId?: string;
+  /** The task that makes the calls: that one, or its sub-agent's. */
+  callingTaskId?: string;
+  /** What an outside agent or an MCP client was given for each step. */
+  results?: Result[];
   /** The task as it was last seen. */
   task?: Wire;
   /** The replies that a gateway acknowledged. */
@@ -33,9 +37,12 @@ export interface Diary {
 
 export interface Reply {
   ref: string;
+  /** The round and the key in the task that asked. */
   roundId: string;
   key: string;
-  response: RoundResponse;
+  /** `steer`: a steering message withdrew the whole round. */
+  response: RoundResponse | { action: 'steer' };
+  inSlack?: boolean;
   /** It answers whether to run a call again that was cut off. */
   rerun: boolean;
   /** When it was first sent. */
@@ -50,23 +57,42 @@ interface Play extends People {
 export async function playTask(diary: Diary, people: People, random: Random): Promise<void> {
   const play = { ...people, diary, random };
   try {
-    await begin(play);
+    diary.task = await start(diary.plan, people, random);
+    diary.taskId = diary.task.id;
     while (LIVE.test(diary.task.status.state)) diary.task = await advance(play);
+    Object.assign(diary, await finish(diary.plan, diary.task.id, people));
   } catch (error) {
     diary.complaint = (error as Error).message;
   }
   diary.done = true;
 }
 
-async function begin({ diary, requester, pushUrl, random }: Play): Promise<void> {
-  const { name, push } = diary.plan;
-  const configuration = {
-    returnImmediately: random.chance(0.3),
-    ...(push && { taskPushNotificationConfig: { url: pushUrl } }),
-  };
-  const message = messageOf([{ text: name }]);
-  diary.task = resultOf(await requester('SendMessage', { message, configuration })).task;
-  diary.taskId = diary.task.id;
+/** Who follows the task and answers its questions. An outside agent or an MCP client leaves that to people. */
+function watcherOf({ diary, requester, approvers }: Play): Client {
+  return hasModel(diary.plan) ? requester : approvers[0];
+}
+
+async function look(play: Play): Promise<Wire> {
+  await sleep(POLL_MS);
+  return resultOf(await watcherOf(play)('GetTask', { id: play.diary.taskId }));
+}
+
+function roundOf(task: Wire): Round | undefined {
+  return task.status.message?.parts[1]?.data;
+}
+
+function placeOf(roundId: string, { route, key }: RoundRequest): Pick<Reply, 'roundId' | 'key'> {
+  return { roundId: route?.roundId ?? roundId, key: route?.key ?? key };
+}
+
+/** An acknowledged reply is never sent again, so one that is lost leaves its task waiting. */
+function unanswered(round: Round | undefined, replies: Reply[]): RoundRequest[] {
+  return (round?.requests ?? []).filter((request) => {
+    const { roundId, key } = placeOf(round?.roundId ?? '', request);
+    return !replies.some(
+      (each) => each.roundId === roundId && (each.key === key || each.response.action === 'steer'),
+    );
+  });
 }
 
 /** Answers one request, or waits a little. Returns the task as it stands then. */
@@ -74,22 +100,17 @@ async function advance(play: Play): Promise<Wire> {
   const { diary, requester } = play;
   const { plan, replies, task } = diary;
   const { id } = task;
-  const round: Round | undefined = task.status.message?.parts[1]?.data;
-  // An acknowledged reply is never sent again, so one that is lost leaves its task waiting.
-  const request = round?.requests.findLast(
-    ({ key }) => !replies.some((each) => each.roundId === round.roundId && each.key === key),
-  );
-  if (!round || !request) {
-    await sleep(POLL_MS);
-    return resultOf(await requester('GetTask', { id }));
-  }
+  const round = roundOf(task);
+  const request = unanswered(round, replies).at(-1);
+  if (!round || !request) return look(play);
 
   const ref = request.kind === 'approval' ? request.args.ref : request.prompt;
   const step = plan.turns.flat().find((each) => each.ref === ref);
   if (!step) throw new Error(`it asks about a call that its model did not make: ${ref}`);
   await sleep(play.random.below(500));
   if (step.turn === plan.cancelAt) return resultOf(await requester('CancelTask', { id }));
-  return decide(play, { step, roundId: round.roundId, request });
+  const matter = { step, roundId: round.roundId, request };
+  return step.turn === plan.steerAt ? steer(play, matter) : decide(play, matter);
 }
 
 interface Matter {
@@ -98,19 +119,59 @@ interface Matter {
   request: RoundRequest;
 }
 
+function noted({ step, roundId, request }: Matter, response: Reply['response']): Reply {
+  const rerun = 'reason' in request;
+  return { ref: step.ref, ...placeOf(roundId, request), response, rerun, at: Date.now() };
+}
+
+async function steer({ diary, requester }: Play, matter: Matter): Promise<Wire> {
+  const message = messageOf([{ text: steeringFor(diary.plan) }], diary.taskId);
+  const answer = await requester('SendMessage', {
+    message: { ...message, metadata: { steer: true } },
+  });
+  diary.replies.push(noted(matter, { action: 'steer' }));
+  return resultOf(answer).task;
+}
+
+/** Slack does not send a click again, so a person who still sees the request clicks once more. */
+async function approveInSlack(play: Play, matter: Matter): Promise<Wire> {
+  const { diary, slack } = play;
+  const taskId = matter.request.from?.taskId ?? diary.task.id;
+  const messageOfIt = () =>
+    slack
+      .requestsOf(taskId)
+      .findLast(
+        ({ reads, buttons }) => reads.includes(matter.step.ref) && buttons.includes('Approve'),
+      );
+  let message = messageOfIt();
+  for (; !message; message = messageOfIt()) await sleep(POLL_MS);
+  const click = { ...noted(matter, { action: 'approve' }), inSlack: true };
+  for (;;) {
+    if (message.buttons.includes('Approve')) {
+      await slack.click(message, 'Approve', 'U0APPROVER').catch(() => {});
+    }
+    const task = await look(play);
+    const round = roundOf(task);
+    if (unanswered(round, [click]).length < (round?.requests.length ?? 0)) continue;
+    diary.replies.push(click);
+    return task;
+  }
+}
+
 async function decide(play: Play, matter: Matter): Promise<Wire> {
-  const { requester, approvers, random } = play;
+  const { approvers, random } = play;
   const { step, request } = matter;
   const say = async (by: Client, response: RoundResponse): Promise<Wire> =>
     resultOf(await reply(play, matter, { by, response })).task;
 
   if (request.kind !== 'approval') {
-    return say(requester, { action: 'respond', text: answerTo(step) });
+    return say(watcherOf(play), { action: 'respond', text: answerTo(step) });
   }
   const approver = random.pick(approvers);
   if (request.reason === 'outcome-unknown') {
     return say(approver, { action: random.pick(['approve', 'reject'] as const) });
   }
+  if (step.tool === 'deploy') return approveInSlack(play, matter);
   if (step.tool !== 'pay') throw new Error(`it asks for an approval of ${step.ref}`);
   if (step.decision === 'race') return race(play, matter);
   if (step.decision !== 'edit') return say(approver, { action: step.decision });
@@ -131,27 +192,19 @@ async function race(play: Play, matter: Matter): Promise<Wire> {
 
 async function reply(
   { diary, random }: Play,
-  { step: { ref }, roundId, request }: Matter,
+  matter: Matter,
   { by, response, untilJudged }: { by: Client; response: RoundResponse; untilJudged?: boolean },
 ): Promise<Answer> {
-  const { key } = request;
-  const at = Date.now();
-  const message = messageOf([{ data: { roundId, responses: { [key]: response } } }], diary.taskId);
+  const { roundId, request } = matter;
+  const sent = noted(matter, response);
+  const data = { roundId, responses: { [request.key]: response } };
+  const message = messageOf([{ data }], diary.taskId);
   const configuration = { returnImmediately: random.chance(0.3) };
   for (;;) {
     const answer = await by('SendMessage', { message, configuration });
     if ('error' in answer) return answer;
     if (untilJudged && answer.result.task.metadata?.reply === 'queued') continue;
-    diary.replies.push({ ref, roundId, key, response, rerun: 'reason' in request, at });
+    diary.replies.push(sent);
     return answer;
   }
-}
-
-function messageOf(parts: object[], taskId?: string): object {
-  return { messageId: randomUUID(), role: 'ROLE_USER', parts, taskId };
-}
-
-function resultOf(answer: Answer): Wire {
-  if ('result' in answer) return answer.result;
-  throw new Error(`a call was refused with ${answer.error.code}: ${answer.error.message}`);
 }

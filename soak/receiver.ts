@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Webhook } from 'standardwebhooks';
 import type { Random } from './random.js';
 
@@ -22,7 +23,10 @@ export interface Receiver {
   pushes: Map<string, string[]>;
 }
 
-/** Takes signed webhooks at `/webhook` and A2A pushes at `/push`. One request in twenty gets a 503. */
+/**
+ * Takes signed webhooks at `/webhook` and A2A pushes at `/push`, and answers one in twenty with a 503.
+ * At `/job` it is the outside job of a tool that waits.
+ */
 export async function startReceiver(random: Random): Promise<Receiver> {
   const secret = `whsec_${randomBytes(32).toString('base64')}`;
   const webhooks = new Map<string, Delivery[]>();
@@ -42,10 +46,24 @@ export async function startReceiver(random: Random): Promise<Receiver> {
     append(pushes, statusUpdate.taskId ?? statusUpdate.id, statusUpdate.status.state);
   }
 
+  /** It calls back until that is acknowledged, and then once more. */
+  async function runJob(body: string): Promise<void> {
+    const { callbackUrl, receipt } = JSON.parse(body);
+    const headers = { 'content-type': 'application/json' };
+    const callback = { method: 'POST', headers, body: JSON.stringify({ receipt }) };
+    for (let heard = 0; heard < 2; ) {
+      await sleep(random.below(1500));
+      const response = await fetch(callbackUrl, callback).catch(() => undefined);
+      await response?.body?.cancel();
+      if (response && response.status !== 503) heard++;
+    }
+  }
+
   const server = createServer(async (request, response) => {
     try {
       const body = await text(request);
-      if (random.chance(0.05)) response.statusCode = 503;
+      if (request.url === '/job') void runJob(body);
+      else if (random.chance(0.05)) response.statusCode = 503;
       else if (request.url === '/push') takePush(body);
       else takeWebhook(body, request.headers as Record<string, string>);
     } catch {

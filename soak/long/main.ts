@@ -148,7 +148,7 @@ await inScratchFolder(`${turns} turns and ${kills} kills, seed ${seed}`, async (
     'Cut-off calls put to a person': calls.filter(({ outcome }) => outcome === 'unknown').length,
     Approvals: approved.length,
     Compactions: count('context.compacted'),
-    Runs: await cluster.countRuns(task.taskId),
+    Runs: await cluster.countRuns(`WorkflowId = '${task.taskId}'`),
     'Kills of a gateway': killer.kills.gateway,
     'Kills of a worker': killer.kills.worker,
     'Kills of Temporal': killer.kills.temporal,

@@ -14,10 +14,10 @@ async function soak(script: string, options: string) {
 test('a short soak, in which each process is killed once, finds nothing', async () => {
   const stdout = await soak(
     'soak/main.ts',
-    '--tasks 15 --kills 5 --concurrency 8 --mid-call --minutes 4',
+    '--tasks 15 --kills 6 --concurrency 8 --mid-call --minutes 4',
   );
   expect(stdout).toMatch(/Tasks acknowledged +15\n/);
-  expect(stdout).toMatch(/gateway +2\n.*worker +2\n.*Temporal +1\n/);
+  expect(stdout).toMatch(/gateway +2\n.*worker +2\n.*Temporal +1\n.*database +1\n/);
 }, 300_000);
 
 test('so does one task that is compacted and continues as new meanwhile', async () => {

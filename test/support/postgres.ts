@@ -107,6 +107,11 @@ export async function startPostgres({
     query,
     start,
     kill,
+    /** For a process that is exiting, and cannot wait. */
+    removeAtOnce() {
+      server?.kill('SIGQUIT');
+      rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    },
     async remove() {
       await kill();
       rmSync(dir, { recursive: true, force: true });

@@ -1,3 +1,4 @@
+// @ts-nocheck: tests have no types, and the type-checked soak imports this.
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { resultOf } from './openai.js';

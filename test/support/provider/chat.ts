@@ -1,3 +1,4 @@
+// @ts-nocheck: tests have no types, and the type-checked soak imports this.
 import { argumentsOf, fileOfUrl, isReasoningModel, openai, resultOf } from './openai.js';
 import { demand, event, halves } from './rules.js';
 import type { Dialect, Message, Wire } from './types.js';

@@ -1,3 +1,4 @@
+// @ts-nocheck: tests have no types, and the type-checked soak imports this.
 import { createHash } from 'node:crypto';
 import { resultOf } from './openai.js';
 import { assistant, demand, demandKnownFields, event, fileOf } from './rules.js';

@@ -1,3 +1,4 @@
+// @ts-nocheck: tests have no types, and the type-checked soak imports this.
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Dialect, ErrorTurn, Reply, Turn, Wire } from './types.js';
 

@@ -1,3 +1,4 @@
+// @ts-nocheck: tests have no types, and the type-checked soak imports this.
 import { createHash, randomUUID } from 'node:crypto';
 import { argumentsOf, fileOfUrl, openai, resultOf } from './openai.js';
 import { assistant, demand, demandKnownFields, event, halves } from './rules.js';

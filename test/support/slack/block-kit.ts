@@ -1,3 +1,4 @@
+// @ts-nocheck: tests have no types, and the type-checked soak imports this.
 /** Block Kit's rules, as Slack's reference gives them, for the blocks that the fake knows. It refuses any other. */
 
 import { z } from 'zod';

@@ -1,3 +1,4 @@
+// @ts-nocheck: tests have no types, and the type-checked soak imports this.
 /**
  * A Slack workspace on loopback, with one app: its Web API, Socket Mode, and people who click. It needs no
  * test runner. What Slack would refuse is refused, and is also kept in `violations` if it is the app's fault.
