@@ -10,14 +10,15 @@ const ISOLATED = [
 ];
 
 /** The slow files, roughly the slowest first. Vitest would go by size, and many of these are small. */
-const SLOW = `record/postgres record/sqlite record/crashes
+const SLOW =
+  `record/postgres record/sqlite record/crashes delegation/crashes delegation/remote delegation/sub-agents
   channels/slack channels/together drivers/conversation artifacts/install cli/commands inbox/record inbox/requests long/runs notifications/push
   ops/history-limit inbox/sign-in access/people tools/isolation notifications/channels cli/run
   long/steering long/waiting tasks/lifecycle ops/encryption inbox/views tasks/crash examples/tools rounds/no-worker ops/soak
   tasks/murmur-manifests notifications/waiting tasks/no-worker rounds/deploys tasks/long ops/backup
   outside/gate outside/requests ops/outage rounds/crash drivers/spending drivers/compaction drivers/schedules upgrade/upgrade`.split(
-  /\s+/,
-);
+    /\s+/,
+  );
 
 /** Starts the slow files first, so that none is left to run alone at the end. */
 class SlowFirst extends BaseSequencer {

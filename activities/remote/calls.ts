@@ -24,6 +24,9 @@ const CAUSE_LENGTH = 300;
 /** Enough of a task's latest messages to see whether an answer has arrived. */
 const HISTORY_LENGTH = 10;
 
+/** How long a call may go on once it is told to stop, so that the id of a task which it starts is not lost. */
+const GRACE_MS = 10_000;
+
 const INTERNAL_ERROR = -32603;
 
 export interface RemoteDependencies {
@@ -59,7 +62,7 @@ export function remoteCalls({ config, files, keyring }: RemoteDependencies): Rem
     const timeoutSecs = secs ?? artifact.timeoutSecs ?? DEFAULT_TIMEOUT_SECS;
     const stopped = stopSignal();
     try {
-      const signal = AbortSignal.any([stopped, AbortSignal.timeout(timeoutSecs * 1000)]);
+      const signal = AbortSignal.any([delayed(stopped), AbortSignal.timeout(timeoutSecs * 1000)]);
       const reader = {
         name: tool,
         connection: await connect(artifact.agent, signal),
@@ -130,6 +133,12 @@ export function remoteCalls({ config, files, keyring }: RemoteDependencies): Rem
         throw new Error(`It cannot be reached: ${outcome.cause}`);
     },
   };
+}
+
+function delayed(signal: AbortSignal): AbortSignal {
+  const later = new AbortController();
+  signal.addEventListener('abort', () => setTimeout(() => later.abort(), GRACE_MS).unref());
+  return later.signal;
 }
 
 /** Answers are sent only while the agent still asks what they answer, so making this call twice is safe. */

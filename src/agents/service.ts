@@ -139,7 +139,7 @@ function assemble(
   members: AgentSettings[],
   root: AgentSettings | undefined,
 ): ServiceConfig {
-  const agents = withSubAgents(members).map((agent) => ({
+  const agents = members.map((agent) => ({
     ...agent,
     network: settings.network,
     notifications,
@@ -181,7 +181,9 @@ async function readAgents(
     ...reports.flatMap((report) => report.warnings),
     ...read.flatMap((each) => dotenvWarnings(each, listing)),
   ];
-  return { agents, warnings: [...new Set(warnings)] };
+  // To install, the agents that modules define have not been read.
+  const tied = listing.role === 'install' ? agents : withSubAgents(agents);
+  return { agents: tied, warnings: [...new Set(warnings)] };
 }
 
 /** A listed agent cannot end the process, which is not its own. */

@@ -121,3 +121,8 @@ export function splitReply(reply: Reply, round: Round): ReplyPart[] {
   }
   return [...parts.values()];
 }
+
+/** No steering message withdraws a question about an unknown outcome or a budget. */
+export function mustStay(request: RoundRequest): boolean {
+  return request.kind === 'approval' && request.reason !== undefined;
+}

@@ -11,6 +11,8 @@ import {
   STEER_SIGNAL,
   type SteeringMessage,
 } from '../core/protocol.js';
+import { mustStay } from '../core/risen.js';
+import { hasRisen } from '../core/round.js';
 import { hasEnded, type Task } from '../core/task.js';
 import { oneLine } from '../core/text.js';
 import { TaskError } from './errors.js';
@@ -20,6 +22,8 @@ import { hashId } from './ids.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import { VERDICT_MS } from './reply.js';
 import type { FoundTask, TaskStore } from './store.js';
+
+const WITHDRAWAL_MS = 10_000;
 
 export interface SteeringReceipt extends Receipt {
   /** The tool whose call had begun when the message came, and was not stopped. */
@@ -58,9 +62,27 @@ export async function steerTask(
     const receipt = await awaitVerdict(task, from, id, signal);
     if (receipt.queued) return { ...receipt, judged: (later) => judged(receipt.follower, later) };
     const entry = receipt.follower.log.trail.findLast((each) => 'id' in each && each.id === id);
-    return { ...receipt, running: entry?.type === 'task.steered' ? entry.running : undefined };
+    return {
+      ...(await untilWithdrawn(receipt)),
+      running: entry?.type === 'task.steered' ? entry.running : undefined,
+    };
   }
   return { ...(await judged(follower, AbortSignal.timeout(VERDICT_MS))), repeat };
+}
+
+/** A request that has risen is withdrawn a moment after the verdict, when its sub-agent has stopped. */
+async function untilWithdrawn(receipt: Receipt): Promise<Receipt> {
+  const isClear = ({ status }: Pick<TaskLog, 'status'>): boolean =>
+    status?.state !== 'input-required' ||
+    !hasRisen(status.round) ||
+    status.round.requests.every(mustStay);
+  if (isClear(receipt.task)) return receipt;
+  const follower = await receipt.follower.across(
+    'soon',
+    isClear,
+    AbortSignal.timeout(WITHDRAWAL_MS),
+  );
+  return latestReceipt(receipt.task, follower);
 }
 
 /** Whoever sees a task may revoke its standing approvals, since that only leads to more questions. */

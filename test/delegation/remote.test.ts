@@ -169,6 +169,17 @@ describe('any remote agent', () => {
     await caller.reaches(task, 'COMPLETED');
   });
 
+  test('is canceled even if our task was canceled while it was being started', async () => {
+    const job = couriers.new.job(WHERE);
+    const released = gate();
+    job.beforeAnswer = () => released.opened;
+    const { task } = await hand('new', job, { returnImmediately: true });
+    await expect.poll(() => job.taskIds).toHaveLength(1);
+    await caller.cancel(task.id);
+    released.open();
+    await expect.poll(() => job.methods.at(-1)).toBe('CancelTask');
+  });
+
   test('that refuses our token gives an error result', async () => {
     const { results } = await hand('barred', { cue: 'Anything.' });
     expect(results()[0]).toContain("does not accept this service's token");

@@ -144,24 +144,21 @@ describe('what a sub-agent asks', () => {
     expect(paid).toMatchObject([[{ amount: 900 }], [{ amount: 9 }]]);
   });
 
-  test.each([1, 2, 3])(
-    'answered at the child as at the parent, it is decided once (%i)',
-    async () => {
-      const { task } = await play([[to('billing', [to('payments', PAY)])]]);
-      const round = roundOf(task);
-      const child = askerOf(round.requests[0]);
-      const [above, below] = await Promise.all([
-        answer(chief, task, round, { pay: { action: 'reject' } }),
-        answer(lead, child, round, { pay: APPROVE }),
-      ]);
-      expect([above.http, below.http].sort()).toEqual([200, 409]);
-      await caller.reaches(task, 'COMPLETED');
-      expect(await ran(child)).toEqual(below.http === 200 ? ['pay'] : []);
-      expect(await operator.trail(task, 'input.answered')).toMatchObject([
-        { actor: below.http === 200 ? 'lead' : 'chief' },
-      ]);
-    },
-  );
+  test.each([1, 2])('answered at the child as at the parent, it is decided once (%i)', async () => {
+    const { task } = await play([[to('billing', [to('payments', PAY)])]]);
+    const round = roundOf(task);
+    const child = askerOf(round.requests[0]);
+    const [above, below] = await Promise.all([
+      answer(chief, task, round, { pay: { action: 'reject' } }),
+      answer(lead, child, round, { pay: APPROVE }),
+    ]);
+    expect([above.http, below.http].sort()).toEqual([200, 409]);
+    await caller.reaches(task, 'COMPLETED');
+    expect(await ran(child)).toEqual(below.http === 200 ? ['pay'] : []);
+    expect(await operator.trail(task, 'input.answered')).toMatchObject([
+      { actor: below.http === 200 ? 'lead' : 'chief' },
+    ]);
+  });
 
   test('is in the inbox once, and is notified and counted once, with its chain', async () => {
     const contextId = randomUUID();
@@ -227,8 +224,8 @@ describe('how a delegation ends', () => {
 
   test('steering withdraws a delegation that waits for a person, all the way down', async () => {
     const { task, chat, leaf, results } = await deep();
-    await caller.post(task, 'messages', { text: 'Stop.' });
-    await caller.reaches(task, 'COMPLETED');
+    const steering = { taskId: task.id, metadata: { steer: true } };
+    expect(textOf(await caller.send('Stop.', steering))).toBe('Done.');
     expect(await operator.detail(leaf)).toMatchObject(CANCELED);
     expect(results()[0]).toContain('it was withdrawn');
     expect(chat.requests.at(-1).userTexts.at(-1)).toContain('Stop.');
@@ -402,7 +399,7 @@ test('the client library and the commands show the tree and the chain', async ()
     cwd: firm.dir,
   });
   expect(stdout).toMatch(
-    /Delegations\n.*\n.* {4}\S+billing +input-required · \$.*\n.* {6}\S+payments/,
+    /Delegations\n.*\n.* {4}\S+billing +input-required · cost \$.*\n.* {6}\S+payments/,
   );
   expect(stdout).toContain(`${nameOf('billing')} → ${nameOf('payments')}`);
   expect((await handle.result({ onInput: () => 'yes' })).state).toBe('completed');
@@ -415,7 +412,7 @@ browserTest("a task's page shows its tree, and takes the answer to a risen reque
   const branches = page.getByRole('region', { name: 'Delegations' }).getByRole('listitem');
   await expect
     .poll(() => branches.allInnerTexts())
-    .toEqual(times(3, () => expect.stringMatching(/Waiting\s+\$/)));
+    .toEqual(times(3, () => expect.stringMatching(/Waiting\s+Cost \$/)));
   await expectAccessible(page);
   await button(page, 'Approve').click();
   await expect

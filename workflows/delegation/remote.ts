@@ -100,6 +100,7 @@ export class RemoteFollower {
   async #start(): Promise<RemoteView> {
     const found = await findRemote(this.#call());
     if (found.type !== 'found') return found;
+    stopIfCanceled();
     // A cancel waits for this, since only its result says which remote task to cancel.
     const view = await orElse(
       CancellationScope.nonCancellable(() =>
@@ -206,6 +207,7 @@ export class RemoteFollower {
       quorum = 1,
       excludeRequester,
       alsoExcluded,
+      channels,
     } = {
       ...this.#sending.gate,
     };
@@ -223,6 +225,7 @@ export class RemoteFollower {
       quorum,
       excludeRequester,
       alsoExcluded,
+      channels,
       onApprove: `${name} gets the message again. If the first one arrived, it may do the work twice.`,
       onReject: 'The message is not sent again, and the agent is told that its outcome is unknown.',
     };

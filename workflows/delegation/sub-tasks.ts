@@ -20,7 +20,7 @@ import {
 import { TASK_FORMAT } from '../../src/core/format.js';
 import { LIMITS } from '../../src/core/limits.js';
 import { ATTRIBUTES, agentOf, TASK_WORKFLOW, taskQueueOf } from '../../src/core/protocol.js';
-import { originOf, rising } from '../../src/core/risen.js';
+import { mustStay, originOf, rising } from '../../src/core/risen.js';
 import type { RoundRequest } from '../../src/core/round.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { addSpend, NOTHING_SPENT, type Spend } from '../../src/core/spending.js';
@@ -309,11 +309,6 @@ export class SubTasks {
 function requestsOf({ status, delegation: { taskId, agent, remote } }: SubTask): RoundRequest[] {
   if (status?.state !== 'input-required') return [];
   return rising(status.round, { agent, taskId }, remote?.name);
-}
-
-/** No steering message withdraws a question about an unknown outcome or a budget. */
-function mustStay(request: RoundRequest): boolean {
-  return request.kind === 'approval' && request.reason !== undefined;
 }
 
 /** The child looks to readers like a task that a gateway has started. */

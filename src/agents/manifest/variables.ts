@@ -26,7 +26,7 @@ export interface Needs {
 }
 
 /** The fields, by label, that only an agent's own worker uses. */
-const OF_WORKER = /^(inference\.|artifacts\[\d+]\.(gateway|mcp|config))/;
+const OF_WORKER = /^(inference\.|artifacts\[\d+]\.(gateway|mcp|config|agent\.))/;
 
 /** The fields, by label, that each role can do without. */
 const NOT_NEEDED: Record<Role, RegExp | undefined> = {

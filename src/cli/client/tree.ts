@@ -24,10 +24,11 @@ export function viewTree(tasks: Task[]): string {
   const top = tasks[0]?.chain?.length ?? 0;
   const lines = tasks.map((task) => {
     const { taskId, status, title, remote, chain = [] } = task;
-    const facts = [status.state, remote ? 'remote' : describeCost(task), oneLine(title, 60)];
+    const cost = describeCost(task);
+    const facts = [status.state, remote && 'remote', cost && `cost ${cost}`, oneLine(title, 60)];
     const name = '  '.repeat(chain.length - top) + printableLine(nameOfAgent(task));
     return `${dim(shortId(taskId))}  ${name}  ${dim(printableLine(facts.filter(Boolean).join(' · ')))}`;
   });
   const cost = describeTreeCost(tasks);
-  return [bold('Delegations'), ...lines, ...(cost ? [`In all ${cost}`] : [])].join('\n');
+  return [bold('Delegations'), ...lines, ...(cost ? [`Total cost ${cost}`] : [])].join('\n');
 }

@@ -48,7 +48,7 @@ export function Conversation({ task, transcript, writing }: Props): ReactNode {
         )}
         {turns.slice(skipped).map(({ index, entry, results }) =>
           entry.role === 'user' ? (
-            <Message key={index} from={index === 0 ? displayName(task.caller) : 'Follow-up'}>
+            <Message key={index} from={index === 0 ? firstSender(task) : 'Follow-up'}>
               <Text>{entry.text}</Text>
             </Message>
           ) : entry.summary ? (
@@ -168,4 +168,9 @@ function usageOf({ usage }: TaskDetail, transcript: TranscriptPage | undefined):
   ].map((n) => n.toLocaleString());
   const tokens = `${input} tokens in${usage.cachedInputTokens > 0 ? ` (${cached} cached)` : ''}, ${output} out`;
   return [...steps, `${usage.estimated ? 'about ' : ''}${tokens}`].join(' · ');
+}
+
+/** A delegation's message is a model's words, and must not pass for the requester's. */
+function firstSender({ caller, chain }: TaskDetail): string {
+  return chain ? `The agent ${chain.at(-1)}, for ${displayName(caller)}` : displayName(caller);
 }

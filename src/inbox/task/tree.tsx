@@ -29,7 +29,7 @@ export function Tree({ task }: { task: TaskDetail }): ReactNode {
     <section aria-labelledby="tree">
       <header className="section-head">
         <h2 id="tree">Delegations</h2>
-        {cost && <p className="hint">In all {cost}</p>}
+        {cost && <p className="hint">Total cost {cost}</p>}
       </header>
       <ul className="tree framed">
         {data.tasks.map((each) => (
@@ -44,6 +44,7 @@ export function Tree({ task }: { task: TaskDetail }): ReactNode {
 function Branch({ task, top }: { task: Task; top: Task }): ReactNode {
   const { taskId, title, remote, status, chain = [] } = task;
   const depth = chain.length - (top.chain?.length ?? 0);
+  const cost = describeCost(task);
   const name = <Text>{nameOfAgent(task)}</Text>;
   return (
     <li style={{ marginInlineStart: `${depth * 1.25}rem` }}>
@@ -51,7 +52,7 @@ function Branch({ task, top }: { task: Task; top: Task }): ReactNode {
         {remote ? <Globe aria-label="Remote agent" /> : <Bot aria-label="Agent" />}
         <strong>{depth > 0 ? <Link href={`/tasks/${taskId}`}>{name}</Link> : name}</strong>
         <StateBadge state={status.state} />
-        {!remote && <span>{describeCost(task)}</span>}
+        {cost && <span>Cost {cost}</span>}
       </p>
       <p className="one-line muted">
         <Text>{(status.state === 'working' && status.message) || title}</Text>

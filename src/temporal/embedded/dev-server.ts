@@ -34,6 +34,8 @@ export const TUNING = [
   ...dynamicConfig('system.enableActivityEagerExecution', true),
   // A workflow is deleted only once its close is acknowledged, so an erase would take half a minute.
   ...dynamicConfig('history.transferProcessorUpdateAckInterval', '2s'),
+  // A task's memo holds its open round, which often passes the 2 KiB at which Temporal would warn.
+  ...dynamicConfig('limit.memoSize.warn', 1024 * 1024),
   // One worker serves the queue, so further partitions only pass tasks on.
   ...dynamicConfig('matching.numTaskqueueReadPartitions', 1),
   ...dynamicConfig('matching.numTaskqueueWritePartitions', 1),
