@@ -25,6 +25,8 @@ interface State {
   reject(item: never, options: { message: string }): void;
 }
 
+type StateOf<From> = From extends { state: infer Own } ? Own : From;
+
 interface Interruption {
   name?: string;
   arguments?: string;
@@ -60,11 +62,11 @@ export interface RunOptions<S> extends DecideOptions {
 }
 
 export interface Approvals {
-  /** From a run's state, calls `goOn` until no call waits. It gives the last result, or `from` if none waited. */
-  finish<Result extends { state: State }>(
-    from: Result | Result['state'],
-    goOn: (state: Result['state']) => PromiseLike<Result>,
-    options: RunOptions<Result['state']>,
+  /** From a run's result or its state, calls `goOn` until no call waits. It gives the last result, or `from` if none waited. */
+  finish<From extends State | { state: State }, Result extends { state: State }>(
+    from: From,
+    goOn: (state: StateOf<From>) => PromiseLike<Result>,
+    options: RunOptions<StateOf<From>>,
   ): Promise<Result>;
   /** For a loop of your own: approves or rejects each interruption of the state. `undefined` if it has none. */
   decide(
@@ -104,16 +106,15 @@ export function approvals(options: ApprovalsOptions = {}): Approvals {
   return {
     decide,
     async finish(from, goOn, { onPause, ...decideOptions }) {
-      type Result = Awaited<ReturnType<typeof goOn>>;
-      let result = 'getInterruptions' in from ? undefined : (from as Result);
+      let latest: State | { state: State } = from;
       for (;;) {
-        const state = result?.state ?? (from as State);
+        const state: State = 'state' in latest ? latest.state : latest;
         const waits = state.getInterruptions().length > 0;
-        if (result && !waits) return result;
-        if (waits) await onPause?.(state);
+        if ('state' in latest && !waits) return latest as never;
+        if (waits) await onPause?.(state as never);
         const decided = await decide(state, decideOptions);
         const report = async (after?: { state: State }) => decided?.report(after?.state);
-        result = (await reporting(report, () => goOn(state))) as Result;
+        latest = await reporting(report, () => goOn(state as never));
       }
     },
   };

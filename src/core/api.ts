@@ -30,6 +30,8 @@ export interface AgentSummary {
   description?: string;
   /** Whether a new task can be sent to it. */
   acceptsTasks: boolean;
+  /** It has no model, and only serves agents that run elsewhere. */
+  outsideOnly?: true;
 }
 
 export const TASK_ORDERS = ['newest', 'oldest', 'deadline'] as const;

@@ -68,7 +68,8 @@ export const UNDELIVERED_MS = 24 * 3600 * 1000;
 
 /** The task of a call is named after the run of its claim, so every gateway that finds the claim finds the task. */
 export function taskIdOfClaim(runId: string): string {
-  return `tsk_${runId.replaceAll('-', '')}`;
+  // A run's id begins with the time, and commands tell tasks apart by their first digits.
+  return `tsk_${[...runId.replaceAll('-', '')].reverse().join('')}`;
 }
 
 export function hasModel({ outside, remote }: { outside?: OutsideKind; remote?: object }): boolean {

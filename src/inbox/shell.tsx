@@ -68,7 +68,9 @@ function useTitle(): void {
 function TopBar({ section, offline }: { section: Section; offline: boolean }): ReactNode {
   const { agent, agents, caller, authenticated } = useSession();
   // A lone agent that takes no tasks says so itself, when one is sent.
-  const takesTasks = agents.length === 1 || agents.some(({ acceptsTasks }) => acceptsTasks);
+  const takesTasks =
+    (agents.length === 1 && !agents[0]?.outsideOnly) ||
+    agents.some(({ acceptsTasks }) => acceptsTasks);
   // The host's app signed this person in, and only it can sign them out.
   const signsOut = !caller.id.startsWith('host:');
   const hasSchedules = !!useSchedules().data?.schedules.length;

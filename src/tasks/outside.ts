@@ -129,6 +129,8 @@ function draftOf(request: OutsideRequest, mayAsk: string[], files: FileRef[]): D
       return {
         prompt: `Run ${tool}${json === '{}' ? '' : ` with ${shown}`}?`,
         schema: { type: 'object' },
+        onApprove: `The outside agent is told that it may run ${tool}.`,
+        onReject: `The outside agent is told not to run ${tool}.`,
         ...request,
         args,
         decisions: [...new Set(decisions)],

@@ -44,7 +44,10 @@ const service = await createService(
     ],
   },
   {
-    env: { HOLDPOINT_DATABASE_URL: `file:${await scratchFolder()}/record.db` },
+    env: {
+      HOLDPOINT_DATABASE_URL: `file:${await scratchFolder()}/record.db`,
+      HOLDPOINT_RUN_EVENTS: '30',
+    },
     files: { 'bank.mjs': TOOLS },
   },
 );
@@ -175,6 +178,8 @@ describe('the MCP gate', () => {
     const result = patient.call('pay', { id, euros: 900 }, { onprogress });
     const taskId = await waiting(id);
     await expect.poll(() => progress.join()).toContain(`/inbox/tasks/${taskId}`);
+    // Enough for the task to continue as new.
+    for (let n = 0; n < 12; n++) await service.as('operator').task(taskId).assign(`person-${n}`);
     await decide(taskId, { action: 'edit', args: { id, euros: 90 } });
     expect((await result).structuredContent).toEqual({ paid: 90 });
     expect(textOf(await result)).toContain('An approver edited');

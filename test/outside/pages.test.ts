@@ -35,6 +35,7 @@ browserTest("in init's inbox, a caller's requests in one context are one timelin
   const page = await visitAs(operator, `http://${address}/inbox/tasks/${first.id}`);
   await sees(page, 'Asked by the outside agent my-agent');
   expect(await button(page, 'Ask the agent').count()).toBe(0);
+  expect(await page.getByText('New task').count()).toBe(0);
   await button(page, 'Approve').click();
   await first.result();
   await first.report('refund', 'succeeded');

@@ -13,7 +13,12 @@ const service = await createService(
     lifecycle: { escalate: { after_secs: 3, roles: ['legal'] }, task_acceptance: 'single' },
     notifications: [{ webhook: { url: receiver.at('/team').url, secret } }],
   },
-  { env: { HOLDPOINT_DATABASE_URL: `file:${await scratchFolder()}/record.db` } },
+  {
+    env: {
+      HOLDPOINT_DATABASE_URL: `file:${await scratchFolder()}/record.db`,
+      HOLDPOINT_RUN_EVENTS: '30',
+    },
+  },
 );
 await service.start();
 const { as, http } = service;
@@ -135,6 +140,17 @@ describe('an outside request', () => {
         refund: { action: 'edit', args: { euros: 30 }, by: ['ana', 'ben'] },
       });
     }
+  });
+
+  test('keeps an edit and its key across runs of its task', async () => {
+    const asking = { idempotencyKey: unique('key'), requests: [{ ...refund, quorum: 2 }] };
+    const task = as('operator').task((await bot.submitRequests(asking)).id);
+    await service.answer('ana', task.id, { refund: { action: 'edit', args: { euros: 30 } } });
+    for (let n = 0; n < 12; n++) await task.assign(`person-${n}`);
+    await service.answer('ben', task.id, { refund_2: { action: 'approve' } });
+    expect((await bot.ask(asking)).responses).toEqual({
+      refund: { action: 'edit', args: { euros: 30 }, by: ['ana', 'ben'] },
+    });
   });
 
   test('checks an edit against its schema', async () => {

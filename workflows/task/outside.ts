@@ -49,10 +49,11 @@ function inquiryOf(source: Asked): Inquiry<OutsideResponse> {
         return { value: { action: 'edit', args: draft.args, by } };
       }
       if (response.action !== 'edit' || draft.quorum === 1) return { value: { ...response, by } };
-      // The caller's prompt and preview told of the old arguments, and it is not here to write new ones.
-      const { preview: _, onApprove: __, ...terms } = draft;
+      // The caller's own words told of the old arguments, and it is not here to write new ones.
+      const { preview: _, ...terms } = draft;
       const prompt = `Run ${draft.tool} with the edited arguments?`;
-      const again = { ...terms, prompt, args: response.args, approvedBy: by };
+      const onApprove = `The outside agent is told that it may run ${draft.tool} with these.`;
+      const again = { ...terms, prompt, onApprove, args: response.args, approvedBy: by };
       return { next: inquiryOf({ draft: again, edited: true }) };
     },
   };

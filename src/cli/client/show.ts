@@ -18,6 +18,7 @@ import { describeEntry } from '../../core/audit-text.js';
 import { displayActor, displayName, namesIn } from '../../core/caller.js';
 import { describeChain } from '../../core/delegation.js';
 import type { Comment } from '../../core/notes.js';
+import { hasModel } from '../../core/outside.js';
 import { hasEnded, type TaskUsage } from '../../core/task.js';
 import { textOf, type Usage } from '../../core/transcript.js';
 import {
@@ -104,7 +105,7 @@ function viewFacts(task: TaskDetail, withAgent: boolean, transcript?: Transcript
     ['Retry of', task.retryOf && printableLine(task.retryOf)],
     ['Assignee', task.assignee && printableLine(task.assigneeName ?? task.assignee)],
     ['Metadata', metadata],
-    ['Tokens', usage && viewUsage(usage)],
+    ['Tokens', usage && hasModel(task) && viewUsage(usage)],
     ['Cost', describeCost(task)],
     [
       'Standing',

@@ -8,7 +8,7 @@ import { jsonBytes } from '../../core/json.js';
 import { formatBytes, LIMITS } from '../../core/limits.js';
 import { hasEnded } from '../../core/task.js';
 import { responsesIn, rolesToAsk } from '../../tasks/outside.js';
-import { untilStatus } from '../../tasks/receipt.js';
+import { untilRest, untilStatus } from '../../tasks/receipt.js';
 import { within } from '../open-calls.js';
 import { id, jsonObject, parse, remark } from '../schemas.js';
 import { type ApiContext, callerOf, taskIdOf } from './context.js';
@@ -16,6 +16,8 @@ import { acknowledge } from './interventions.js';
 import { described } from './openapi.js';
 import { newTask } from './requests.js';
 
+/** How long a caller waits for a worker to open the round, so that it can be answered at once. */
+const OPENING_SECS = 2.5;
 const TEN_YEARS_SECS = 315_360_000;
 
 const words = z.string().regex(/\S/, 'Write something');
@@ -124,11 +126,11 @@ export function addOutsideRoutes(app: FastifyInstance, api: ApiContext): void {
       if (body.webhook) callerOf(request, 'CreateTaskPushNotificationConfig');
       const tasks = api.tasksFor(request);
       let receipt = await tasks.ask(api.oneOf(api.agentsFor(request, body.agent)), body, caller);
-      if (body.waitSecs) {
-        const open = openCalls.of(reply.raw);
-        openCalls.countStream(open);
-        receipt = await untilStatus(receipt, hasEnded, within(body.waitSecs, open));
-      }
+      const open = openCalls.of(reply.raw);
+      if (body.waitSecs) openCalls.countStream(open);
+      receipt = body.waitSecs
+        ? await untilStatus(receipt, hasEnded, within(body.waitSecs, open))
+        : await untilRest(receipt, within(OPENING_SECS, open));
       const task = tasks.asReadBy(caller, receipt.task);
       return { ...acknowledge(receipt), task, responses: responsesIn(task) };
     },

@@ -241,7 +241,7 @@ export const Session = z.object({
 }) satisfies z.ZodType<api.Session>;
 
 export const AgentList = z.object({
-  agents: z.array(service.extend({ acceptsTasks: z.boolean() })),
+  agents: z.array(service.extend({ acceptsTasks: z.boolean(), outsideOnly: mark })),
 }) satisfies z.ZodType<api.AgentList>;
 
 export const PeopleList = z.object({

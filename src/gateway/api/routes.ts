@@ -250,7 +250,13 @@ async function onlyAudits(tasks: TaskService, taskId: string, caller: Caller): P
 function summaryOf(agent: Config): AgentSummary {
   const { name, version, description, lifecycle } = agent;
   const acceptsTasks = hasOwnModel(agent) && lifecycle.taskAcceptance !== 'none';
-  return { name, version, description, acceptsTasks };
+  return {
+    name,
+    version,
+    description,
+    acceptsTasks,
+    ...(!hasOwnModel(agent) && { outsideOnly: true }),
+  };
 }
 
 /** `runsUrl` is the namespace's list of workflows in the Temporal UI. */

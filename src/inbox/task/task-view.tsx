@@ -57,10 +57,9 @@ export function TaskView({ taskId }: { taskId: string }): ReactNode {
       <Grants task={task} />
       <Tree task={task} />
       <Files task={task} />
+      {task.outside === 'request' && <Timeline task={task} />}
       <Comments task={task} />
-      {task.outside === 'request' ? (
-        <Timeline task={task} />
-      ) : (
+      {task.outside !== 'request' && (
         <Conversation task={task} transcript={transcript} writing={writing} />
       )}
       <TaskTrail task={task} />
