@@ -25,8 +25,6 @@ interface State {
   reject(item: never, options: { message: string }): void;
 }
 
-type StateOf<From> = From extends { state: infer Own } ? Own : From;
-
 interface Interruption {
   name?: string;
   arguments?: string;
@@ -62,11 +60,11 @@ export interface RunOptions<S> extends DecideOptions {
 }
 
 export interface Approvals {
-  /** From a run's result or its state, calls `goOn` until no call waits. It gives the last result, or `from` if none waited. */
-  finish<From extends State | { state: State }, Result extends { state: State }>(
-    from: From,
-    goOn: (state: StateOf<From>) => PromiseLike<Result>,
-    options: RunOptions<StateOf<From>>,
+  /** From a run's result, calls `goOn` until no call waits, and gives the last result. */
+  finish<Result extends { state: State }>(
+    from: Result,
+    goOn: (state: Result['state']) => PromiseLike<NoInfer<Result>>,
+    options: RunOptions<Result['state']>,
   ): Promise<Result>;
   /** For a loop of your own: approves or rejects each interruption of the state. `undefined` if it has none. */
   decide(
@@ -106,16 +104,15 @@ export function approvals(options: ApprovalsOptions = {}): Approvals {
   return {
     decide,
     async finish(from, goOn, { onPause, ...decideOptions }) {
-      let latest: State | { state: State } = from;
-      for (;;) {
-        const state: State = 'state' in latest ? latest.state : latest;
-        const waits = state.getInterruptions().length > 0;
-        if ('state' in latest && !waits) return latest as never;
-        if (waits) await onPause?.(state as never);
+      let result = from;
+      while (result.state.getInterruptions().length > 0) {
+        const { state } = result;
+        await onPause?.(state);
         const decided = await decide(state, decideOptions);
-        const report = async (after?: { state: State }) => decided?.report(after?.state);
-        latest = await reporting(report, () => goOn(state as never));
+        const report = async (after?: typeof from) => decided?.report(after?.state);
+        result = await reporting(report, () => goOn(state));
       }
+      return result;
     },
   };
 }

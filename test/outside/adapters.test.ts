@@ -140,7 +140,7 @@ const openAiAgents: Framework = ({ amounts, pay, heard, runId, options }) => {
   }
   return {
     start: (signal) => go((_, run) => run('Pay the bills.'), signal),
-    restart: () => go((agent) => openai.RunState.fromString(agent, saved)),
+    restart: () => go(async (agent, run) => run(await openai.RunState.fromString(agent, saved))),
   };
 };
 
