@@ -18,6 +18,26 @@ async function crash(meanwhile = async () => {}) {
   worker = await firm.start('worker');
 }
 
+test('a later run of the parent hears that a later run of its child was terminated', async () => {
+  const { task, results } = await play([[to('payments', [call('pay')])]]);
+  const child = askerOf((await asks(task, 1)).requests[0]);
+  await Promise.all([task, child].map(nextRun));
+  await temporal.workflow.getHandle(child.id).terminate('by hand');
+  await caller.reaches(task, 'COMPLETED');
+  expect(results()[0]).toContain('terminated: by hand');
+});
+
+test('with no worker, a cancel still closes what waits below', async () => {
+  const { task } = await play([[to('billing', [to('payments', [call('pay')])])]]);
+  const round = await asks(task, 1);
+  await worker.kill('SIGKILL');
+  await caller.cancel(task.id);
+  const leaf = askerOf(round.requests[0]);
+  expect((await answer(chief, leaf, round, { pay: APPROVE })).http).toBe(409);
+  expect(await operator.trail(leaf, 'task.ended')).toMatchObject([{ actor: 'caller' }]);
+});
+
+// A worker that a test starts ends with that test, so this one comes last.
 test('a tree three deep, with two branches waiting, survives kill -9 at each step and new runs', async () => {
   const [thinking, summing] = [gate(), gate()];
   const left = to('payments', { chunks: [thinking.opened], calls: [call('pay', { amount: 1 })] });
@@ -56,23 +76,4 @@ test('a tree three deep, with two branches waiting, survives kill -9 at each ste
   expect([await ran(first), await ran(second)]).toEqual([['pay'], ['pay']]);
   expect(await firm.treeOf(task)).toHaveLength(4);
   expect(await operator.trail(task, 'input.answered')).toHaveLength(2);
-});
-
-test('a later run of the parent hears that a later run of its child was terminated', async () => {
-  const { task, results } = await play([[to('payments', [call('pay')])]]);
-  const child = askerOf((await asks(task, 1)).requests[0]);
-  await Promise.all([task, child].map(nextRun));
-  await temporal.workflow.getHandle(child.id).terminate('by hand');
-  await caller.reaches(task, 'COMPLETED');
-  expect(results()[0]).toContain('terminated: by hand');
-});
-
-test('with no worker, a cancel still closes what waits below', async () => {
-  const { task } = await play([[to('billing', [to('payments', [call('pay')])])]]);
-  const round = await asks(task, 1);
-  await worker.kill('SIGKILL');
-  await caller.cancel(task.id);
-  const leaf = askerOf(round.requests[0]);
-  expect((await answer(chief, leaf, round, { pay: APPROVE })).http).toBe(409);
-  expect(await operator.trail(leaf, 'task.ended')).toMatchObject([{ actor: 'caller' }]);
 });
