@@ -183,8 +183,10 @@ describe('what a sub-agent asks', () => {
       { type: 'input.requested', data: { taskId: id, chain: [firm.name, nameOf('billing')] } },
       { type: 'input.answered', data: { taskId: id, actor: 'chief' } },
     ]);
-    const { tools } = await operator.api('GET', `/insights?agent=${firm.name}`);
-    expect(tools.map(({ tool }) => tool)).not.toContain('pay');
+    const { requests } = await operator.api('GET', '/insights');
+    const counted = requests.map(({ agent }) => agent);
+    expect(counted).toContain(nameOf('payments'));
+    expect(counted).not.toContain(firm.name);
   });
 
   test('a standing approval stays in the task where it was given', async () => {
