@@ -1,13 +1,18 @@
 import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { messageOf, UserError } from '../core/errors.js';
 import { listed } from '../core/text.js';
 import { IGNORED, STARTERS, type Starter } from './starter.js';
+
+const SCHEMA = new URL('../../murmur.schema.json', import.meta.url);
 
 /** Writes the whole project or, if any of its files is there, none of it. */
 export function init(folder: string, { template }: { template: keyof typeof STARTERS }): void {
   const dir = resolve(folder);
   const { files, steps }: Starter = STARTERS[template](nameFor(dir), join(dir, 'murmur.yaml'));
+  files['murmur.yaml'] =
+    `# yaml-language-server: $schema=${schemaFrom(dir)}\n${files['murmur.yaml']}`;
   const lines: string[] = [];
   try {
     mkdirSync(dir, { recursive: true });
@@ -34,6 +39,12 @@ export function init(folder: string, { template }: { template: keyof typeof STAR
   console.log(`${[`Wrote ${listed(Object.keys(files), 'and')}.`, ...lines].join('\n')}
 
 ${there} ${steps}`);
+}
+
+/** Where the project has installed the package, the path is one that holds on other machines too. */
+function schemaFrom(dir: string): string {
+  const path = relative(dir, fileURLToPath(SCHEMA)).replaceAll(sep, '/');
+  return /^(\.\.\/)*node_modules\//.test(path) ? path : SCHEMA.href;
 }
 
 function nameFor(dir: string): string {

@@ -3,10 +3,20 @@ import { manifestSchema } from './schema.js';
 
 const VARIABLE = { type: 'string', pattern: '\\$\\{' } as const;
 
+const TOP_LEVEL = {
+  title: 'Holdpoint manifest',
+  // An agent, a list of agents, or an inbox or MCP gate. The last two always have authentication.
+  anyOf: [
+    { required: ['inference'] },
+    { required: ['agents'] },
+    { required: ['network'], properties: { network: { required: ['authentication'] } } },
+  ],
+  patternProperties: { '^x-': { description: 'Ignored, and so free to hold YAML anchors.' } },
+};
+
 /** The manifest as a JSON Schema, for editors. It knows keys and types, not the rules between them. */
 export function editorSchema(): object {
-  const anyOf = [{ required: ['inference'] }, { required: ['agents'] }];
-  return z.toJSONSchema(manifestSchema.meta({ title: 'Holdpoint manifest', anyOf }), {
+  return z.toJSONSchema(manifestSchema.meta(TOP_LEVEL), {
     io: 'input',
     target: 'draft-7',
     override({ jsonSchema: schema }) {
