@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { checkSchema } from '../../src/lib/json-schema.js';
-import { blocksOf, PAGES } from '../manual/pages.js';
+import { blocksOf, PAGES, proseOf } from '../manual/pages.js';
 import { load, write } from './support.js';
 
 const schema = createRequire(import.meta.url)('holdpoint/murmur.schema.json');
@@ -29,3 +29,15 @@ test.each(pieces.filter(({ keys }) => keys.includes('name')))(
     expect((await load(text)).warnings, page).toEqual([]);
   },
 );
+
+test('the reference names every key of the schema', () => {
+  const keysIn = (node): string[] =>
+    typeof node === 'object' && node
+      ? [...Object.keys(node.properties ?? {}), ...Object.values(node).flatMap(keysIn)]
+      : [];
+  const named = proseOf('docs/manifest.md')
+    .match(/`[^`]+`/g)
+    .join(' ')
+    .split(/\W+/);
+  expect([...new Set(keysIn(schema))].filter((key) => !named.includes(key))).toEqual([]);
+});
