@@ -16,7 +16,7 @@ const SLOW =
   ops/history-limit inbox/sign-in access/people tools/isolation notifications/channels cli/run
   long/steering long/waiting tasks/lifecycle ops/encryption inbox/views tasks/crash examples/tools rounds/no-worker ops/soak
   tasks/murmur-manifests notifications/waiting tasks/no-worker rounds/deploys tasks/long ops/backup
-  outside/gate outside/requests ops/outage rounds/crash drivers/spending drivers/compaction drivers/schedules upgrade/upgrade`.split(
+  manual/tutorial outside/gate outside/requests ops/outage rounds/crash drivers/spending drivers/compaction drivers/schedules upgrade/upgrade`.split(
     /\s+/,
   );
 

@@ -28,8 +28,12 @@ type Names = ReturnType<typeof namesIn>;
  * names those whom the entry gives by id alone, such as a call's approvers.
  */
 export function describeEntry(entry: AuditEntry, nameOf: Names = namesIn([entry])): string {
-  // A quotation that ends a sentence of its own ends this one too.
-  return sentenceOf(entry, nameOf).replace(/([.?!]”)\.$/, '$1');
+  return withOneStop(sentenceOf(entry, nameOf));
+}
+
+/** A quotation that ends a sentence of its own ends this one too. */
+export function withOneStop(sentence: string): string {
+  return sentence.replace(/([.?!]”)\.$/, '$1');
 }
 
 function sentenceOf(entry: AuditEntry, nameOf: Names): string {

@@ -3,12 +3,13 @@ import { execFile } from 'node:child_process';
 import { mkdir, readFile, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { isAlive } from '../../src/temporal/embedded/owner.js';
+import { blocksOf } from '../manual/pages.js';
 import { embeddedServer, scratchFolder, writeFiles } from '../support/agent.js';
 import { cleanUp } from '../support/cleanup.js';
-import { startCommand } from '../support/command.js';
+import { runCommand, startCommand } from '../support/command.js';
 import { startProvider } from '../support/provider/index.js';
 
 const ROOT = join(import.meta.dirname, '../..');
@@ -62,6 +63,22 @@ test("the README's agent waits for approval, pays, and lets its process end", as
     code: 0,
     stdout: expect.stringContaining('Paid 900 for A-17.'),
     stderr: '',
+  });
+});
+
+test("init points editors at the installed schema, and its project passes the manual's test", async () => {
+  const cli = join(project, 'node_modules/holdpoint/dist/src/cli/main.js');
+  await runCommand(['init', 'starter'], { cwd: project, cli });
+  const cwd = join(project, 'starter');
+  const [, path] = /\$schema=(\S+)/.exec(await readFile(join(cwd, 'murmur.yaml'), 'utf8'));
+  expect(path).toBe('../node_modules/holdpoint/dist/murmur.schema.json');
+  expect(JSON.parse(await readFile(join(cwd, path), 'utf8')).title).toBe('Holdpoint manifest');
+
+  await writeFiles(cwd, { 'refund.test.mjs': blocksOf('docs/testing.md')[0].text });
+  const env = { TEMPORAL_ADDRESS: inject('temporalAddress') };
+  expect(await runCommand([], { cwd, env, cli: 'refund.test.mjs' })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('pass 1'),
   });
 });
 

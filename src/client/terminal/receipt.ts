@@ -1,5 +1,5 @@
 import type { Acknowledgement } from '../../core/api.js';
-import { describeResponse } from '../../core/audit-text.js';
+import { describeResponse, withOneStop } from '../../core/audit-text.js';
 import type { RoundRequest, RoundResponse } from '../../core/round.js';
 
 const QUEUED =
@@ -17,7 +17,7 @@ export function describeReceipt(
   { roundId, request, response }: SentReply,
 ): string {
   if (queued) return QUEUED;
-  const done = `You ${describeResponse(request, response)}.`;
+  const done = withOneStop(`You ${describeResponse(request, response)}.`);
   const open =
     status.state === 'input-required' && status.round.roundId === roundId
       ? status.round.requests.find(({ key }) => key === request.key)
