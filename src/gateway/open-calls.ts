@@ -2,10 +2,10 @@ import type { EventEmitter } from 'node:events';
 import { overLimit } from './auth/errors.js';
 
 /** Aborts with `signal`, or after `secs`. On Node 20, `AbortSignal.any` lets a timeout be collected before it fires. */
-export function within(secs: number, signal: AbortSignal): AbortSignal {
+export function limitedTo(secs: number, signal: AbortSignal): AbortSignal {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), secs * 1000).unref();
-  signal.addEventListener('abort', () => clearTimeout(timer));
+  signal.addEventListener('abort', () => clearTimeout(timer), { signal: late.signal });
   return AbortSignal.any([signal, late.signal]);
 }
 

@@ -184,7 +184,8 @@ async function admitAndRun(run: Run, { parts, work }: TaskInput): Promise<Outcom
   const { state, agent, hooks, publisher, steering, continuation } = run;
   stopIfCanceled();
   steering.open(agent.maxTurns);
-  if (state.published.status.state !== 'submitted') {
+  // An outside request opens its round at once, so it is never working before that.
+  if (state.published.status.state !== 'submitted' || run.task.outside === 'request') {
     publisher.showDetails();
     return play();
   }

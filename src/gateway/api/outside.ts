@@ -9,7 +9,7 @@ import { formatBytes, LIMITS } from '../../core/limits.js';
 import { hasEnded } from '../../core/task.js';
 import { responsesIn, rolesToAsk } from '../../tasks/outside.js';
 import { untilRest, untilStatus } from '../../tasks/receipt.js';
-import { within } from '../open-calls.js';
+import { limitedTo } from '../open-calls.js';
 import { id, jsonObject, parse, remark } from '../schemas.js';
 import { type ApiContext, callerOf, taskIdOf } from './context.js';
 import { acknowledge } from './interventions.js';
@@ -129,8 +129,8 @@ export function addOutsideRoutes(app: FastifyInstance, api: ApiContext): void {
       const open = openCalls.of(reply.raw);
       if (body.waitSecs) openCalls.countStream(open);
       receipt = body.waitSecs
-        ? await untilStatus(receipt, hasEnded, within(body.waitSecs, open))
-        : await untilRest(receipt, within(OPENING_SECS, open));
+        ? await untilStatus(receipt, hasEnded, limitedTo(body.waitSecs, open))
+        : await untilRest(receipt, limitedTo(OPENING_SECS, open));
       const task = tasks.asReadBy(caller, receipt.task);
       return { ...acknowledge(receipt), task, responses: responsesIn(task) };
     },

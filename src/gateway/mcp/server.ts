@@ -22,7 +22,7 @@ import type { Gate } from '../../tasks/gate.js';
 import { type Receipt, untilStatus } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { toApiFailure } from '../api/errors.js';
-import { within } from '../open-calls.js';
+import { limitedTo } from '../open-calls.js';
 import { Elicitation } from './elicitation.js';
 import { failure, RESULT_TOOL, resultOf, stillWaits, whatHappens } from './results.js';
 
@@ -128,7 +128,7 @@ async function callTool(
   context: ServerContext,
 ): Promise<Answer> {
   const { gate, connected } = visit;
-  const patience = within(visit.holdSecs, connected);
+  const patience = limitedTo(visit.holdSecs, connected);
   const elicitation = new Elicitation(visit, context);
   const begun = (await elicitation.resume()) ?? (await start(visit, name, args));
   const isDue = (status: Status): boolean =>

@@ -37,6 +37,7 @@ import type { Task } from '../../core/task.js';
 import { TaskError } from '../../tasks/errors.js';
 import type { TaskService } from '../../tasks/service.js';
 import { toApiFailure } from '../api/errors.js';
+import { limitedTo } from '../open-calls.js';
 import { refuseUnsafeJson } from '../schemas.js';
 import { type Click, interaction, type Submission } from './payload.js';
 
@@ -287,7 +288,7 @@ export class Interactions {
     const { queued, repeat, judged } = await tasks.reply({ messageId, taskId, answer }, caller);
     if (!queued || repeat) return;
     this.#deps.track(this.#tell(admitted, QUEUED));
-    const patience = AbortSignal.any([this.#deps.closing, AbortSignal.timeout(VERDICT_MS)]);
+    const patience = limitedTo(VERDICT_MS / 1000, this.#deps.closing);
     void judged?.(patience).catch(async (error) => {
       if (!patience.aborted) await this.#refuse(admitted, error);
     });
