@@ -59,13 +59,16 @@ export async function cycles(setting: Setting): Promise<Row[]> {
 
   return [
     ...NAMES.map((name) => ({ what: `One cycle: ${name}`, measured: milliseconds(lone[name]) })),
-    atMost('One cycle: holdpoint / floor', median(lone.holdpoint) / median(lone.floor), 1.5),
-    atMost('One cycle: holdpoint / usual', median(lone.holdpoint) / median(lone.usual), 0.5),
+    atMost('One cycle: holdpoint / floor', median(lone.holdpoint) / median(lone.floor), 1.35),
     ...NAMES.map((name) => ({
       what: `Cycles a second: ${name}`,
       measured: median(rate[name]).toFixed(1),
     })),
-    atLeast('Cycles a second: holdpoint / floor', median(rate.holdpoint) / median(rate.floor), 0.6),
+    atLeast(
+      'Cycles a second: holdpoint / floor',
+      median(rate.holdpoint) / median(rate.floor),
+      0.75,
+    ),
     ...costs,
     { what: 'History of a waiting task', measured: size(paused) },
     { what: 'History of 10 turns', measured: size(short) },

@@ -137,13 +137,34 @@ async function filled(wanted: {
 
   console.error(`Filling ${engine} with ${SIZES[size]} tasks`);
   const location: Location = engine === 'sqlite' ? { engine, file } : { engine, url };
-  if (engine === 'postgres') await postgres.query(`create database ${size}`);
-  await fill(location, folder, Math.min(SIZES[size], SIZES.medium));
-  if (size === 'large') await multiply(location, SIZES.large / SIZES.medium);
+  // A run that was cut off may have left a part.
+  if (engine === 'postgres') {
+    await postgres.query(`drop database if exists ${size}`);
+    await postgres.query(`create database ${size} ${size === 'large' ? 'template medium' : ''}`);
+  } else {
+    for (const ending of ['', '-wal', '-shm']) rmSync(file + ending, { force: true });
+  }
+  if (size !== 'large') await fill(location, folder, SIZES[size]);
+  else {
+    if (engine === 'sqlite') await fill(location, folder, SIZES.medium);
+    const grow = (): Promise<void> => multiply(location, SIZES.large / SIZES.medium);
+    await (engine === 'postgres' ? withoutIndexes(postgres, grow) : grow());
+  }
   // A server that has been running would have done this by itself.
   if (engine === 'postgres') await postgres.query('vacuum analyze', [], size);
   writeFileSync(done, '');
   return url;
+}
+
+/** PostgreSQL builds an index many times faster than it keeps one up. */
+async function withoutIndexes(postgres: Postgres, fill: () => Promise<void>): Promise<void> {
+  const run = (text: string) => postgres.query(text, undefined, 'large');
+  const indexes = await run(
+    `select * from pg_indexes where indexname ~ '^(tasks|entries)_by_(?!task_no)'`,
+  );
+  for (const { indexname } of indexes) await run(`drop index ${indexname}`);
+  await fill();
+  for (const { indexdef } of indexes) await run(`set maintenance_work_mem = '1GB'; ${indexdef}`);
 }
 
 async function reads(setting: Setting, small: string, large: string): Promise<Row[]> {

@@ -19,7 +19,7 @@ export async function startUp(setting: Setting): Promise<Row[]> {
   return [
     { what: 'Start: holdpoint run', measured: milliseconds(warm.holdpoint) },
     { what: 'Start: server and bare worker', measured: milliseconds(warm.bare) },
-    atMost('Start: holdpoint / bare', median(warm.holdpoint) / median(warm.bare), 2),
+    atMost('Start: holdpoint / bare', median(warm.holdpoint) / median(warm.bare), 1.3),
   ];
 }
 
