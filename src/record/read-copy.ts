@@ -3,7 +3,7 @@
 import { OPERATOR } from '../core/caller.js';
 import { hasEnded, LIVE_STATES, type TaskState, textOfParts } from '../core/task.js';
 import { TaskError } from '../tasks/errors.js';
-import { readHistory, readRun, type TaskHistory, trailOf } from '../tasks/history/task-history.js';
+import { historyOf, readRun, type TaskHistory, trailOf } from '../tasks/history/task-history.js';
 import type { TaskStore } from '../tasks/store.js';
 import { isPassingFault, orAbsent, unavailable } from '../tasks/temporal-call.js';
 import { type Database, RecordUnavailable } from './database.js';
@@ -37,17 +37,18 @@ export async function readCopy(
   recorded: Recorded[],
 ): Promise<Reading> {
   const live = recorded.filter(({ state }) => LIVE_STATES.includes(state));
+  // This costs one call, however long the history is.
+  const found = await deps.store.find(taskId, OPERATOR).catch(orAbsent);
+  if (!found) return { lost: live };
   if (live.length === 1) {
-    // This costs one call, however long the history is.
-    const found = await deps.store.find(taskId, OPERATOR).catch(orAbsent);
-    if (!found) return { lost: live };
     const { run_id, events, state } = live[0] as Recorded;
     const isSame = run_id === found.execution.runId && events === found.historyLength;
     if (isSame && !hasEnded(found.task.status)) return { state, lost: [] };
   }
 
-  const latest = await readHistory(deps.store, taskId, OPERATOR).catch(orAbsent);
+  const latest = await historyOf(deps.store, found).catch(orAbsent);
   if (!latest) return { lost: live };
+  if (latest.nextRunId) return readCopy(deps, taskId, recorded);
   const { viewers, firstRunId, historyLength: events } = latest;
   // It is when the caller's gateway took the message, as a task that is read alone has it.
   const { createdAt, status } = latest.task;

@@ -40,10 +40,14 @@ export async function readHistory(
   caller: Caller,
   runId?: string,
 ): Promise<TaskHistory> {
-  const found = await store.find(taskId, caller, runId);
+  const history = await historyOf(store, await store.find(taskId, caller, runId));
+  return history.nextRunId && !runId ? readHistory(store, taskId, caller) : history;
+}
+
+/** The run that was found, though it may have continued as new since. */
+export async function historyOf(store: TaskStore, found: FoundTask): Promise<TaskHistory> {
   const follower = await store.follow(found);
   const { log, execution } = follower;
-  if (log.nextRunId && !runId) return readHistory(store, taskId, caller);
   const late = log.closed && log.ended ? await readLateNotes(store.client, execution) : [];
   const notes = new Map(log.notes);
   let { spent } = log;
