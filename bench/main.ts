@@ -50,5 +50,5 @@ try {
 
 function format({ what, measured, target, met }: Row): string {
   const verdict = target ? `${met ? 'met' : 'MISSED'}: ${target}` : '';
-  return `${what.padEnd(48)}${measured.padEnd(24)}${verdict}`.trimEnd();
+  return `${what.padEnd(52)}${measured.padEnd(24)}${verdict}`.trimEnd();
 }

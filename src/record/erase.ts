@@ -22,7 +22,7 @@ import { ERASED_INDEX } from './entry-index.js';
 import { releaseFiles } from './files.js';
 import { tally, type Writing } from './save.js';
 import type { TaskRow } from './schema.js';
-import { allOf, type Condition, isIn } from './scope.js';
+import { allOf, type Condition, column, isIn } from './scope.js';
 
 /** Temporal deletes in the background, and first terminates what still runs. */
 const DELETED_WITHIN_MS = 120_000;
@@ -38,7 +38,7 @@ export async function erase(
 ): Promise<Erasure> {
   const { database, store } = deps;
   const named = allOf([
-    isIn(sql`agent || ''`, viewer.agents),
+    isIn(column('agent', false), viewer.agents),
     taskIds && isIn(sql`task_id`, taskIds.map(encodeName)),
     caller && sql`caller = ${userTag(caller)}`,
     contextId && sql`context = ${contextTag(contextId)}`,
@@ -96,7 +96,7 @@ export async function dropAged(
   const aged: Condition = allOf([
     sql`content is not null and status_at < ${Math.round(Date.now() - keepMs)}`,
     sql`not ${isIn(sql`state`, LIVE_STATES)}`,
-    isIn(sql`agent || ''`, store.agents),
+    isIn(column('agent', false), store.agents),
   ]);
   for (let dropped = 0; ; dropped++) {
     const tasks = await database.read((db) =>

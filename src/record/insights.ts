@@ -14,7 +14,7 @@ import type { Viewer } from '../tasks/lists/task-index.js';
 import type { Content } from './chain.js';
 import type { Database } from './database.js';
 import type { Db, EntryRow } from './schema.js';
-import { during, isIn, type Scope, scopeOf } from './scope.js';
+import { column, during, isIn, type Scope, scopeOf } from './scope.js';
 
 const DEFAULT_SPAN_MS = 30 * 86_400_000;
 const PAGE = 5000;
@@ -102,7 +102,7 @@ async function* closingsIn(
       from entries cross join tasks
       where task_no = tasks.no and ${scope.tasks} and ${scope.entries}
         and at between ${at} and ${Date.parse(to)} and (at > ${at} or seq > ${seq})
-        and kind is not null and (outcome is not null or type || '' = 'input.answered')
+        and ${column('kind', false)} is not null and (outcome is not null or ${column('type', false)} = 'input.answered')
       order by at, seq limit ${PAGE}`.execute(db);
     yield* rows;
     if (rows.length < PAGE) return;

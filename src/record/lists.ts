@@ -174,7 +174,12 @@ async function countRisen(db: Db, scope: Scope): Promise<number> {
     .select(({ fn }) => fn.countAll<number>().as('count'))
     .where('urgency', '>=', NOT_WAITING)
     .where('urgency', '<', (NOT_WAITING + ENDED) / 2)
-    .where(allOf([sql`state || '' = 'input-required' and content is not null`, scope.tasks]))
+    .where(
+      allOf([
+        sql`${column('state', false)} = 'input-required' and content is not null`,
+        scope.tasks,
+      ]),
+    )
     .executeTakeFirstOrThrow();
   return count;
 }

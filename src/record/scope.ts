@@ -62,10 +62,10 @@ export async function scopeOf(db: Db, { caller, agents }: Viewer): Promise<Scope
 
 /**
  * A text column, and whether its index may be used. SQLite knows nothing of how rows are spread, and
- * would take any index over a better one. It takes none for an expression.
+ * would take any index over a better one. It takes none for a cast, while PostgreSQL sees through that.
  */
 export function column(name: string, byIndex: boolean): Expression<unknown> {
-  return byIndex ? sql.ref(name) : sql`${sql.ref(name)} || ''`;
+  return byIndex ? sql.ref(name) : sql`cast(${sql.ref(name)} as text)`;
 }
 
 /** What the entries of a task are searched for. */
@@ -90,8 +90,11 @@ export async function narrowing(
   { words, tool, kind }: Search,
 ): Promise<Condition | undefined> {
   const longestFirst = words.filter(hasTrigram).sort((a, b) => b.length - a.length);
+  const ofWords = longestFirst
+    .slice(0, 4)
+    .map(async (word) => entriesWith(word, await rarePartsOf(db, word), engine));
   const probes = [
-    ...longestFirst.slice(0, 4).map((word) => entriesWith(word, engine)),
+    ...(await Promise.all(ofWords)),
     ...(tool === undefined ? [] : [sql`entries where tool = ${tool}`]),
     ...(kind === undefined ? [] : [sql`entries where kind = ${kind}`]),
   ];
@@ -104,15 +107,41 @@ export async function narrowing(
   return undefined;
 }
 
+/**
+ * An index is slow for trigrams that most entries have, such as the prefix in `order-4471`. So it is asked
+ * only for the parts of such a word that a sample of the record shows to be rare.
+ */
+async function rarePartsOf(db: Db, word: string): Promise<string[]> {
+  const parts = word.match(/[\p{L}\p{N}]{3,}/gu) ?? [];
+  if (parts.length < 2) return [word];
+  const { length } = await db.selectFrom('head').select('length').executeTakeFirstOrThrow();
+  // Multiples of an irrational number fall in with no pattern of the entries.
+  const places = Array.from({ length: 60 }, (_, n) => Math.ceil(((n * Math.SQRT2) % 1) * length));
+  const sample = await db
+    .selectFrom('entries')
+    .select(sql<string | null>`substr(words, 1, 1000)`.as('text'))
+    .where('seq', 'in', places)
+    .execute();
+  const rare = parts.filter(
+    (part) => sample.filter(({ text }) => text?.includes(part)).length <= sample.length / 10,
+  );
+  return rare.length > 0 ? rare : [word];
+}
+
 /** The one place where the two databases need different queries. Each has an index of trigrams. */
-function entriesWith(word: string, engine: Engine): RawBuilder<unknown> {
-  const holds = contains(sql`entries.words`, word);
-  if (engine === 'postgres') return sql`entries where ${holds}`;
-  const letters = [...word].slice(0, 40);
-  const trigrams = letters.slice(2).map((_, at) => letters.slice(at, at + 3).join(''));
-  const query = trigrams.map((each) => `"${each.replaceAll('"', '""')}"`).join(' ');
+function entriesWith(word: string, parts: string[], engine: Engine): RawBuilder<unknown> {
+  // As an expression, the whole word is no matter for PostgreSQL's index.
+  const holds = contains(sql`(entries.words || '')`, word);
+  if (engine === 'postgres') {
+    return sql`entries where ${allOf([...parts.map((part) => contains(sql`words`, part)), !parts.includes(word) && holds])}`;
+  }
+  const trigrams = parts.flatMap((part) => {
+    const letters = [...part];
+    return letters.slice(2).map((_, at) => letters.slice(at, at + 3).join(''));
+  });
+  const query = trigrams.slice(0, 40).map((each) => `"${each.replaceAll('"', '""')}"`);
   return sql`entry_words cross join entries on seq = entry_words.rowid
-    where entry_words match ${query} and ${holds}`;
+    where entry_words match ${query.join(' ')} and ${holds}`;
 }
 
 function hasTrigram(word: string): boolean {
