@@ -157,8 +157,7 @@ class Owed {
   #close(sent: Sent): Outgoing {
     const { task, log } = this.history;
     const { roundId, key, message } = sent;
-    const pin = { taskId: task.taskId, roundId, key };
-    const last = entriesAbout([...log.handedRequests, ...log.trail], pin).at(-1);
+    const last = entriesAbout([...log.handedRequests, ...log.trail], sent).at(-1);
     // Temporal has dropped the run in which it was closed.
     const request = last?.request ?? { kind: 'question', key, prompt: '' };
     const asked = { task, roundId, request, trail: log.trail };
@@ -175,7 +174,7 @@ class Owed {
     send: (id: string) => Promise<Failure | Posted | undefined>,
   ): Outgoing {
     const { task } = this.history;
-    const id = hashId('msg', [task.taskId, this.setting.id, event, sent]);
+    const id = hashId('msg', [task.taskId, task.createdAt, this.setting.id, event, sent]);
     const others = this.#sent.filter(
       ({ roundId, key }) => roundId !== sent.roundId || key !== sent.key,
     );

@@ -58,7 +58,7 @@ export async function connect(address: RemoteAddress, signal: AbortSignal): Prom
   const atOrigin = (url: URL, init?: RequestInit): Promise<Response> => {
     const headers = new Headers(init?.headers);
     if (address.token) headers.set('authorization', `Bearer ${address.token}`);
-    return request(new URL(origin + url.pathname + url.search), { ...init, headers, signal });
+    return request(movedTo(origin, url), { ...init, headers, signal });
   };
   // Whichever host a card names, only the path of its address counts.
   const fetchImpl: typeof fetch = async (url, init) =>
@@ -75,6 +75,7 @@ export async function connect(address: RemoteAddress, signal: AbortSignal): Prom
   async function download(href: string, allow: string[]): Promise<Response> {
     let url = new URL(href, address.url);
     for (let hops = 0; ; hops++) {
+      if (!isHttp(url)) throw new Error('its address is not http or https');
       const response = await (own.includes(url.origin)
         ? atOrigin(url)
         : elsewhere(url, allow, signal));
@@ -86,6 +87,16 @@ export async function connect(address: RemoteAddress, signal: AbortSignal): Prom
 
   const isHoldpoint = card.capabilities?.extensions?.some(({ uri }) => uri === INPUT_EXTENSION);
   return { client, card, isHoldpoint: isHoldpoint === true, download };
+}
+
+/** The path and query of `url`, at `origin`. */
+export function movedTo(origin: string, url: URL): URL {
+  if (!isHttp(url)) throw new NoAnswer('its card names an address that is not http or https');
+  return Object.assign(new URL(origin), { pathname: url.pathname, search: url.search });
+}
+
+function isHttp({ protocol }: URL): boolean {
+  return protocol === 'http:' || protocol === 'https:';
 }
 
 /** An agent that is down must not keep ours from starting. */
@@ -143,7 +154,6 @@ async function answerOf(response: Response): Promise<Response> {
 
 /** A stranger named the address, so it must be public or allowed, and gets no token. */
 async function elsewhere(url: URL, allow: string[], signal: AbortSignal): Promise<Response> {
-  if (!/^https?:$/.test(url.protocol)) throw new Error('its address is not http or https');
   const addresses = await permittedAddresses(url, allow);
   if (addresses.length === 0)
     throw new Error('its address is not public, and not in network.push_allow');

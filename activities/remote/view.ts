@@ -51,24 +51,35 @@ export interface Reader {
 }
 
 export async function viewOf(result: Task | Message, reader: Reader): Promise<RemoteView> {
-  if ('messageId' in result) return completed(result.parts, reader);
+  if ('messageId' in result) {
+    return completed(result.parts, reader).catch((error) => {
+      // However the download of a file failed, the agent has acted on what it was sent.
+      throw error instanceof NoAnswer ? new NoAnswer(error.message, true) : error;
+    });
+  }
   const { id, contextId, status, artifacts = [] } = result;
   const { state = TaskState.TASK_STATE_UNSPECIFIED, message } = status ?? {};
+  const task = { id, contextId };
+  const hasUsableId = id && id.length + contextId.length <= 4 * LIMITS.idLength;
   if (state === TaskState.TASK_STATE_COMPLETED) {
     const parts = artifacts.flatMap((artifact) =>
       artifact.parts.map((part) => ({ ...part, filename: part.filename || artifact.name })),
     );
     const closing = parts.some(isWords) ? [] : (message?.parts ?? []);
-    return completed([...closing, ...parts], reader);
+    return completed([...closing, ...parts], reader).catch((error): RemoteView => {
+      if (!(error instanceof NoAnswer)) throw error;
+      if (!hasUsableId) throw new NoAnswer(error.message, true);
+      // The next look fetches the files again.
+      const label = `${reader.name} has finished, but its files cannot be reached: ${error.message}`;
+      return { type: 'live', task, label };
+    });
   }
   const said = reader.vault.secrets.redactText(textIn(message?.parts));
   const failure = FAILURES[state];
   if (failure)
     return ended({ state: failure, message: oneLine(said, CAUSE_LENGTH) || 'it gave no reason' });
-  if (!id || id.length + contextId.length > 4 * LIMITS.idLength)
-    return ended({ state: 'failed', message: 'it gave its task no usable id' });
+  if (!hasUsableId) return ended({ state: 'failed', message: 'it gave its task no usable id' });
 
-  const task = { id, contextId };
   if (!PAUSES.includes(state)) {
     const label = oneLine(`${reader.name} is working${said && `: “${said}”`}`, LABEL_LENGTH);
     return { type: 'live', task, label };

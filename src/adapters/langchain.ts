@@ -66,7 +66,7 @@ export function approvals({ Command, bare, ...options }: LangChainOptions = {}):
   const people = new People(options);
 
   const decide: Approvals['decide'] = async (result, { configurable, signal }) => {
-    const interrupts: Interrupt[] = Object(result).__interrupt__ ?? [];
+    const interrupts = interruptsIn(result);
     if (interrupts.length === 0) return undefined;
     const all = messagesIn(result);
     // The results of a turn's other calls may or may not be in the state yet, as after a restart.
@@ -113,9 +113,18 @@ export function approvals({ Command, bare, ...options }: LangChainOptions = {}):
         if (!decided) return result as never;
         const command = new Command({ resume: decided.resume });
         result = await reporting(decided.report, () => invoke(command));
+        if (interruptsIn(result).some(({ id = '' }) => Object.hasOwn(decided.resume, id))) {
+          throw new Error(
+            'An interrupt has the id of one that was just answered, so one answer could count for both. Use @langchain/langgraph 1.7.5 or later, which gives each its own.',
+          );
+        }
       }
     },
   };
+}
+
+function interruptsIn(result: unknown): Interrupt[] {
+  return Object(result).__interrupt__ ?? [];
 }
 
 function messagesIn(result: unknown): Message[] {

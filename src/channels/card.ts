@@ -13,6 +13,8 @@ import { listed, oneLine } from '../core/text.js';
 /** The one request that a button, a dialog or a link answers. */
 export interface Pin {
   taskId: string;
+  /** The task's. Once Temporal has dropped a task, a later one may have the same id, round and key. */
+  createdAt: string;
   roundId: string;
   key: string;
 }
@@ -50,18 +52,28 @@ export function needOf({ kind }: RoundRequest): string {
 }
 
 export function pinOf({ task, roundId, request }: Asked): Pin {
-  return { taskId: task.taskId, roundId, key: request.key };
+  return { taskId: task.taskId, createdAt: task.createdAt, roundId, key: request.key };
+}
+
+export function isPinned(task: Task, { taskId, createdAt }: Pin): boolean {
+  return task.taskId === taskId && task.createdAt === createdAt;
 }
 
 /** The pinned request, if the task still waits for it. */
-export function openRequest({ status }: Task, { roundId, key }: Pin): RoundRequest | undefined {
+export function openRequest(task: Task, pin: Pin): RoundRequest | undefined {
+  const { status } = task;
+  const { roundId, key } = pin;
+  if (!isPinned(task, pin)) return undefined;
   if (status.state !== 'input-required' || status.round.roundId !== roundId) return undefined;
   return status.round.requests.find((request) => request.key === key);
 }
 
 export type RequestEntry = Extract<AuditEntry, { request: RoundRequest }>;
 
-export function entriesAbout(trail: AuditEntry[], { roundId, key }: Pin): RequestEntry[] {
+export function entriesAbout(
+  trail: AuditEntry[],
+  { roundId, key }: Pick<Pin, 'roundId' | 'key'>,
+): RequestEntry[] {
   return trail.filter(
     (entry): entry is RequestEntry =>
       'request' in entry && entry.roundId === roundId && entry.request.key === key,

@@ -88,7 +88,7 @@ export async function mcp(options: BridgeOptions, version: string): Promise<void
         return own.content ? server.projectCallToolResult(own, undefined) : own;
       } catch (error) {
         if (error instanceof ProtocolError) throw error;
-        const text = `The gate gave no answer: ${messageOf(error)}\nIt is safe to make the very same call again: if this one arrived, that joins it.`;
+        const text = `The gate gave no answer: ${messageOf(error)}\nThe call may have run. The very same call joins it only if the gate had not yet sent its result, and otherwise runs anew. If it must not happen twice, find out before you repeat it.`;
         return { content: [{ type: 'text', text }], isError: true };
       }
     });

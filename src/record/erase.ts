@@ -10,7 +10,7 @@ import type { Erasure, NewErasure } from '../core/api.js';
 import { type AuditEntry, RUNTIME_ACTOR } from '../core/audit.js';
 import { actedBy } from '../core/caller.js';
 import { LIMITS } from '../core/limits.js';
-import { courierIdOf, lateNotesIdOf } from '../core/protocol.js';
+import { courierIdOf, lateNotesIdOf, watcherIdOf } from '../core/protocol.js';
 import { LIVE_STATES } from '../core/task.js';
 import { notFound, TaskError } from '../tasks/errors.js';
 import type { Viewer } from '../tasks/lists/task-index.js';
@@ -26,6 +26,9 @@ import { allOf, type Condition, column, isIn } from './scope.js';
 
 /** Temporal deletes in the background, and first terminates what still runs. */
 const DELETED_WITHIN_MS = 120_000;
+
+/** A watcher usually ends a moment after its task. */
+const WATCHERS_END_WITHIN_MS = 10_000;
 
 type Erased = Pick<TaskRow, 'no' | 'task_id' | 'run_id'>;
 type Run = temporal.api.common.v1.IWorkflowExecution;
@@ -75,7 +78,10 @@ export async function erase(
   const result = { erased: idsOf(now), live: [...live], remaining: due.length - now.length };
   if (dryRun) return result;
 
-  if (now.length > 0) await deleteWorkflows(store, now);
+  if (now.length > 0) {
+    await untilWatchersEnd(store, now);
+    await deleteWorkflows(store, now);
+  }
   await removeContent(deps, now, actedBy(viewer.caller));
   if (caller) {
     await database.write(async (tx) => {
@@ -160,6 +166,30 @@ function removeContent(
       entries.push({ task: row, content: { entry } });
     }
     await chain.append(tx, head, entries);
+  });
+}
+
+/** A watcher that still runs has yet to tell its task's parent, or to cancel a remote agent's task. */
+async function untilWatchersEnd({ client, visibility }: TaskStore, tasks: Erased[]): Promise<void> {
+  const prefixes = idsOf(tasks).map((id) => `WorkflowId STARTS_WITH '${id}/watcher/'`);
+  // The index may lag, so that of a first run is asked for by its id too.
+  const ids = new Set(idsOf(tasks).map((id) => watcherIdOf(id, 0)));
+  for await (const rows of visibility.pages(prefixes.join(' OR '))) {
+    for (const { execution } of rows) ids.add(execution?.workflowId as string);
+  }
+  const giveUpAt = Date.now() + WATCHERS_END_WITHIN_MS;
+  await pLimit(8).map(ids, async (id) => {
+    for (;;) {
+      const info = await callTemporal(client, () => describe(client, id));
+      if (!info || info.closeTime) return;
+      if (Date.now() > giveUpAt) {
+        throw new TaskError(
+          'unavailable',
+          `Nothing was erased: the workflow ${id} has yet to pass on the end of its task, for which it needs a worker, and any remote agent. Erase it again shortly.`,
+        );
+      }
+      await sleep(250);
+    }
   });
 }
 

@@ -22,6 +22,7 @@ import { hashId } from './ids.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import { VERDICT_MS } from './reply.js';
 import type { FoundTask, TaskStore } from './store.js';
+import { cancelAskers } from './sub-tasks.js';
 
 const WITHDRAWAL_MS = 10_000;
 
@@ -67,7 +68,13 @@ export async function steerTask(
       running: entry?.type === 'task.steered' ? entry.running : undefined,
     };
   }
-  return { ...(await judged(follower, AbortSignal.timeout(VERDICT_MS))), repeat };
+  const receipt = await judged(follower, AbortSignal.timeout(VERDICT_MS));
+  const { status } = receipt.task;
+  // A sub-agent knows nothing of the message, and would act on an approval before the task's worker is back.
+  if (receipt.queued && status.state === 'input-required') {
+    for (const id of await cancelAskers(store.client, status.round, caller)) store.changed(id);
+  }
+  return { ...receipt, repeat };
 }
 
 /** A request that has risen is withdrawn a moment after the verdict, when its sub-agent has stopped. */

@@ -82,6 +82,39 @@ test('each who may decide is sent a link of their own, which survives a scanner 
     expect(kept).not.toContain(secret);
 });
 
+test('a link stays dead when a later task has the same id', async () => {
+  const { cue } = office.provider.script([{ calls: pay() }, { text: 'Done.' }]);
+  const send = () => office.as('clerk').send(cue, { messageId: cue });
+  const task = await send();
+  const old = await smtp.mailTo('lead', task);
+  await office.as('clerk').cancel(task.id);
+  await courierEnds(task);
+  // As Temporal's retention does.
+  const { namespace } = temporal.options;
+  for (const workflowId of [task.id, `${task.id}/courier`]) {
+    await temporal.workflowService.deleteWorkflowExecution({
+      namespace,
+      workflowExecution: { workflowId },
+    });
+    await until(() =>
+      temporal.workflow
+        .getHandle(workflowId)
+        .describe()
+        .then(
+          () => false,
+          () => true,
+        ),
+    );
+  }
+
+  expect((await send()).id).toBe(task.id);
+  const mail = await smtp.mailTo('lead', task, 1);
+  expect(mail.headers.get('message-id')).not.toBe(old.headers.get('message-id'));
+  expect(await holderOf(old).read()).toMatchObject({ status: 409 });
+  expect(await holderOf(old).reply({ pay: APPROVE })).toMatchObject({ status: 409 });
+  expect(await holderOf(mail).reply({ pay: APPROVE })).toMatchObject({ status: 200 });
+});
+
 test('a link opens nothing but its own request', async () => {
   const [task, another] = await Promise.all([
     office.play([...pay(1), ...pay(2, { memo: 'not for this link' }, 'pay_two')]),

@@ -281,10 +281,21 @@ describe('over HTTP', () => {
 
     const user = calls[0].tool === 'unlock' ? 'U0CLERK' : 'U0LEAD';
     const click = slack.clickOn(await slack.messageOf(other), 'Approve', user);
-    const { key } = (await office.detail(task)).status.round.requests[0];
-    click.actions[0].value = JSON.stringify({ taskId: task.id, roundId: 'rnd_1', key });
+    const { createdAt, status } = await office.detail(task);
+    const { key } = status.round.requests[0];
+    click.actions[0].value = JSON.stringify({ taskId: task.id, createdAt, roundId: 'rnd_1', key });
     await slack.deliver(click);
     expect((await slack.toldTo(user, task)).reads).toContain(why);
+    expect(await office.answers(task)).toEqual([]);
+  });
+
+  test('a button of an earlier task with the same id decides nothing', async () => {
+    const task = await office.play(pay());
+    const click = slack.clickOn(await slack.messageOf(task), 'Approve', 'U0LEAD');
+    const pin = JSON.parse(click.actions[0].value);
+    click.actions[0].value = JSON.stringify({ ...pin, createdAt: new Date(0).toISOString() });
+    await slack.deliver(click);
+    expect((await slack.toldTo('U0LEAD', task)).reads).toContain('no longer waits');
     expect(await office.answers(task)).toEqual([]);
   });
 

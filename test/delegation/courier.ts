@@ -154,7 +154,9 @@ export async function startCourier(version: keyof typeof DIALECTS, { claims = ''
 export async function startProxy(target: string) {
   const proxy = { url: '', hold: Promise.resolve() as Promise<unknown> };
   const server = createServer(async (request, response) => {
-    const { method, url, headers } = request;
+    const { method, url } = request;
+    // `fetch` sets its own length, and refuses a second once the package undici has been loaded.
+    const { 'content-length': _, ...headers } = request.headers;
     const body = method === 'POST' ? await text(request) : undefined;
     const answer = await fetch(target + url, { method, headers: headers as HeadersInit, body });
     if (body) await proxy.hold;

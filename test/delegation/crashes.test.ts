@@ -27,14 +27,25 @@ test('a later run of the parent hears that a later run of its child was terminat
   expect(results()[0]).toContain('terminated: by hand');
 });
 
-test('with no worker, a cancel still closes what waits below', async () => {
+test('with no worker, a cancel or a steering message still closes what waits below', async () => {
   const { task } = await play([[to('billing', [to('payments', [call('pay')])])]]);
   const round = await asks(task, 1);
+  const steered = await play([[to('payments', [call('pay')])]]);
+  const payer = askerOf((await asks(steered.task, 1)).requests[0]);
   await worker.kill('SIGKILL');
   await caller.cancel(task.id);
   const leaf = askerOf(round.requests[0]);
   expect((await answer(chief, leaf, round, { pay: APPROVE })).http).toBe(409);
   expect(await operator.trail(leaf, 'task.ended')).toMatchObject([{ actor: 'caller' }]);
+
+  expect(await caller.post(steered.task, 'messages', { text: 'Stop.' })).toMatchObject({
+    queued: true,
+  });
+  expect((await answer(chief, payer, { roundId: 'rnd_1' }, { pay: APPROVE })).http).toBe(409);
+  worker = await firm.start('worker');
+  await caller.reaches(steered.task, 'COMPLETED');
+  expect(steered.chat.requests.at(-1).userTexts.at(-1)).toContain('Stop.');
+  expect(await ran(payer)).toEqual([]);
 });
 
 // A worker that a test starts ends with that test, so this one comes last.

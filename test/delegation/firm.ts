@@ -13,17 +13,18 @@ const OFFICE = { name: 'office', runtime: 'tool', source: '../office.mjs' };
 
 /**
  * A service whose own agent lists `members`, each laid over a manifest with the tools of office.mjs. Every
- * agent may delegate to every member, under its short name. Nothing runs yet.
+ * agent may delegate to every member, under its short name, and behind its entry in `gates`. Nothing runs yet.
  */
 export async function createFirm(
   members: Record<string, object>,
-  { env = {}, manifest = {} } = {},
+  { env = {}, manifest = {}, gates = {} } = {},
 ) {
   const office = await createOffice({ env });
   const nameOf = (member: string) => `${office.name}-${member}`;
   const delegates = Object.keys(members).map((each) => ({
     name: `firm/${each}`,
     agent: nameOf(each),
+    approval: gates[each],
   }));
   const driver = 'murmur/driver-anthropic';
   const gateway = { endpoint: office.provider.url, api_key: office.provider.apiKey };

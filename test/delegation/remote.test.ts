@@ -1,4 +1,7 @@
+import { Message, Task } from '@a2a-js/sdk';
 import { describe, expect, test } from 'vitest';
+import { movedTo, NoAnswer } from '../../activities/remote/client.js';
+import { viewOf } from '../../activities/remote/view.js';
 import { call, createOffice } from '../long/office.js';
 import { roundOf, statusText, textOf } from '../support/a2a.js';
 import { gate } from '../support/gate.js';
@@ -145,6 +148,42 @@ describe('any remote agent', () => {
     expect(elsewhere.requests).toEqual([{ path: '/files/label', token: undefined }]);
   });
 
+  test('cannot lead a request away from its origin, by any address', () => {
+    const origin = 'https://courier.example';
+    const moved = (href: string) => movedTo(origin, new URL(href)).href;
+    expect(moved('http://other.example:81//a.example/b?c#d')).toBe(`${origin}//a.example/b?c`);
+    for (const href of ['x:.other.example/a', 'x:@other.example', `blob:${origin}/a`])
+      expect(() => moved(href)).toThrow('not http or https');
+  });
+
+  test('has taken the message, even if the file in its answer cannot be reached', async () => {
+    const download = () => Promise.reject(new NoAnswer('ECONNREFUSED'));
+    const reader = { name: 'new', connection: { download } };
+    const parts = [{ url: '/files/label' }];
+    const status = { state: 'TASK_STATE_COMPLETED' };
+    const task = Task.fromJSON({ id: 'theirs', status, artifacts: [{ parts }] });
+    expect(await viewOf(task, reader)).toMatchObject({ type: 'live', task: { id: 'theirs' } });
+    await expect(viewOf(Message.fromJSON({ messageId: 'm', parts }), reader)).rejects.toMatchObject(
+      {
+        maybeTaken: true,
+      },
+    );
+  });
+
+  test('is canceled before our task can be erased', async () => {
+    const job = couriers.new.job(WHERE);
+    const { task } = await hand('new', job);
+    job.down = true;
+    await caller.cancel(task.id);
+    const erase = () => operator.api('POST', '/erasures', { taskIds: [task.id] });
+    await expect.poll(erase).toMatchObject({
+      error: { message: expect.stringContaining('has yet to pass on the end') },
+    });
+    job.down = false;
+    await expect.poll(erase).toMatchObject({ http: 200 });
+    expect(job.methods.at(-1)).toBe('CancelTask');
+  });
+
   test('may be gated like any other tool', async () => {
     const job = couriers.new.job(SHIPPED);
     const { task, results } = await hand('gated', job);
@@ -214,6 +253,26 @@ describe('a second Holdpoint', () => {
     expect(await rawHistory(temporal, askerOf(roundOf(task).requests[0]).id)).not.toContain(
       'pin-4711',
     );
+  });
+
+  test('an answer reaches it while another request of the round is still open', async () => {
+    const question = call('tool-request-input', { prompt: 'Which account?' });
+    const { task, results } = await hand(
+      'holdpoint',
+      script({ calls: [call('sign_in'), question] }),
+    );
+    const round = roundOf(task);
+    await answer(caller, task, round, {
+      sign_in: { action: 'accept', content: { pin: 'pin-4711' } },
+    });
+    const there = await theirs(task);
+    await partner.shows(there, { status: { round: { requests: [{ kind: 'question' }] } } });
+    await nextRun(askerOf(round.requests[0]));
+    await answer(caller, task, round, { question: { action: 'respond', text: 'Savings' } });
+    await caller.reaches(task, 'COMPLETED');
+    expect(results()).toEqual(['Savings']);
+    expect(await partner.effects(there)).toMatchObject([{ pin: 'pin-4711' }]);
+    expect(await operator.trail(task, 'input.requested')).toHaveLength(2);
   });
 
   test('a question that is answered there is withdrawn here', async () => {

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { describe, expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { browserTest, button, expectAccessible, sees, visitAs } from '../inbox/browser.js';
 import { ALWAYS, APPROVE, call, times } from '../long/office.js';
 import { a2a, refusal, roundOf, stateOf, statusText, textOf } from '../support/a2a.js';
 import { writeFiles } from '../support/agent.js';
+import { cleanUp } from '../support/cleanup.js';
 import { runCommand } from '../support/command.js';
 import { gate } from '../support/gate.js';
 import { bearer } from '../support/identity-provider.js';
@@ -20,14 +22,25 @@ const firm = await createFirm(
     vault: { lifecycle: { task_acceptance: 'queue', queue_depth: 5 } },
     booth: { lifecycle: { task_acceptance: 'single' } },
     thrift: { budget: { tokens: 1000, roles: ['finance'] } },
+    kiosk: {
+      expose: true,
+      lifecycle: { task_acceptance: 'queue', queue_depth: 5, input_timeout_secs: 1 },
+      artifacts: [{ name: 'line', source: '../line.mjs', expose: true }],
+    },
   },
   {
+    gates: { kiosk: { roles: ['finance'], standing: true } },
     env: { HOLDPOINT_DATABASE_URL: 'file:record.db' },
     manifest: {
       lifecycle: { input_timeout_secs: 7200, escalate: { after_secs: 1, roles: ['sre'] } },
     },
   },
 );
+await writeFiles(firm.dir, {
+  'line.mjs': `export default { name: 'dial', description: 'Is cut off.', run: () => new Promise(() => {
+    setTimeout(() => { throw new Error('The line went dead.'); });
+  }) };`,
+});
 await firm.start();
 const { to, play, asks, answer, nameOf, ran, treeOf } = firm;
 const { operator, caller, lead, deputy, stranger, chief } = firm.people;
@@ -195,6 +208,76 @@ describe('what a sub-agent asks', () => {
     const second = await chief.respond(task, { tip: ALWAYS });
     const [before, now] = [task, second].map((each) => askerOf(roundOf(each).requests[0]));
     expect([await ran(before), await ran(now)]).toEqual([['tip', 'tip'], []]);
+  });
+
+  test('a reply that is too late for one of them says that its other answer has counted', async () => {
+    const { task } = await play([[to('billing', PAY), to('payments', PAY)]]);
+    const round = await asks(task, 2);
+    await answer(chief, task, round, { pay: { action: 'reject' } });
+    // As a gateway stores it that has not yet seen the first answer.
+    await temporal.workflow.getHandle(task.id).signal('reply', {
+      id: 'rpl_late',
+      roundId: round.roundId,
+      responses: { pay: APPROVE, pay_2: APPROVE },
+      actor: { id: 'chief', roles: ['finance'] },
+      receivedAt: new Date().toISOString(),
+    });
+    await caller.reaches(task, 'COMPLETED');
+    expect(await Promise.all(round.requests.map(askerOf).map(ran))).toEqual([[], ['pay']]);
+    expect(await operator.trail(task, 'input.refused')).toMatchObject([
+      { message: expect.stringMatching(/"pay" was already answered.*"pay_2".*has counted/) },
+    ]);
+  });
+
+  test('a delegation that has not begun is asked for once its standing approval is revoked', async () => {
+    const [first, second, third] = [{ text: 'a' }, PAY, { text: 'c' }].map((turn) =>
+      to('kiosk', turn),
+    );
+    const { task, results } = await play([[first], [second, third]]);
+    const paying = await chief.respond(task, { kiosk: ALWAYS });
+    expect((await chief.api('DELETE', `/tasks/${task.id}/grants/kiosk`)).http).toBe(200);
+    await answer(chief, task, roundOf(paying), { pay: APPROVE });
+    await firm.shows(task, {
+      status: { round: { requests: [{ tool: 'kiosk', args: third.args }] } },
+    });
+    expect(third.chat.requests).toEqual([]);
+    await answer(chief, task, await asks(task, 1), { kiosk: APPROVE });
+    await caller.reaches(task, 'COMPLETED');
+    expect(results()).toEqual(['a', 'kiosk: pay done', 'c']);
+  });
+});
+
+describe('through the MCP gate', () => {
+  async function callAsLead(name: string, args = {}) {
+    const client = new Client({ name: 'test', version: '1' });
+    const url = new URL(`${firm.url}/agents/${nameOf('kiosk')}/mcp`);
+    const requestInit = { headers: bearer('lead-token') };
+    await client.connect(new StreamableHTTPClientTransport(url, { requestInit }));
+    cleanUp(() => client.close());
+    const { isError, content } = await client.callTool({ name, arguments: args });
+    return { isError, text: content.map(({ text }) => text).join('\n') };
+  }
+
+  test('the client does not decide the approvals of a retry either', async () => {
+    let isDown = true;
+    const chat = firm.provider.script([
+      () => (isDown ? { error: { status: 400, message: 'No such model' } } : { calls: PAY }),
+      { text: 'Done.' },
+    ]);
+    const { text } = await callAsLead(nameOf('kiosk'), { message: chat.cue });
+    expect(text).toContain('may have taken effect');
+    isDown = false;
+    const { taskId } = (await lead.post({ id: /tsk_\w+/.exec(text)[0] }, 'retry')).task;
+    const round = await asks({ id: taskId }, 1);
+    expect((await answer(lead, { id: taskId }, round, { pay: APPROVE })).http).toBe(403);
+    expect((await answer(deputy, { id: taskId }, round, { pay: APPROVE })).http).toBe(200);
+  });
+
+  test('a call that was cut off says so, though no one answered whether to run it again', async () => {
+    expect(await callAsLead('dial')).toEqual({
+      isError: true,
+      text: expect.stringContaining('its outcome is unknown'),
+    });
   });
 });
 

@@ -324,6 +324,19 @@ describe.concurrent('LangGraph', () => {
     ]);
   });
 
+  test('one answer never counts twice in a release that gives two interrupts one id', async () => {
+    const run = scene(({ options, runId }) => {
+      const graph = {
+        invoke: async () => ({ __interrupt__: [{ id: runId, value: 'Refund 40?' }] }),
+      };
+      const start = () => forLangChain(options).invoke(graph, {}, {});
+      return { start, restart: start };
+    }, []);
+    const refused = expect(run.start()).rejects.toThrow('one answer could count for both');
+    await service.answer('ana', await run.task(), { question: { action: 'respond', text: 'Yes' } });
+    await refused;
+  });
+
   test('an interrupt is never resumed with a guess', async () => {
     const unclear = () => interrupt({ question: 'Go on?' });
     await expect(graphOf(unclear).start()).rejects.toThrow("bare: 'approval'");

@@ -328,7 +328,9 @@ test('a file is written only after an approval that comes later than the hold, a
     }),
   );
   for (const { taskId } of calls) await service.roundOf(taskId);
-  await service.restart();
+  await service.kill();
+  expect(textOf(await calls[1].write())).toContain('The call may have run.');
+  await service.start();
   for (const { write, resultOf, path, taskId } of calls) {
     expect((await write()).structuredContent.taskId).toBe(taskId);
     expect(existsSync(path)).toBe(false);

@@ -14,6 +14,8 @@ import { signalTask } from './parent.js';
 export interface PassedReply {
   id: string;
   parts: { taskId: string; keys: string[]; judged?: true; refusal?: Refusal }[];
+  /** Of its answers to requests that had already closed, which went to no task from here. */
+  refusal?: Refusal;
 }
 
 /** Shows the open requests of a task's sub-agents as its round, and passes the replies to them down. */
@@ -37,7 +39,10 @@ export class Mirror {
     const reply = 'text' in signal ? pinBareReply(signal, round, Date.now()) : signal;
     const parts = 'kind' in reply ? [] : splitReply(reply, round);
     const refusal = 'kind' in reply ? reply : whyMisplaced(reply, round);
-    if (refusal) {
+    // One request may have closed on the reply's way here. The gateway has sent the other parts down all the same.
+    const isPartlyLate =
+      refusal?.kind === 'closed' && 'roundId' in reply && reply.roundId === round.roundId;
+    if (refusal && !(isPartlyLate && parts.length > 0)) {
       this.#publisher.publish(undefined, { verdict: { replyId: signal.id, refusal } });
       return;
     }
@@ -46,6 +51,7 @@ export class Mirror {
       {
         id: signal.id,
         parts: parts.map(({ taskId, keys }) => ({ taskId, keys })),
+        refusal,
       },
     ];
     for (const part of parts) void signalTask(part.taskId, REPLY_SIGNAL, part.reply);
@@ -113,8 +119,8 @@ function whyMisplaced(reply: Reply, round: Round): Refusal | undefined {
 }
 
 /** Tasks judge their parts apart, so one may refuse its part after another has acted on its own. */
-function refusalOf({ parts }: PassedReply): Refusal | undefined {
-  const { refusal } = parts.find((part) => part.refusal) ?? {};
+function refusalOf({ parts, refusal: late }: PassedReply): Refusal | undefined {
+  const refusal = late ?? parts.find((part) => part.refusal)?.refusal;
   const counted = parts.flatMap((part) => (part.refusal ? [] : part.keys.map((key) => `"${key}"`)));
   if (!refusal || counted.length === 0) return refusal;
   const message = `${refusal.message} The answer to ${listed(counted, 'and')} went to another task, and has counted.`;

@@ -54,6 +54,8 @@ export interface RemoteState {
   doubt?: string;
   /** What people are being asked. */
   asking?: RemotePause;
+  /** Of that: the keys that they have answered, and the answers that the agent has yet to be sent. */
+  given?: { keys: string[]; unsent: RemoteAnswers['responses'] };
   /** The pause that they were last asked, and what they said if that is yet to be delivered. */
   asked?: { id: string; at: number; answers?: RemoteAnswers };
   secrets: string[];
@@ -155,48 +157,57 @@ export class RemoteFollower {
     publisher.publish({ state: 'working', message: label, waiting });
   }
 
-  /** It goes on looking meanwhile, and withdraws what the agent no longer asks. */
-  async #ask({ requests, ...pause }: RemotePause): Promise<void> {
+  /**
+   * It goes on looking meanwhile, and withdraws what the agent no longer asks. Each answer is sent with
+   * the next look, since its request may expire there while another is still open.
+   */
+  async #ask(pause: RemotePause): Promise<void> {
     const state = this.#state;
-    const inquiries = requests.map(
-      (draft): Inquiry<RoundResponse | null> => ({
+    state.given ??= { keys: [], unsent: {} };
+    const { given } = state;
+    const inquiries = pause.requests.map(
+      (draft, at): Inquiry<{ at: number; response: RoundResponse } | null> => ({
         draft: { ...draft, remote: this.#agent },
         unanswered: null,
         withdrawn: null,
-        interpret: (response) => ({ value: response }),
+        interpret: (response) => ({ value: { at, response } }),
       }),
     );
-    const { values } = await this.#run.rounds.ask(inquiries, NO_DEADLINE, {
+    await this.#run.rounds.ask(inquiries, NO_DEADLINE, {
+      onSettled: (value) => {
+        if (!value) return;
+        const request = pause.requests[value.at] as Draft;
+        state.secrets.push(...sealedIn(request, value.response));
+        given.keys.push(request.key);
+        given.unsent = { ...given.unsent, [request.key]: value.response };
+        state.changedAt = Date.now();
+        state.lookAt = Date.now();
+      },
       watch: {
         dueAt: () => state.lookAt,
         isMoot: async () => {
-          const view = await this.#look();
+          const view = await this.#look(this.#unsent(pause));
           this.#planLook();
-          return view.type === 'ended' || (view.type === 'live' && view.pause?.id !== pause.id);
+          if (view.type !== 'live') return view.type === 'ended';
+          if (view.refusal || !view.pause || !asksTheRest(view.pause, pause, given.keys))
+            return true;
+          given.unsent = {};
+          pause.id = view.pause.id;
+          return false;
         },
       },
     });
-    const given = requests.flatMap((request, at) => {
-      const response = values[at];
-      return response ? { request, response } : [];
-    });
-    for (const { request, response } of given) {
-      if (request.kind !== 'form' || response.action !== 'accept') continue;
-      const sealed = (request.secrets ?? []).map((field) => response.content?.[field]);
-      state.secrets.push(...sealed.filter((each) => typeof each === 'string'));
-    }
-    const answers = {
-      messageId: `${this.#run.task.taskId}-${this.#run.state.rounds.opened}`,
-      pause,
-      responses: Object.fromEntries(given.map(({ request, response }) => [request.key, response])),
-    };
+    state.asked = { id: pause.id, at: Date.now(), answers: this.#unsent(pause) };
     state.asking = undefined;
+    state.given = undefined;
     state.changedAt = Date.now();
-    state.asked = {
-      id: pause.id,
-      at: Date.now(),
-      ...(given.length > 0 && { answers }),
-    };
+  }
+
+  #unsent({ id, roundId }: RemotePause): RemoteAnswers | undefined {
+    const { keys = [], unsent: responses = {} } = this.#state.given ?? {};
+    if (Object.keys(responses).length === 0) return undefined;
+    const messageId = `${this.#run.task.taskId}-${this.#run.state.rounds.opened}-${keys.length}`;
+    return { messageId, pause: { id, roundId }, responses };
   }
 
   /** Gives an outcome unless a person says that the message may be sent again. */
@@ -245,6 +256,20 @@ export class RemoteFollower {
     if (files.length > 0) this.#run.publisher.publish(undefined, { facts }, { files });
     return outcome;
   }
+}
+
+/** Whether the agent asks what it did `before`, but for requests that have been `answered`. */
+function asksTheRest(now: RemotePause, before: RemotePause, answered: string[]): boolean {
+  if (now.roundId === undefined) return now.id === before.id;
+  const open = ({ requests }: RemotePause): string =>
+    JSON.stringify(requests.map(({ key }) => key).filter((key) => !answered.includes(key)));
+  return now.roundId === before.roundId && open(now) === open(before);
+}
+
+function sealedIn(request: Draft, response: RoundResponse): string[] {
+  if (request.kind !== 'form' || response.action !== 'accept') return [];
+  const values = (request.secrets ?? []).map((field) => response.content?.[field]);
+  return values.filter((each) => typeof each === 'string');
 }
 
 /** An agent may show a pause for a while after it has taken the answers. That is no new question. */

@@ -32,8 +32,9 @@ import {
   textOfParts,
 } from '../../src/core/task.js';
 import { markdownLine, oneLine } from '../../src/core/text.js';
-import { type DoneCall, type ReadyCall, refused } from '../task/call.js';
+import { type DoneCall, type ProposedCall, type ReadyCall, refused } from '../task/call.js';
 import type { Continuation } from '../task/continuation.js';
+import type { Grants } from '../task/grants.js';
 import { isCanceled, pace, stopIfCanceled } from '../task/guards.js';
 import { overtaken } from '../task/inquiries.js';
 import type { Publisher } from '../task/publisher.js';
@@ -46,6 +47,8 @@ import type { Parent } from './parent.js';
 import type { WatcherHandle } from './watcher.js';
 
 const WITHDRAWN = 'A new message came while this waited for a person, so it was withdrawn.';
+const CROSSED =
+  'A new message came just as a person answered, so this was canceled. What they approved may have taken effect.';
 
 /** A call that delegates, from when it has passed its gate until it has its result. */
 export interface SubTask {
@@ -57,8 +60,14 @@ export interface SubTask {
   spent?: Spend;
   /** The tasks at or below it whose check of a budget has come through it. */
   below?: string[];
-  /** It has been asked to cancel, if for a steering message then `by` its sender. */
-  canceled?: { by?: Attribution };
+  /** It has been asked to cancel, if for a steering message then `by` its sender. `crossed`: an answer got there first. */
+  canceled?: { by?: Attribution; crossed?: true };
+  ending?: Ending;
+}
+
+/** A delegation that is off the list. Its call is proposed anew if its standing approval ended before it began. */
+interface Left {
+  call: DoneCall | ProposedCall;
   ending?: Ending;
 }
 
@@ -67,6 +76,7 @@ interface Dependencies {
   publisher: Publisher;
   continuation: Continuation;
   steering: Steering;
+  grants: Grants;
   mirror: Mirror;
   parent: Parent;
   watcher: WatcherHandle;
@@ -104,6 +114,7 @@ export class SubTasks {
     for (const { type, taskId } of notices) {
       if (type === 'budget.check') below.add(taskId);
       if (type === 'ended') below.delete(taskId);
+      if (type === 'answered' && sub.canceled) sub.canceled.crossed = true;
     }
     Object.assign(sub, { status, spent, below: [...below] });
     const { by } = sub.canceled ?? {};
@@ -113,7 +124,7 @@ export class SubTasks {
   }
 
   /** Waits until one of the turn's delegations has its result, and takes it off the list. */
-  async next(): Promise<{ call: DoneCall; ending?: Ending }> {
+  async next(): Promise<Left> {
     const { continuation } = this.#deps;
     try {
       for (;;) {
@@ -158,23 +169,30 @@ export class SubTasks {
   }
 
   #findDone(): SubTask | undefined {
-    const unread = this.#deps.steering.unread().length;
-    const isStopped = ({ call }: SubTask): boolean =>
-      this.#state.turn?.failure !== undefined || unread > (call.approval?.unread ?? 0);
-    return this.#all().find((sub) => sub.ending ?? (!sub.started && isStopped(sub)));
+    return this.#all().find((sub) => sub.ending ?? (!sub.started && this.#stopped(sub)));
   }
 
-  #takeDone(): { call: DoneCall; ending?: Ending } | undefined {
+  /** What becomes of a delegation that has not begun, if it may no longer begin. */
+  #stopped({ call }: SubTask): Left['call'] | undefined {
+    const { steering, grants } = this.#deps;
+    if (this.#state.turn?.failure) return refused(call, NO_BUDGET);
+    if (steering.unread().length > (call.approval?.unread ?? 0)) return overtaken(call);
+    if (!grants.wasRevoked(call)) return undefined;
+    return { ...call, stage: 'proposed', approval: undefined, delegated: undefined };
+  }
+
+  #takeDone(): Left | undefined {
     const sub = this.#findDone();
     if (!sub) return undefined;
     const { call, ending, canceled, spent = NOTHING_SPENT } = sub;
-    const { conversation, turn } = this.#state;
+    const { conversation } = this.#state;
     this.#all().splice(this.#all().indexOf(sub), 1);
-    if (!ending) return { call: turn?.failure ? refused(call, NO_BUDGET) : overtaken(call) };
+    if (!ending) return { call: this.#stopped(sub) as Left['call'] };
 
     conversation.spentBelow = addSpend(conversation.spentBelow ?? NOTHING_SPENT, spent);
     const { state, result } = ending;
-    const why = canceled?.by && state === 'canceled' ? WITHDRAWN : '';
+    const steered = canceled?.crossed ? CROSSED : WITHDRAWN;
+    const why = canceled?.by && state === 'canceled' ? steered : '';
     const note = [call.note, why, ending.note].filter(Boolean).join(' ') || undefined;
     const fate = state === 'completed' ? 'succeeded' : 'failed';
     return { call: { ...call, stage: 'done', result, fate, note }, ending };
@@ -221,7 +239,7 @@ export class SubTasks {
   async #start(sub: SubTask): Promise<void> {
     const { publisher, watcher } = this.#deps;
     await watcher.start();
-    if (isCanceled()) return;
+    if (isCanceled() || this.#stopped(sub)) return;
     const { taskId, agent, remote } = sub.delegation;
     const name = remote?.name ?? agent;
     const input = this.#inputOf(sub);

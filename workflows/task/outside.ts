@@ -80,7 +80,8 @@ async function playCall(
   const { turn } = state;
   const outcome = await playCalls(run, turn, memory);
   const [done] = turn.done;
-  if (outcome?.state === 'failed' || !done) return outcome as Outcome;
+  // A caller who heard only that no one answered would repeat a call that may have taken effect.
+  if (!done || (outcome?.state === 'failed' && done.fate !== 'unknown')) return outcome as Outcome;
   const report: CallReport = { tool, outcome: done.fate, ...done.result, note: done.note };
   return { state: 'completed', response: { data: report as unknown as Json } };
 }

@@ -1,9 +1,10 @@
 /** How a new task goes on from one that failed. */
 
+import type { AgentSetup } from '../../activities/types.js';
 import type { Piece } from '../../src/core/protocol.js';
 import type { Retry } from '../../src/core/task.js';
 import type { Entry } from '../../src/core/transcript.js';
-import { loadAgent, readLastStep } from './activities.js';
+import { readLastStep } from './activities.js';
 import { type Call, refused } from './call.js';
 import { CallMemory } from './call-memory.js';
 import type { WorkflowState } from './state.js';
@@ -46,6 +47,7 @@ export class LastStep {
 export async function loadRetry(
   retry: Retry,
   fresh: WorkflowState,
+  loadSetup: () => Promise<AgentSetup>,
 ): Promise<{ state: WorkflowState; opening: Entry[] }> {
   let json = '';
   for (let length = 1; json.length < length; ) {
@@ -58,7 +60,7 @@ export async function loadRetry(
   if (opening.length === 0) return { state: fresh, opening };
 
   // The prompt and the tools stay as they were, or a provider would refuse the conversation.
-  const { system: _, ...agent } = await loadAgent();
+  const { system: _, ...agent } = await loadSetup();
   const state: WorkflowState = {
     ...fresh,
     agent: { ...agent, maxTurns: turns + agent.maxTurns },

@@ -11,6 +11,7 @@ import {
   type CallBase,
   type DoneCall,
   fateSoFar,
+  type ProposedCall,
   type ReadyCall,
   refused,
 } from './call.js';
@@ -28,8 +29,8 @@ export interface Effects {
   run(call: ReadyCall): Promise<RunOutcome>;
   /** Waits until the tool is to be called again. It gives `undefined` if the call's time ran out. */
   wait(call: ReadyCall, waiting: Waiting): Promise<{ callback?: Json } | undefined>;
-  /** Runs the turn's delegations until one of them has its result. */
-  delegate(): Promise<DoneCall>;
+  /** Runs the turn's delegations until one of them has its result, or must pass its gate again. */
+  delegate(): Promise<DoneCall | ProposedCall>;
   /** Records the fate of a call that was approved, even if the task stops before its result. */
   report(call: Call, fate: CallFate): void;
   /** Called exactly once for each call, in the order in which they ran. */
@@ -207,7 +208,12 @@ async function finish(call: DoneCall, { state, memory, effects }: Turn): Promise
 
 /** The calls after them wait, and are prepared again as after any wait. */
 async function awaitDelegated(turn: Turn): Promise<void> {
-  while (turn.state.delegated?.length) await finish(await turn.effects.delegate(), turn);
+  const { state, effects } = turn;
+  while (state.delegated?.length) {
+    const call = await effects.delegate();
+    if (call.stage === 'done') await finish(call, turn);
+    else state.pending = [...state.pending, call].sort((a, b) => a.position - b.position);
+  }
 }
 
 /** The next call, as it may go on now. */

@@ -64,7 +64,7 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
     const { lastStep: _, ...meanwhile } = assemble(input, state);
     handleQueries(input, meanwhile);
     const loaded = await orElse(
-      loadRetry(retry, state),
+      loadRetry(retry, state, () => loadSetup(input)),
       (message): Outcome => ({ state: 'failed', message }),
     );
     if (!('opening' in loaded)) return close(loaded, meanwhile.publisher);
@@ -81,9 +81,7 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   handleQueries(input, parts);
 
   if (!state.agent) {
-    const loaded = await CancellationScope.nonCancellable(() =>
-      input.outside ? loadOutsideAgent(input.outside, credentialOf(input.caller)) : loadAgent(),
-    );
+    const loaded = await CancellationScope.nonCancellable(() => loadSetup(input));
     const { system, ...setup } = asDelegated(loaded, input);
     state.agent = setup;
     conversation.add(system);
@@ -112,6 +110,11 @@ export async function task(input: TaskInput<WorkflowState>): Promise<TaskRespons
   return close(outcome, publisher);
 }
 
+/** The setup of an outside agent's task bars that agent's credential from its approvals. */
+function loadSetup({ outside, caller }: TaskInput): Promise<AgentSetup> {
+  return outside ? loadOutsideAgent(outside, credentialOf(caller)) : loadAgent();
+}
+
 function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts {
   const task = contextOf(input);
   const requester = task.caller.id;
@@ -137,7 +140,7 @@ function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts 
   const rounds: Rounds = new Rounds(state, { ...shared, mirror, requester });
   const grants = new Grants(state, publisher);
   const waits = new Waits(state, shared);
-  const subTasks = new SubTasks(state, { ...shared, task, mirror, watcher });
+  const subTasks = new SubTasks(state, { ...shared, task, grants, mirror, watcher });
   return {
     ...shared,
     task,

@@ -13,8 +13,8 @@ export type Link = Pin & Pick<Contact, 'credential' | 'address'>;
  * ends in a letter or a digit, so that a mail program takes all of it for the link.
  */
 export function linkTo(base: string, link: Link, keyring: Keyring): string {
-  const { credential, address, taskId, roundId, key } = link;
-  const plain = Buffer.from(JSON.stringify([credential, address, roundId, key]));
+  const { credential, address, taskId, createdAt, roundId, key } = link;
+  const plain = Buffer.from(JSON.stringify([credential, address, createdAt, roundId, key]));
   const { keyId, data } = keyring.encrypt(plain, scopeOf(taskId));
   return `${base}${LINK_PAGE}#${taskId}.${Buffer.from(data).toString('base64url')}.${keyId}`;
 }
@@ -25,8 +25,8 @@ export function readLink(token: string, keyring: Keyring): Link | undefined {
   try {
     const plain = keyring.decrypt({ keyId, data: Buffer.from(data, 'base64url') }, scopeOf(taskId));
     if (!plain) return undefined;
-    const [credential, address, roundId, key] = JSON.parse(plain.toString());
-    return { credential, address, taskId, roundId, key };
+    const [credential, address, createdAt, roundId, key] = JSON.parse(plain.toString());
+    return { credential, address, taskId, createdAt, roundId, key };
   } catch {
     return undefined;
   }

@@ -15,7 +15,6 @@ export const MAX = {
   inputLabel: 2000,
   buttonValue: 2000,
   input: 3000,
-  buttons: 25,
   options: 100,
   dialogBlocks: 100,
 } as const;

@@ -6,7 +6,7 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { ServiceConfig } from '../../agents/config.js';
 import { contactsOf } from '../../agents/people.js';
-import { entriesAbout, openRequest } from '../../channels/card.js';
+import { entriesAbout, isPinned, openRequest } from '../../channels/card.js';
 import { type Link, readLink } from '../../channels/email/link.js';
 import { oversees, whyForbidden, whyNotHere } from '../../core/access.js';
 import type { Session, TaskDetail } from '../../core/api.js';
@@ -134,7 +134,8 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
     const keys = Object.keys(answer.responses);
     if (answer.roundId !== link.roundId || keys.length !== 1 || keys[0] !== link.key)
       throw onlyOne();
-    // A repeat is known as one after the request has closed too, so this does not look first.
+    // A repeat is known as one after the request has closed too, so this looks only at the task.
+    if (!isPinned(await tasks.get(link.taskId, caller).catch(explain), link)) throw dead();
     const { repeat, queued } = await tasks
       .reply({ messageId, taskId: link.taskId, answer }, caller)
       .catch(async (error: unknown) => {

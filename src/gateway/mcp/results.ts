@@ -8,6 +8,8 @@ import type { Task } from '../../core/task.js';
 
 export const RESULT_TOOL = 'holdpoint_result';
 
+const MAY_HAVE_RUN = 'What it had begun may have taken effect: find out before you repeat it.';
+
 type ReadFile = (id: string) => Promise<Buffer>;
 
 export function failure(text: string): CallToolResult {
@@ -45,7 +47,10 @@ export async function resultOf(task: Task, read: ReadFile): Promise<CallToolResu
       return failure('No one answered in time, so the call was stopped.');
     }
     const cause = 'message' in status && status.message ? ` Cause: ${status.message}` : '';
-    return failure(`The task ${task.taskId} ended as ${status.state}, with no result.${cause}`);
+    const doubt = status.state === 'rejected' ? '' : `\n${MAY_HAVE_RUN}`;
+    return failure(
+      `The task ${task.taskId} ended as ${status.state}, with no result.${cause}${doubt}`,
+    );
   }
 
   const given = 'text' in status.response ? status.response.text : status.response.data;

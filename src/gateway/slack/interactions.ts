@@ -9,6 +9,7 @@ import {
   type Asked,
   describeClosing,
   entriesAbout,
+  isPinned,
   openRequest,
   type Pin,
 } from '../../channels/card.js';
@@ -207,8 +208,8 @@ export class Interactions {
     }
     if (dialog === 'ask' || dialog === 'respond') {
       if (!text.trim()) return { [blockIdOf(0)]: 'Write something.' };
-      const { taskId, ...about } = pin;
-      const question = { text, idempotencyKey: messageId, ask: true, ...about };
+      const { taskId, roundId, key } = pin;
+      const question = { text, idempotencyKey: messageId, ask: true, roundId, key };
       if (dialog === 'ask') await tasks.comment(taskId, question, caller);
       else await this.#reply(admitted, { action: dialog, text });
       return undefined;
@@ -264,7 +265,8 @@ export class Interactions {
     const open = openRequest(task, pin);
     const request =
       open ?? entriesAbout([...log.handedRequests, ...log.trail], pin).at(-1)?.request;
-    if (!request) throw new TaskError('closed', 'This no longer waits for an answer.');
+    if (!request || !isPinned(task, pin))
+      throw new TaskError('closed', 'This no longer waits for an answer.');
     const asked = { task, roundId: pin.roundId, request, trail: log.trail };
     // What is sent to a closed request may be a repeat, which only the reply itself can tell.
     const isOpening = origin.type === 'block_actions' && DIALOGS.some((each) => each === action);

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { DIALOGS } from '../../channels/slack/message.js';
 import { id } from '../schemas.js';
 
-const pin = z.object({ taskId: id, roundId: id, key: z.string() });
+const pin = z.object({ taskId: id, createdAt: z.string(), roundId: id, key: z.string() });
 
 function inJson<T>(schema: z.ZodType<T>) {
   return z.preprocess((text) => (typeof text === 'string' ? parseJson(text) : undefined), schema);
