@@ -23,6 +23,8 @@ import { isIn } from './scope.js';
 import { copyTranscripts } from './transcripts.js';
 
 const POLL_MS = 1000;
+/** On a busy machine it polls less often, so that a short task is copied once and not at each step. */
+const BUSY_POLL_MS = 5000;
 /** A cluster allows few lists a second, so lists that follow this closely share a poll. */
 const MIN_POLL_GAP_MS = 300;
 /** Covers the usual lag of Temporal's index, and a small difference between clocks. */
@@ -82,7 +84,7 @@ export class Copier {
   }
 
   get isCatchingUp(): boolean {
-    return this.#sweptAt === undefined || this.lagMs > 10 * POLL_MS;
+    return this.#sweptAt === undefined || this.lagMs > 3 * BUSY_POLL_MS;
   }
 
   /** Waits, briefly, until the record has all that this gateway has done or told anyone of. */
@@ -120,9 +122,11 @@ export class Copier {
   async #run(): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
+      const began = Date.now();
       await this.#pass();
       if (!this.#troubles.has('poll')) await this.#attempt('recheck', () => this.#recheck());
-      await sleep(POLL_MS, 0, { signal, ref: false }).catch(() => {});
+      const rest = Math.min(Math.max(POLL_MS, 15 * (Date.now() - began)), BUSY_POLL_MS);
+      await sleep(rest, 0, { signal, ref: false }).catch(() => {});
     }
   }
 

@@ -32,7 +32,7 @@ export async function examineRecord(
     if (first)
       warn(`${unread.length} of the tasks are left out, such as ${first.task_id}: ${first.cause}`);
     const times = agents.map((name) => cursors.find(({ agent }) => agent === name)?.copied_to ?? 0);
-    const size = `${where}, with ${head.tasks} tasks and ${head.length} entries`;
+    const size = `${where}, with ${head.tasks} ${head.tasks === 1 ? 'task' : 'tasks'} and ${head.length} entries`;
     if (times.length === 0) return size;
     if (times.includes(0)) return `${size}; not yet filled from Temporal`;
     const lagSecs = Math.max(0, Math.round((Date.now() - Math.min(...times)) / 1000));
