@@ -14,7 +14,14 @@ export async function connectNative(
   log: Logger,
 ): Promise<NativeConnection> {
   installRuntime(log);
-  return NativeConnection.connect(connectionOptions).catch((error: unknown) => {
+  const isNear = /^(127\.0\.0\.1|localhost|\[::1])(:|$)/.test(connectionOptions.address);
+  return NativeConnection.connect({
+    ...connectionOptions,
+    // Holdpoint's own limits allow larger payloads than the SDK would pass without a warning.
+    payloadLimits: { payloadsWarnSize: 0, memoWarnSize: 0 },
+    // On one machine, compressing only costs time.
+    ...(isNear && { grpcCompression: { codec: 'none' } }),
+  }).catch((error: unknown) => {
     throw new UserError(
       `A worker cannot reach Temporal at ${connectionOptions.address}: ${messageOf(error)}. Check the address and the TLS settings.`,
     );

@@ -12,7 +12,7 @@ import type { WorkflowState } from './state.js';
 const NEAR = 0.8;
 
 /** A run also ends early once its history has this much more than twice what it was handed. */
-const RUN_BYTES = 2 * 1024 * 1024;
+const RUN_BYTES = 512 * 1024;
 
 interface Dependencies {
   input: TaskInput;
