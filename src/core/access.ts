@@ -73,14 +73,16 @@ export function withRoles(request: RoundRequest, further: string[]): RoundReques
   return { ...request, roles: [...new Set([...(request.roles ?? [REQUESTER_ROLE]), ...further])] };
 }
 
-/** Why someone who is confined to these agents may not answer a request that has risen from another. */
+/** Why someone who is confined to these agents may not answer a request that is another's. */
 export function whyOutOfReach(
-  { key, route }: RoundRequest,
+  request: RoundRequest,
   agents: string[] | undefined,
 ): string | undefined {
-  const { agent } = route ?? {};
-  if (!agent || !agents || agents.includes(agent)) return undefined;
-  return `"${key}" is a request of ${agent}, which your credential does not reach.`;
+  const owners = [request.route?.agent, request.kind === 'approval' ? request.budgetOf : undefined];
+  const agent = owners.find((each) => each && agents && !agents.includes(each));
+  return (
+    agent && `"${request.key}" is a request of ${agent}, which your credential does not reach.`
+  );
 }
 
 /** Those whom a round adds to its task's viewers. A request that has risen adds none. */

@@ -71,6 +71,8 @@ export interface ApprovalRequest extends RequestBase {
   alsoExcluded?: string[];
   /** An outside agent asks with this credential, so neither it nor a user that it speaks for may decide. */
   excludeCredential?: string;
+  /** The agent whose budget it is, where a sub-agent asks for more of it. */
+  budgetOf?: string;
   /** Those who have approved so far, while the quorum is not met. */
   approvedBy?: string[];
   /** An approval may say `always`. `alwaysBy` are those of `approvedBy` who did. */

@@ -12,7 +12,7 @@ import type { EntryIndex } from './schema.js';
 /** Fields that hold Holdpoint's own words, which every task would be found by. */
 const NOT_TEXT = new Set(
   `salt at type id roundId key kind schema secrets decisions roles quorum expiresAt onTimeout
-  role mediaType size action outcome state approval checkpoint route`.split(/\s+/),
+  role mediaType size action outcome state approval checkpoint route budgetOf`.split(/\s+/),
 );
 
 /** Below these, the names of fields are a user's or a model's words too. */

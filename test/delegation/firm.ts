@@ -51,7 +51,10 @@ export async function createFirm(
     roles: ['operator', 'finance'],
     agents: [office.name],
   };
-  const credentials = { ...network.authentication.credentials, confined };
+  const below = members.payments && {
+    below: { token: 'below-token', roles: ['finance'], agents: [nameOf('payments')] },
+  };
+  const credentials = { ...network.authentication.credentials, confined, ...below };
   const { artifacts: more = [], ...own } = manifest as { artifacts? };
   await office.writeManifest({
     ...office.base,

@@ -448,6 +448,17 @@ describe('limits', () => {
       );
       expect(turns()).toEqual([1, 1]);
       expect((await answer(caller, task, round, { budget: APPROVE })).http).toBe(403);
+      const [{ from, route }] = round.requests;
+      const fromBelow = await fetch(`${firm.url}/api/tasks/${from.taskId}/replies`, {
+        method: 'POST',
+        headers: { ...bearer('below-token'), 'content-type': 'application/json' },
+        body: JSON.stringify({
+          roundId: route.roundId,
+          responses: { budget: APPROVE },
+          idempotencyKey: 'below',
+        }),
+      });
+      expect((await fromBelow.json()).error.message).toContain('thrift, which your credential');
       await answer(chief, task, round, { budget: APPROVE });
       expect(textOf(await firm.at('thrift').reaches(task, 'COMPLETED'))).toBe('Done.');
     });

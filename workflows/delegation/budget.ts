@@ -5,7 +5,7 @@
 
 import { workflowInfo } from '@temporalio/workflow';
 import type { Notice, Permit } from '../../src/core/delegation.js';
-import { PERMIT_SIGNAL } from '../../src/core/protocol.js';
+import { agentOf, PERMIT_SIGNAL } from '../../src/core/protocol.js';
 import type { Outcome } from '../../src/core/task.js';
 import type { Run } from '../task/agent-loop.js';
 import { askForMore, budgetRequest, isOverBudget } from '../task/budget.js';
@@ -51,7 +51,7 @@ export function checkBudget(state: WorkflowState, notices: Notice[], parent: Par
   const { budget, patience: policy } = state.agent ?? {};
   if (!first || state.turn?.failure) return rising;
   if (budget && policy && isOverBudget(state)) {
-    const draft = budgetRequest(budget, state);
+    const draft = { ...budgetRequest(budget, state), budgetOf: agentOf(workflowInfo().taskQueue) };
     if (!first.asks) send(first.taskId, { budgetOf: workflowId, draft, policy });
     first.asks = true;
     return rising;

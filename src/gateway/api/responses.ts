@@ -83,6 +83,7 @@ export const RoundRequest = z.discriminatedUnion('kind', [
     quorum: count,
     excludeRequester: flag,
     excludeCredential: text.optional(),
+    budgetOf: text.optional(),
     alsoExcluded: texts.optional(),
     approvedBy: texts.optional(),
     standing: flag,

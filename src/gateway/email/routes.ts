@@ -129,7 +129,7 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
   });
 
   app.post('/tasks/:id/replies', async (request) => {
-    const { link, caller, tasks } = holderOf(request);
+    const { link, caller, tasks, agents } = holderOf(request);
     const { idempotencyKey: messageId, ...answer } = parse(newReply, request.body, 'body');
     const keys = Object.keys(answer.responses);
     if (answer.roundId !== link.roundId || keys.length !== 1 || keys[0] !== link.key)
@@ -137,7 +137,7 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
     // A repeat is known as one after the request has closed too, so this looks only at the task.
     if (!isPinned(await tasks.get(link.taskId, caller).catch(explain), link)) throw dead();
     const { repeat, queued } = await tasks
-      .reply({ messageId, taskId: link.taskId, answer }, caller)
+      .reply({ messageId, taskId: link.taskId, answer }, caller, { agents })
       .catch(async (error: unknown) => {
         // A refusal tells what else the task is doing, which a dead link must not.
         if (error instanceof TaskError && error.kind === 'closed') await open(request);

@@ -31,7 +31,7 @@ import {
   noticeOf,
   whyOnlyLinked,
 } from '../../channels/slack/message.js';
-import { oversees, whyForbidden } from '../../core/access.js';
+import { oversees, whyForbidden, whyOutOfReach } from '../../core/access.js';
 import type { Caller } from '../../core/caller.js';
 import type { RoundRequest, RoundResponse } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
@@ -255,7 +255,8 @@ export class Interactions {
       );
     }
     const { caller } = contact;
-    const tasks = all.of(service.agents.map(({ name }) => name).filter(contact.mayReplyTo));
+    const agents = service.agents.map(({ name }) => name).filter(contact.mayReplyTo);
+    const tasks = all.of(agents);
     const { task, log } = await tasks.history(pin.taskId, caller).catch((error: unknown) => {
       if (!(error instanceof TaskError) || error.kind !== 'not-found') throw error;
       const message = `The credential ${contact.credential} has no role that may decide this, or the task is no longer kept.`;
@@ -276,7 +277,7 @@ export class Interactions {
     const refusal =
       (action === 'ask'
         ? whyNotToAsk(caller, task)
-        : whyForbidden(request, caller, task.caller.id)) ??
+        : (whyOutOfReach(request, agents) ?? whyForbidden(request, caller, task.caller.id))) ??
       whyOnlyLinked(asked) ??
       (actionsOf(asked).has(action) ? undefined : 'The request does not take that answer.');
     if (refusal) throw new TaskError('forbidden', refusal);
