@@ -36,8 +36,8 @@ class SlowFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    // Much of a test's time is spent waiting for a deadline, so even two cores keep six busy.
-    maxWorkers: 6,
+    // Much of a test's time is spent waiting for a deadline, so even two cores keep five busy.
+    maxWorkers: 5,
     sequence: { sequencer: SlowFirst },
     projects: [
       // Temporal's libraries take a second or two to load, which files that share a process pay once.

@@ -45,9 +45,13 @@ export class Gate {
     const listing = this.#askWorker().catch((cause: unknown) => {
       if (last) return last.listing;
       this.#tools = undefined;
-      throw new TaskError('unavailable', 'No worker answered, and only one has the tools.', {
-        cause,
-      });
+      throw new TaskError(
+        'unavailable',
+        'No worker answered, and only one has the tools. Try again shortly.',
+        {
+          cause,
+        },
+      );
     });
     this.#tools = { at: Date.now(), listing };
     return listing;

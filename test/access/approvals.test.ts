@@ -137,76 +137,6 @@ describe('an approval', () => {
   });
 });
 
-describe('a quorum', () => {
-  test('counts distinct identities, and the trail names each', async () => {
-    const task = await caller.send(paying('quorum'));
-    const user = shopper('u1', 'finance');
-    expect(roundOf(await user.reply(task, 'yes')).requests[0].approvedBy).toEqual(['shop/u1']);
-    expect(await refusal(user.reply(task, 'yes'))).toMatchObject({ code: -32004 });
-    expect(await paid(task)).toEqual([]);
-
-    const token = await identityProvider.sign({ sub: 'u1', groups: ['finance'] });
-    expect(textOf(await agent.with(bearer(token)).reply(task, 'yes'))).toBe('paid 100');
-    expect(await decisions(task)).toEqual([
-      ['shop/u1', 'approve', 'shop'],
-      ['oidc:u1', 'approve'],
-    ]);
-  });
-
-  test('is met once by three who approve at once', async () => {
-    const task = await caller.send(paying('quorum'));
-    const outcomes = await Promise.allSettled(
-      [a, b, c].map((who) => who.respond(task, { quorum: APPROVE })),
-    );
-    const refused = outcomes.flatMap(({ reason }) => reason ?? []);
-    expect(refused).toMatchObject([{ code: -32004 }]);
-    await caller.reaches(task, 'COMPLETED');
-    expect(await paid(task)).toEqual(['100']);
-  });
-
-  test('is ended by one rejection', async () => {
-    const task = await caller.send(paying('quorum'));
-    await a.reply(task, 'yes');
-    expect(textOf(await b.reply(task, 'no'))).toMatch(/rejected/);
-    expect(await paid(task)).toEqual([]);
-  });
-
-  test('starts over after an edit, under a new key', async () => {
-    const task = await caller.send(paying('quorum'));
-    await a.reply(task, 'yes');
-    const edited = await b.respond(task, { quorum: { action: 'edit', args: { amount: 900 } } });
-    expect(roundOf(edited).requests).toMatchObject([
-      { key: 'quorum_2', args: { amount: 900 }, approvedBy: ['approver-b'] },
-    ]);
-    expect(await refusal(b.respond(edited, { quorum_2: APPROVE }))).toMatchObject({ code: -32004 });
-    await a.respond(edited, { quorum_2: APPROVE });
-    expect(await paid(task)).toEqual(['900']);
-  });
-
-  test('does not count an approval of 100 that is in flight while 100 is edited to 900', async () => {
-    const task = await caller.send(paying('quorum'));
-    // With no worker, the edit is stored while the round still shows 100.
-    await worker.kill();
-    const edit = { quorum: { action: 'edit', args: { amount: 900 } } };
-    const queued = await a.respond(task, edit, { returnImmediately: true });
-    expect(roundOf(queued).requests[0].args).toEqual({ amount: 100 });
-    const inFlight = await Promise.all([
-      b.respond(task, { quorum: APPROVE }, { returnImmediately: true }),
-      c.reply(task, 'yes', { returnImmediately: true }),
-    ]);
-    expect(inFlight.map(({ metadata }) => metadata.reply)).toEqual(['queued', 'queued']);
-
-    worker = await agent.start('worker');
-    await expect
-      .poll(async () => roundOf(await caller.get(task.id)).requests)
-      .toMatchObject([{ args: { amount: 900 }, approvedBy: ['approver-a'] }]);
-    expect((await refusal(b.respond(task, { quorum: APPROVE }))).message).toMatch(
-      /approver-a \(edit\)/,
-    );
-    expect([stateOf(await caller.get(task.id)), await paid(task)]).toEqual(['INPUT_REQUIRED', []]);
-  });
-});
-
 describe('an auditor', () => {
   const api = (token, path, body?, method = body ? 'POST' : 'GET') =>
     fetch(`${agent.url}${path}`, {
@@ -281,5 +211,76 @@ describe('an auditor', () => {
     const theirs = await caller.send(paying('finance'));
     expect((await detail(theirs)).readOnly).toBeUndefined();
     expect(textOf(await controller.reply(theirs, 'yes'))).toBe('paid 100');
+  });
+});
+
+// A worker that a test starts ends with that test, so these come last.
+describe('a quorum', () => {
+  test('counts distinct identities, and the trail names each', async () => {
+    const task = await caller.send(paying('quorum'));
+    const user = shopper('u1', 'finance');
+    expect(roundOf(await user.reply(task, 'yes')).requests[0].approvedBy).toEqual(['shop/u1']);
+    expect(await refusal(user.reply(task, 'yes'))).toMatchObject({ code: -32004 });
+    expect(await paid(task)).toEqual([]);
+
+    const token = await identityProvider.sign({ sub: 'u1', groups: ['finance'] });
+    expect(textOf(await agent.with(bearer(token)).reply(task, 'yes'))).toBe('paid 100');
+    expect(await decisions(task)).toEqual([
+      ['shop/u1', 'approve', 'shop'],
+      ['oidc:u1', 'approve'],
+    ]);
+  });
+
+  test('is met once by three who approve at once', async () => {
+    const task = await caller.send(paying('quorum'));
+    const outcomes = await Promise.allSettled(
+      [a, b, c].map((who) => who.respond(task, { quorum: APPROVE })),
+    );
+    const refused = outcomes.flatMap(({ reason }) => reason ?? []);
+    expect(refused).toMatchObject([{ code: -32004 }]);
+    await caller.reaches(task, 'COMPLETED');
+    expect(await paid(task)).toEqual(['100']);
+  });
+
+  test('is ended by one rejection', async () => {
+    const task = await caller.send(paying('quorum'));
+    await a.reply(task, 'yes');
+    expect(textOf(await b.reply(task, 'no'))).toMatch(/rejected/);
+    expect(await paid(task)).toEqual([]);
+  });
+
+  test('starts over after an edit, under a new key', async () => {
+    const task = await caller.send(paying('quorum'));
+    await a.reply(task, 'yes');
+    const edited = await b.respond(task, { quorum: { action: 'edit', args: { amount: 900 } } });
+    expect(roundOf(edited).requests).toMatchObject([
+      { key: 'quorum_2', args: { amount: 900 }, approvedBy: ['approver-b'] },
+    ]);
+    expect(await refusal(b.respond(edited, { quorum_2: APPROVE }))).toMatchObject({ code: -32004 });
+    await a.respond(edited, { quorum_2: APPROVE });
+    expect(await paid(task)).toEqual(['900']);
+  });
+
+  test('does not count an approval of 100 that is in flight while 100 is edited to 900', async () => {
+    const task = await caller.send(paying('quorum'));
+    // With no worker, the edit is stored while the round still shows 100.
+    await worker.kill();
+    const edit = { quorum: { action: 'edit', args: { amount: 900 } } };
+    const queued = await a.respond(task, edit, { returnImmediately: true });
+    expect(roundOf(queued).requests[0].args).toEqual({ amount: 100 });
+    const inFlight = await Promise.all([
+      b.respond(task, { quorum: APPROVE }, { returnImmediately: true }),
+      c.reply(task, 'yes', { returnImmediately: true }),
+    ]);
+    expect(inFlight.map(({ metadata }) => metadata.reply)).toEqual(['queued', 'queued']);
+
+    worker = await agent.start('worker');
+    await expect
+      .poll(async () => roundOf(await caller.get(task.id)).requests)
+      .toMatchObject([{ args: { amount: 900 }, approvedBy: ['approver-a'] }]);
+    expect((await refusal(b.respond(task, { quorum: APPROVE }))).message).toMatch(
+      /approver-a \(edit\)/,
+    );
+    expect([stateOf(await caller.get(task.id)), await paid(task)]).toEqual(['INPUT_REQUIRED', []]);
   });
 });

@@ -71,14 +71,19 @@ test('a tree three deep, with two branches waiting, survives kill -9 at each ste
   const [, { taskId: middleId }] = await firm.treeOf(task);
   for (const each of [task, { id: middleId }, first]) await nextRun(each);
   await crash(async () => {
-    expect(await answer(chief, task, round, { pay: APPROVE })).toMatchObject({ queued: true });
+    // A run whose worker died as it was closing takes no signal for some seconds.
+    await expect
+      .poll(() => answer(chief, task, round, { pay: APPROVE }, 'first'))
+      .toMatchObject({ queued: true });
   });
   await firm.shows(first, { status: { state: 'completed' } });
   await crash();
   await asks(task, 1);
 
   await nextRun(task);
-  expect((await answer(chief, task, round, { pay_2: APPROVE })).http).toBe(200);
+  await expect
+    .poll(() => answer(chief, task, round, { pay_2: APPROVE }, 'second'))
+    .toMatchObject({ http: 200 });
   await expect.poll(() => middle.chat.requests.length).toBe(2);
   await crash(async () => summing.open());
 

@@ -5,7 +5,7 @@ import { call, createOffice } from '../long/office.js';
 import { a2a } from '../support/a2a.js';
 import { REQUEST_INPUT, writeFiles } from '../support/agent.js';
 import { bearer } from '../support/identity-provider.js';
-import { temporalClient } from '../support/temporal.js';
+import { continueAsNew, temporalClient } from '../support/temporal.js';
 
 export const temporal = temporalClient();
 
@@ -98,11 +98,4 @@ export async function createFirm(
 /** The task that a risen request is from, as the helpers take it. */
 export const askerOf = ({ from }) => ({ id: from.taskId });
 
-/** Makes a task that waits continue as new, with signals that mean nothing. */
-export async function nextRun({ id }) {
-  const workflow = temporal.workflow.getHandle(id);
-  const { runId } = await workflow.describe();
-  while ((await workflow.describe()).runId === runId) {
-    await Promise.all(Array.from({ length: 20 }, () => workflow.signal('note', {})));
-  }
-}
+export const nextRun = (task) => continueAsNew(temporal, task, 150);

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { refusal, roundOf, stateOf, textOf } from '../support/a2a.js';
 import { bearer } from '../support/identity-provider.js';
 import { ask } from '../support/provider/index.js';
-import { temporalClient } from '../support/temporal.js';
+import { continueAsNew, temporalClient } from '../support/temporal.js';
 import { APPROVE, call, createOffice, post, times, types } from './office.js';
 
 const office = await createOffice({
@@ -19,15 +19,7 @@ const temporal = temporalClient();
 const runOf = async ({ id }) => (await temporal.workflow.getHandle(id).describe()).runId;
 const notes = (count: number) => times(count, (n) => [call('note', { n })]);
 
-/** Makes a task that waits continue as new, with signals that mean nothing. It gives the run that ended. */
-async function nextRun(task) {
-  const before = await runOf(task);
-  const workflow = temporal.workflow.getHandle(task.id);
-  while ((await runOf(task)) === before) {
-    await Promise.all(times(10, () => workflow.signal('note', {})));
-  }
-  return before;
-}
+const nextRun = (task) => continueAsNew(temporal, task, 30);
 
 async function transcriptOf({ id }) {
   const entries = [];
@@ -196,8 +188,9 @@ test('whatever arrives just as the task continues counts once', async () => {
     ask('Enough?'),
   ]);
   const workflow = temporal.workflow.getHandle(task.id);
-  const twiceAcross = (send: () => Promise<unknown>) =>
-    Promise.all([nextRun(task), send(), send()]);
+  // Temporal refuses signals while a run is closing, and a caller then sends the same again.
+  const surely = (send) => expect.poll(async () => (await send()).http).not.toBe(503);
+  const twiceAcross = (send) => Promise.all([nextRun(task), surely(send), surely(send)]);
 
   for (let n = 0; n < CROSSINGS; n++) {
     const message = { text: `${n}`, idempotencyKey: `${n}` };
@@ -212,8 +205,9 @@ test('whatever arrives just as the task continues counts once', async () => {
     await twiceAcross(() => post(url, { done: `${n}` }));
   }
   await office.shows(task, { status: { round: { requests: [{ prompt: 'Enough?' }] } } });
-  // Its signals may find the task closed.
-  await Promise.all([nextRun(task).catch(() => {}), caller.cancel(task.id)]);
+  // These may find the task closed.
+  const signals = times(30, () => workflow.signal('note', {}).catch(() => {}));
+  await Promise.all([...signals, surely(() => caller.post(task, 'cancel'))]);
   await expect.poll(async () => (await workflow.describe()).status.name).toBe('CANCELLED');
 
   const each = times(CROSSINGS, String);

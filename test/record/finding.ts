@@ -74,11 +74,11 @@ export function testFinding(office: Awaited<ReturnType<typeof createOffice>>) {
       const asked = await customer.play('Unlock it.', [[call('unlock')]]);
       const [{ key }] = roundOf(asked).requests;
       await customer.respond(asked, {
-        [key]: { action: 'accept', content: { pin: 'hunter-77301' } },
+        [key]: { action: 'accept', content: { pin: 'hunter-quokka' } },
       });
       expect(await operator.ids({ q: 'unlock' })).toEqual([asked.id]);
-      expect(await operator.ids({ q: '77301' })).toEqual([]);
-      expect(JSON.stringify(await operator.audit({ q: asked.id }))).not.toMatch(/77301|sealed:/);
+      expect(await operator.ids({ q: 'quokka' })).toEqual([]);
+      expect(JSON.stringify(await operator.audit({ q: asked.id }))).not.toMatch(/quokka|sealed:/);
     });
   });
 

@@ -1,5 +1,5 @@
 import { Client, Connection } from '@temporalio/client';
-import { inject } from 'vitest';
+import { inject, vi } from 'vitest';
 import { cleanUp } from './cleanup.js';
 
 /** What an ops person has: Temporal's own client, by default on the server that tests share. */
@@ -19,4 +19,15 @@ export async function rawHistory(client: Client, workflowId: string) {
     return String(value);
   };
   return spell(events);
+}
+
+/** Makes a task continue as new, with as many signals that mean nothing as a run may have events. */
+export async function continueAsNew(client, { id }, runEvents: number) {
+  const workflow = client.workflow.getHandle(id);
+  const runOf = async () => (await workflow.describe()).runId;
+  const before = await runOf();
+  for (let sent = 0; sent < runEvents && (await runOf()) === before; sent += 10) {
+    await Promise.all(Array.from({ length: 10 }, () => workflow.signal('note', {})));
+  }
+  await vi.waitUntil(async () => (await runOf()) !== before, { timeout: 150_000, interval: 100 });
 }

@@ -58,9 +58,10 @@ test.each(cases)(
       const workflow = temporalClient((await embeddedServer(agent.dir)).address).workflow.getHandle(
         tasks.quorum.id,
       );
-      while ((await workflow.describe()).memo.format === 1) {
+      for (let sent = 0; sent <= 2000; sent += 50) {
         await Promise.all(Array.from({ length: 50 }, () => workflow.signal('note', {})));
       }
+      await expect.poll(async () => (await workflow.describe()).memo.format).toBe(2);
       expect(await operator.get(tasks.quorum.id)).toMatchObject(tasks.quorum);
     }
 
