@@ -54,7 +54,8 @@ export async function cycles(setting: Setting): Promise<Row[]> {
   }
   const paused = await historyOf(holdpoint, await caller.pause());
   const short = await historyOf(holdpoint, await caller.converse(10));
-  const long = await historyOf(holdpoint, await caller.converse(100));
+  // A longer one would continue as new, and only its last run would be measured.
+  const long = await historyOf(holdpoint, await caller.converse(50));
   await Promise.all([holdpoint.client.connection.close(), floor.stop(), usual.stop()]);
 
   return [
@@ -72,8 +73,8 @@ export async function cycles(setting: Setting): Promise<Row[]> {
     ...costs,
     { what: 'History of a waiting task', measured: size(paused) },
     { what: 'History of 10 turns', measured: size(short) },
-    { what: 'History of 100 turns', measured: size(long) },
-    atMost('History bytes: 100 turns / 10', long.bytes / short.bytes, 11),
+    { what: 'History of 50 turns', measured: size(long) },
+    atMost('History bytes: 50 turns / 10', long.bytes / short.bytes, 5.5),
   ];
 }
 
