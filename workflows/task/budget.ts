@@ -5,7 +5,7 @@ import { agentOf } from '../../src/core/protocol.js';
 import type { ApprovalRequest, Draft, WaitPolicy } from '../../src/core/round.js';
 import { type Budget, formatUsd, isUsedUp, tokensOf } from '../../src/core/spending.js';
 import { listed } from '../../src/core/text.js';
-import { spentInTree } from '../delegation/parent.js';
+import { spentInTree } from './delegation/parent.js';
 import type { Rounds } from './rounds.js';
 import type { WorkflowState } from './state.js';
 

@@ -1,11 +1,11 @@
 import type { Budget } from '../../src/core/spending.js';
 import type { Outcome } from '../../src/core/task.js';
 import type { Compaction, ModelRequest, ModelTurn } from '../../src/core/transcript.js';
-import { awaitPermit } from '../delegation/budget.js';
-import { spentInTree } from '../delegation/parent.js';
 import { callModel, orElse } from './activities.js';
 import type { Run } from './agent-loop.js';
 import { askForMore, budgetRequest, isOverBudget } from './budget.js';
+import { awaitPermit } from './delegation/budget.js';
+import { spentInTree } from './delegation/parent.js';
 
 /**
  * Has the model write its next turn, and adds that to the conversation. An outcome ends the attempt.

@@ -14,9 +14,9 @@ import { changeBetween, hasRisen, type Round } from '../../src/core/round.js';
 import type { News, PublishedStatus, Snapshot } from '../../src/core/snapshot.js';
 import type { LiveStatus, Outcome, TaskState } from '../../src/core/task.js';
 import { markdownBlock, markdownLine } from '../../src/core/text.js';
-import type { Parent } from '../delegation/parent.js';
 import type { CourierHandle } from '../delivery/courier-handle.js';
 import type { Rules } from '../rules.js';
+import type { Parent } from './delegation/parent.js';
 import type { PublishedState } from './state.js';
 
 const ANSWERS_SHOWN = 20;

@@ -21,11 +21,11 @@ import type { WorkerSinks } from '../../src/core/sinks.js';
 import type { Fact } from '../../src/core/snapshot.js';
 import type { LiveStatus } from '../../src/core/task.js';
 import { markdownLine } from '../../src/core/text.js';
-import type { Mirror } from '../delegation/mirror.js';
-import type { Parent } from '../delegation/parent.js';
 import type { Rules } from '../rules.js';
 import type { CallBase } from './call.js';
 import { type Continuation, untilOr } from './continuation.js';
+import type { Mirror } from './delegation/mirror.js';
+import type { Parent } from './delegation/parent.js';
 import {
   HistoryLimit,
   isNearHistoryLimit,

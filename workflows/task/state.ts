@@ -9,10 +9,10 @@ import type { SavedSlot } from '../../src/core/pause.js';
 import type { Callback, SteeringMessage } from '../../src/core/protocol.js';
 import type { Refusal } from '../../src/core/reply.js';
 import type { Status } from '../../src/core/task.js';
-import type { PassedReply } from '../delegation/mirror.js';
-import type { RemoteState } from '../delegation/remote.js';
 import type { Call } from './call.js';
 import { type ConversationState, emptyConversation } from './conversation.js';
+import type { PassedReply } from './delegation/mirror.js';
+import type { RemoteState } from './delegation/remote.js';
 import type { HeldGrant } from './grants.js';
 import type { TurnState } from './turn.js';
 

@@ -2,7 +2,6 @@ import type { Prepared, Proposal, RunOutcome, Waiting } from '../../src/core/cal
 import type { Json } from '../../src/core/json.js';
 import type { Inquiry, PauseResult } from '../../src/core/pause.js';
 import type { CallFate } from '../../src/core/snapshot.js';
-import type { SubTask } from '../delegation/sub-tasks.js';
 import type { Rules } from '../rules.js';
 import {
   type AskingCall,
@@ -16,6 +15,7 @@ import {
   refused,
 } from './call.js';
 import type { CallMemory } from './call-memory.js';
+import type { SubTask } from './delegation/sub-tasks.js';
 import type { Grants } from './grants.js';
 import * as inquire from './inquiries.js';
 import type { AskOptions } from './rounds.js';

@@ -8,39 +8,39 @@ import {
   TerminatedFailure,
   workflowInfo,
 } from '@temporalio/workflow';
-import { userTag } from '../../src/core/access.js';
-import type { Attribution } from '../../src/core/caller.js';
+import { userTag } from '../../../src/core/access.js';
+import type { Attribution } from '../../../src/core/caller.js';
 import {
   type Delegation,
   type Ending,
   failedEnding,
   isReport,
   type Notice,
-} from '../../src/core/delegation.js';
-import { TASK_FORMAT } from '../../src/core/format.js';
-import { LIMITS } from '../../src/core/limits.js';
-import { ATTRIBUTES, agentOf, TASK_WORKFLOW, taskQueueOf } from '../../src/core/protocol.js';
-import { mustStay, originOf, rising } from '../../src/core/risen.js';
-import type { RoundRequest } from '../../src/core/round.js';
-import type { Snapshot } from '../../src/core/snapshot.js';
-import { addSpend, NOTHING_SPENT, type Spend } from '../../src/core/spending.js';
+} from '../../../src/core/delegation.js';
+import { TASK_FORMAT } from '../../../src/core/format.js';
+import { LIMITS } from '../../../src/core/limits.js';
+import { ATTRIBUTES, agentOf, TASK_WORKFLOW, taskQueueOf } from '../../../src/core/protocol.js';
+import { mustStay, originOf, rising } from '../../../src/core/risen.js';
+import type { RoundRequest } from '../../../src/core/round.js';
+import type { Snapshot } from '../../../src/core/snapshot.js';
+import { addSpend, NOTHING_SPENT, type Spend } from '../../../src/core/spending.js';
 import {
   contextOf,
   type LiveStatus,
   type TaskContext,
   type TaskInput,
   textOfParts,
-} from '../../src/core/task.js';
-import { markdownLine, oneLine } from '../../src/core/text.js';
-import { type DoneCall, type ProposedCall, type ReadyCall, refused } from '../task/call.js';
-import type { Continuation } from '../task/continuation.js';
-import type { Grants } from '../task/grants.js';
-import { isCanceled, pace, stopIfCanceled } from '../task/guards.js';
-import { overtaken } from '../task/inquiries.js';
-import type { Publisher } from '../task/publisher.js';
-import type { WorkflowState } from '../task/state.js';
-import type { Steering } from '../task/steering.js';
-import { NO_BUDGET } from '../task/turn.js';
+} from '../../../src/core/task.js';
+import { markdownLine, oneLine } from '../../../src/core/text.js';
+import { type DoneCall, type ProposedCall, type ReadyCall, refused } from '../call.js';
+import type { Continuation } from '../continuation.js';
+import type { Grants } from '../grants.js';
+import { isCanceled, pace, stopIfCanceled } from '../guards.js';
+import { overtaken } from '../inquiries.js';
+import type { Publisher } from '../publisher.js';
+import type { WorkflowState } from '../state.js';
+import type { Steering } from '../steering.js';
+import { NO_BUDGET } from '../turn.js';
 import { checkBudget } from './budget.js';
 import type { Mirror } from './mirror.js';
 import type { Parent } from './parent.js';

@@ -1,13 +1,13 @@
-import type { Notice } from '../../src/core/delegation.js';
-import { describeSettled, judge } from '../../src/core/judge.js';
-import { REPLY_SIGNAL } from '../../src/core/protocol.js';
-import { type BareReply, pinBareReply, type Refusal, type Reply } from '../../src/core/reply.js';
-import { goesOn, splitReply, withNew, withoutClosed } from '../../src/core/risen.js';
-import { hasRisen, type Round, type RoundRequest, requested } from '../../src/core/round.js';
-import type { LiveStatus } from '../../src/core/task.js';
-import { listed } from '../../src/core/text.js';
-import type { Publisher } from '../task/publisher.js';
-import type { WorkflowState } from '../task/state.js';
+import type { Notice } from '../../../src/core/delegation.js';
+import { describeSettled, judge } from '../../../src/core/judge.js';
+import { REPLY_SIGNAL } from '../../../src/core/protocol.js';
+import { type BareReply, pinBareReply, type Refusal, type Reply } from '../../../src/core/reply.js';
+import { goesOn, splitReply, withNew, withoutClosed } from '../../../src/core/risen.js';
+import { hasRisen, type Round, type RoundRequest, requested } from '../../../src/core/round.js';
+import type { LiveStatus } from '../../../src/core/task.js';
+import { listed } from '../../../src/core/text.js';
+import type { Publisher } from '../publisher.js';
+import type { WorkflowState } from '../state.js';
 import { signalTask } from './parent.js';
 
 /** A reply that has been passed down, until every task that it went to has judged its part. */

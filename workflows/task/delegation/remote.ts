@@ -4,24 +4,24 @@
  */
 
 import { CancellationScope, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../../activities/types.js';
-import { OPERATOR_ROLE } from '../../src/core/caller.js';
-import type { Parentage } from '../../src/core/delegation.js';
-import type { Inquiry } from '../../src/core/pause.js';
+import type { Activities } from '../../../activities/types.js';
+import { OPERATOR_ROLE } from '../../../src/core/caller.js';
+import type { Parentage } from '../../../src/core/delegation.js';
+import type { Inquiry } from '../../../src/core/pause.js';
 import type {
   RemoteAnswers,
   RemoteCall,
   RemotePause,
   RemoteTask,
   RemoteView,
-} from '../../src/core/remote.js';
-import type { ApprovalRequest, Draft, RoundResponse } from '../../src/core/round.js';
-import type { Outcome, RemoteAgent } from '../../src/core/task.js';
-import { markdownLine } from '../../src/core/text.js';
-import { heartbeatTimeout } from '../activity-options.js';
-import { orElse } from '../task/activities.js';
-import type { Run } from '../task/agent-loop.js';
-import { stopIfCanceled } from '../task/guards.js';
+} from '../../../src/core/remote.js';
+import type { ApprovalRequest, Draft, RoundResponse } from '../../../src/core/round.js';
+import type { Outcome, RemoteAgent } from '../../../src/core/task.js';
+import { markdownLine } from '../../../src/core/text.js';
+import { heartbeatTimeout } from '../../activity-options.js';
+import { orElse } from '../activities.js';
+import type { Run } from '../agent-loop.js';
+import { stopIfCanceled } from '../guards.js';
 
 /** The time between two looks is this share of the time since anything changed, within these bounds. */
 const LOOKS = { share: 0.2, leastMs: 500, mostMs: 300_000 };

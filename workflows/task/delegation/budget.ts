@@ -4,13 +4,13 @@
  */
 
 import { workflowInfo } from '@temporalio/workflow';
-import type { Notice, Permit } from '../../src/core/delegation.js';
-import { agentOf, PERMIT_SIGNAL } from '../../src/core/protocol.js';
-import type { Outcome } from '../../src/core/task.js';
-import type { Run } from '../task/agent-loop.js';
-import { askForMore, budgetRequest, isOverBudget } from '../task/budget.js';
-import { stopIfCanceled } from '../task/guards.js';
-import type { WorkflowState } from '../task/state.js';
+import type { Notice, Permit } from '../../../src/core/delegation.js';
+import { agentOf, PERMIT_SIGNAL } from '../../../src/core/protocol.js';
+import type { Outcome } from '../../../src/core/task.js';
+import type { Run } from '../agent-loop.js';
+import { askForMore, budgetRequest, isOverBudget } from '../budget.js';
+import { stopIfCanceled } from '../guards.js';
+import type { WorkflowState } from '../state.js';
 import { type Parent, signalTask, spentInTree } from './parent.js';
 
 /** In a sub-agent: true once it may call its model, and false if it must check again. */

@@ -1,14 +1,14 @@
 import { CancellationScope, getExternalWorkflowHandle } from '@temporalio/workflow';
-import { actedBy } from '../../src/core/caller.js';
-import type { Notice, Parentage, Report } from '../../src/core/delegation.js';
-import type { CountedResponse } from '../../src/core/judge.js';
-import { REPORT_SIGNAL } from '../../src/core/protocol.js';
-import type { Reply } from '../../src/core/reply.js';
-import { hideSecrets } from '../../src/core/round.js';
-import type { News } from '../../src/core/snapshot.js';
-import { addSpend, type Spend } from '../../src/core/spending.js';
-import { hasEnded, type TaskInput } from '../../src/core/task.js';
-import type { WorkflowState } from '../task/state.js';
+import { actedBy } from '../../../src/core/caller.js';
+import type { Notice, Parentage, Report } from '../../../src/core/delegation.js';
+import type { CountedResponse } from '../../../src/core/judge.js';
+import { REPORT_SIGNAL } from '../../../src/core/protocol.js';
+import type { Reply } from '../../../src/core/reply.js';
+import { hideSecrets } from '../../../src/core/round.js';
+import type { News } from '../../../src/core/snapshot.js';
+import { addSpend, type Spend } from '../../../src/core/spending.js';
+import { hasEnded, type TaskInput } from '../../../src/core/task.js';
+import type { WorkflowState } from '../state.js';
 import type { WatcherHandle } from './watcher.js';
 
 /** What a task has spent, with all that it has delegated to. */

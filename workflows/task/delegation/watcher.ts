@@ -1,10 +1,10 @@
 import { CancellationScope, proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
-import type { Activities } from '../../activities/types.js';
-import type { WatcherInput } from '../../src/core/delegation.js';
-import { TASK_FORMAT } from '../../src/core/format.js';
-import { WATCHER_WORKFLOW, watcherIdOf } from '../../src/core/protocol.js';
-import type { TaskInput } from '../../src/core/task.js';
-import { holdIfTooNew } from '../rules.js';
+import type { Activities } from '../../../activities/types.js';
+import type { WatcherInput } from '../../../src/core/delegation.js';
+import { TASK_FORMAT } from '../../../src/core/format.js';
+import { WATCHER_WORKFLOW, watcherIdOf } from '../../../src/core/protocol.js';
+import type { TaskInput } from '../../../src/core/task.js';
+import { holdIfTooNew } from '../../rules.js';
 
 const { passOnEnd } = proxyActivities<Activities>({
   summary: "Tell the task's parent and its sub-agents that it has ended",
