@@ -6,7 +6,7 @@
 import type { Notification } from '../../src/agents/config.js';
 import type { Contact } from '../../src/agents/people.js';
 import { type Asked, entriesAbout } from '../../src/channels/card.js';
-import { rolesFor, whyForbidden } from '../../src/core/access.js';
+import { mayAnswer, rolesFor } from '../../src/core/access.js';
 import type { Cursor, Sent } from '../../src/core/courier.js';
 import type { RoundRequest } from '../../src/core/round.js';
 import type { TaskHistory } from '../../src/tasks/history/task-history.js';
@@ -196,13 +196,7 @@ class Owed {
     const { contact } = destination;
     if (!isWanted(request, filters)) return false;
     if (!contact) return true;
-    const hasApproved =
-      request.kind === 'approval' && request.approvedBy?.includes(contact.caller.id);
-    return (
-      contact.mayReplyTo(task.agent) &&
-      !whyForbidden(request, contact.caller, task.caller.id) &&
-      !hasApproved
-    );
+    return contact.mayReplyTo(task.agent) && mayAnswer(request, contact.caller, task.caller.id);
   }
 
   #wants(event: Event['type']): boolean {

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { mayAnswer } from '../core/access.js';
 import type { Acknowledgement, TaskEvent } from '../core/api.js';
 import type { Caller } from '../core/caller.js';
 import type { RoundRequest } from '../core/round.js';
@@ -6,7 +7,7 @@ import type { Status } from '../core/task.js';
 import { HoldpointError, hasCode, LeftWaiting } from './errors.js';
 import { statusIn } from './link.js';
 import type { Replies } from './replies.js';
-import { type Answer, mayAnswer, responseTo, whyClosed } from './requests.js';
+import { type Answer, responseTo, whyClosed } from './requests.js';
 
 /**
  * Returns the answer, or nothing to leave the request to someone else. If it throws, the task is

@@ -1,7 +1,3 @@
-/** What a client can tell of a request without asking the agent. */
-
-import { whyForbidden } from '../core/access.js';
-import type { Caller } from '../core/caller.js';
 import type { JsonObject } from '../core/json.js';
 import { describeSettled } from '../core/judge.js';
 import { readText } from '../core/plain-text.js';
@@ -16,11 +12,6 @@ export function responseTo(request: RoundRequest, answer: Answer): RoundResponse
   const response = typeof answer === 'string' ? readText(request, answer) : answer;
   if ('kind' in response) throw new HoldpointError('invalid', 0, response.message);
   return response;
-}
-
-export function mayAnswer(request: RoundRequest, caller: Caller, requester: string): boolean {
-  if (request.kind === 'approval' && request.approvedBy?.includes(caller.id)) return false;
-  return whyForbidden(request, caller, requester) === undefined;
 }
 
 /** Why the request is no longer open, if it is not. */

@@ -5,8 +5,34 @@ import type { Round, RoundRequest } from './round.js';
 import type { TaskContext } from './task.js';
 import { listed } from './text.js';
 
+/** How an answer would arrive. What is left out is not checked. */
+interface Arrival {
+  channel?: Channel;
+  /** The only agents that the caller's credential reaches. */
+  agents?: string[];
+}
+
 /** Why `actor` may not answer the request in a task that `requester` started, if they may not. */
 export function whyForbidden(
+  request: RoundRequest,
+  actor: Caller,
+  requester: string,
+  { channel, agents }: Arrival = {},
+): string | undefined {
+  return (
+    whyOutOfReach(request, agents) ??
+    whyNotEligible(request, actor, requester) ??
+    (channel === undefined ? undefined : whyNotHere(request, channel))
+  );
+}
+
+/** Whether the caller may answer the request on some channel, and has not approved it already. */
+export function mayAnswer(request: RoundRequest, caller: Caller, requester: string): boolean {
+  if (request.kind === 'approval' && request.approvedBy?.includes(caller.id)) return false;
+  return whyForbidden(request, caller, requester) === undefined;
+}
+
+function whyNotEligible(
   request: RoundRequest,
   actor: Caller,
   requester: string,
@@ -37,10 +63,7 @@ export const PLACES: Record<Channel, string> = {
 };
 
 /** Why the request may not be answered on this channel, if its gate names others. */
-export function whyNotHere(
-  { key, channels }: RoundRequest,
-  channel: Channel = 'api',
-): string | undefined {
+export function whyNotHere({ key, channels }: RoundRequest, channel: Channel): string | undefined {
   if (!channels || channels.includes(channel)) return undefined;
   const places = channels.map((each) => PLACES[each]);
   return `"${key}" can be decided only ${listed(places, 'or')}.`;

@@ -1,4 +1,4 @@
-import { whyForbidden, whyNotHere } from './access.js';
+import { whyForbidden } from './access.js';
 import { displayName } from './caller.js';
 import type { Refusal, Reply } from './reply.js';
 import {
@@ -97,7 +97,8 @@ function checkResponse(
 ): Refusal | undefined {
   const { key, kind } = request;
   if (isExpired(request, Date.parse(receivedAt))) return expired(request);
-  const forbidden = whyForbidden(request, actor, requester) ?? whyNotHere(request, actor.channel);
+  const { channel = 'api' } = actor;
+  const forbidden = whyForbidden(request, actor, requester, { channel });
   if (forbidden) return { kind: 'forbidden', message: forbidden };
 
   const actions = actionsFor(request);

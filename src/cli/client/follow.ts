@@ -1,10 +1,10 @@
 import type { InputContext } from '../../client/answerer.js';
 import { LeftWaiting } from '../../client/errors.js';
 import { statusIn } from '../../client/link.js';
-import { mayAnswer } from '../../client/requests.js';
 import type { TaskHandle } from '../../client/task.js';
 import { terminalInput } from '../../client/terminal/input.js';
 import { dim } from '../../client/terminal/style.js';
+import { mayAnswer } from '../../core/access.js';
 import type { TaskEvent } from '../../core/api.js';
 import { type FileRef, newAmong } from '../../core/files.js';
 import type { Round, RoundRequest } from '../../core/round.js';

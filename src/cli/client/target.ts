@@ -1,9 +1,9 @@
 /** Which request a reply is for. In doubt, a command says so and sends nothing. */
 
 import { HoldpointError } from '../../client/errors.js';
-import { mayAnswer } from '../../client/requests.js';
 import type { TaskHandle } from '../../client/task.js';
 import { printableLine } from '../../client/terminal/printable.js';
+import { mayAnswer } from '../../core/access.js';
 import type { TaskDetail } from '../../core/api.js';
 import { describeEntry } from '../../core/audit-text.js';
 import { UserError } from '../../core/errors.js';

@@ -1,10 +1,9 @@
 /** Parts of a task as printable text. */
 
-import { mayAnswer } from '../../client/requests.js';
 import { printable, printableJson, printableLine } from '../../client/terminal/printable.js';
 import { viewRequest, viewRows } from '../../client/terminal/request-view.js';
 import { cyan, localTime } from '../../client/terminal/style.js';
-import { whyForbidden } from '../../core/access.js';
+import { mayAnswer, whyForbidden } from '../../core/access.js';
 import type { AuditEntry } from '../../core/audit.js';
 import { namesIn } from '../../core/caller.js';
 import { fieldsOf } from '../../core/plain-text.js';

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { type Config, hasOwnModel } from '../../agents/config.js';
-import { oversees, whyForbidden, whyNotHere, whyOutOfReach } from '../../core/access.js';
+import { oversees, whyForbidden } from '../../core/access.js';
 import type {
   Acknowledgement,
   AgentList,
@@ -277,9 +277,7 @@ function detailOf(
   const open = task.status.state === 'input-required' ? task.status.round.requests : [];
   const reasons = open.map((request) => [
     request.key,
-    whyOutOfReach(request, agents) ??
-      whyForbidden(request, caller, task.caller.id) ??
-      whyNotHere(request, caller.channel),
+    whyForbidden(request, caller, task.caller.id, { channel: caller.channel ?? 'api', agents }),
   ]);
   const overseer = oversees(caller, task);
   return {

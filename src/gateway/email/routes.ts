@@ -8,7 +8,7 @@ import type { ServiceConfig } from '../../agents/config.js';
 import { contactsOf } from '../../agents/people.js';
 import { entriesAbout, isPinned, openRequest } from '../../channels/card.js';
 import { type Link, readLink } from '../../channels/email/link.js';
-import { oversees, whyForbidden, whyNotHere } from '../../core/access.js';
+import { oversees, whyForbidden } from '../../core/access.js';
 import type { Session, TaskDetail } from '../../core/api.js';
 import type { AuditEntry } from '../../core/audit.js';
 import type { Caller } from '../../core/caller.js';
@@ -81,8 +81,7 @@ export async function emailRoutes(app: FastifyInstance, deps: LinkDeps): Promise
     const history = await tasks.history(link.taskId, caller).catch(explain);
     const asked = openRequest(history.task, link);
     if (!asked) throw dead();
-    const refusal =
-      whyForbidden(asked, caller, history.task.caller.id) ?? whyNotHere(asked, 'email');
+    const refusal = whyForbidden(asked, caller, history.task.caller.id, { channel: 'email' });
     if (refusal) throw new TaskError('forbidden', refusal);
     return { history, asked };
   }

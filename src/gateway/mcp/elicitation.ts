@@ -10,7 +10,7 @@ import {
   isSpecType,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import { whyForbidden, whyNotHere, whyOutOfReach } from '../../core/access.js';
+import { whyForbidden } from '../../core/access.js';
 import type { Caller } from '../../core/caller.js';
 import type { JsonObject } from '../../core/json.js';
 import { type RoundRequest, type RoundResponse, secretsOf } from '../../core/round.js';
@@ -76,12 +76,7 @@ export class Elicitation {
     if (status.round.roundId === this.#askedRound) return [];
     return status.round.requests.filter(
       (request) =>
-        formOf(request) &&
-        !(
-          whyOutOfReach(request, agents) ??
-          whyForbidden(request, caller, caller.id) ??
-          whyNotHere(request, 'api')
-        ),
+        formOf(request) && !whyForbidden(request, caller, caller.id, { channel: 'api', agents }),
     );
   }
 

@@ -31,7 +31,7 @@ import {
   noticeOf,
   whyOnlyLinked,
 } from '../../channels/slack/message.js';
-import { oversees, whyForbidden, whyOutOfReach } from '../../core/access.js';
+import { oversees, whyForbidden } from '../../core/access.js';
 import type { Caller } from '../../core/caller.js';
 import type { RoundRequest, RoundResponse } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
@@ -277,7 +277,7 @@ export class Interactions {
     const refusal =
       (action === 'ask'
         ? whyNotToAsk(caller, task)
-        : (whyOutOfReach(request, agents) ?? whyForbidden(request, caller, task.caller.id))) ??
+        : whyForbidden(request, caller, task.caller.id, { channel: 'slack', agents })) ??
       whyOnlyLinked(asked) ??
       (actionsOf(asked).has(action) ? undefined : 'The request does not take that answer.');
     if (refusal) throw new TaskError('forbidden', refusal);

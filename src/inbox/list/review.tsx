@@ -3,8 +3,9 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { Check, X } from 'lucide-react';
 import { type ReactNode, useId, useState } from 'react';
-import { mayAnswer, whyClosed } from '../../client/requests.js';
+import { whyClosed } from '../../client/requests.js';
 import { describeReceipt } from '../../client/terminal/receipt.js';
+import { mayAnswer } from '../../core/access.js';
 import type { TaskDetail } from '../../core/api.js';
 import { type Caller, displayName } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
