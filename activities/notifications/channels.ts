@@ -3,6 +3,7 @@
 import type { Config, Notification } from '../../src/agents/config.js';
 import { slackAppsIn } from '../../src/channels/slack/api.js';
 import type { Cursor, Progress } from '../../src/core/courier.js';
+import { taskLink } from '../../src/core/links.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import type { TaskHistory } from '../../src/tasks/history/task-history.js';
 import { hashId } from '../../src/tasks/ids.js';
@@ -55,7 +56,7 @@ export function loadReceivers(dependencies: Dependencies): (progress?: Progress)
     publicUrlOf(config, await localUrl?.());
   const linkTo: LinkTo = async (taskId) => {
     const base = await publicUrl();
-    return base && `${base}/inbox/tasks/${taskId}`;
+    return base && taskLink(base, taskId);
   };
 
   const channels: Channel[] = [];

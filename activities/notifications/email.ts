@@ -7,6 +7,7 @@ import { linkTo } from '../../src/channels/email/link.js';
 import { emailOf } from '../../src/channels/email/message.js';
 import { connectSmtp, smtpFailureOf } from '../../src/channels/email/smtp.js';
 import { whyNotHere } from '../../src/core/access.js';
+import { taskLink } from '../../src/core/links.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import type { Failure } from './post.js';
 import type { Destination, Occasion, Posted } from './requests.js';
@@ -34,7 +35,7 @@ export function emailDestinations(target: EmailTarget, dependencies: Dependencie
     const personal = target.link === 'request' && !whyNotHere(asked.request, 'email');
     const link = personal
       ? linkTo(base, { ...pinOf(asked), ...to }, keyring)
-      : `${base}/inbox/tasks/${asked.task.taskId}`;
+      : taskLink(base, asked.task.taskId);
     const thread = first && messageIdOf(first.id);
     try {
       const transport = await connectSmtp(target);

@@ -7,6 +7,7 @@ import type { KnownBlock, PlainTextElement } from '@slack/web-api';
 import { needOf } from '../../src/channels/card.js';
 import { AS_TEXT } from '../../src/channels/slack/api.js';
 import type { Message } from '../../src/channels/slack/blocks.js';
+import { escaped } from '../../src/channels/slack/blocks.js';
 import { displayActor, displayName } from '../../src/core/caller.js';
 import { describeChain } from '../../src/core/delegation.js';
 import { remoteNote, silenceText } from '../../src/core/plain-text.js';
@@ -39,7 +40,7 @@ export function eventMessage(notice: Notice): Message {
     ...(link ? [linkTo(link)] : []),
   ];
   const first = 'round' in event ? event.round.requests[0]?.prompt : undefined;
-  return { text: escaped(`${headline} ${oneLine(first ?? task.title, 150)}`), blocks };
+  return { text: fitted(`${headline} ${oneLine(first ?? task.title, 150)}`), blocks };
 }
 
 function headlineOf({ event, task, agent: own }: Notice): string {
@@ -100,21 +101,17 @@ function section(text: string): KnownBlock {
 }
 
 function plainText(text: string): PlainTextElement {
-  return { type: 'plain_text', text: escaped(text), emoji: false };
+  return { type: 'plain_text', text: fitted(text), emoji: false };
 }
 
 function linkTo(url: string): KnownBlock {
-  const text = `<${escaped(url).replaceAll('|', '%7C')}|Open in the inbox>`;
+  const text = `<${fitted(url).replaceAll('|', '%7C')}|Open in the inbox>`;
   return { type: 'section', text: { type: 'mrkdwn', text, verbatim: true } };
 }
 
-/** Within a section's length, and never cut inside an entity or a character. */
-function escaped(text: string): string {
-  const whole = text
-    .slice(0, SECTION_LENGTH + 1)
-    .replaceAll('&', '&amp;')
-    .replaceAll('<', '&lt;')
-    .replaceAll('>', '&gt;');
+/** Escaped, and cut to a section's length, though never inside an entity or a character. */
+function fitted(text: string): string {
+  const whole = escaped(text.slice(0, SECTION_LENGTH + 1));
   if (whole.length <= SECTION_LENGTH) return whole.toWellFormed();
   const start = whole.slice(0, SECTION_LENGTH - CUT.length).replace(/&\w*$|[\ud800-\udbff]$/, '');
   return start.toWellFormed() + CUT;

@@ -6,6 +6,7 @@ import { LIMITS } from './limits.js';
 import { inexactNumberIn } from './numbers.js';
 import type { Refusal } from './reply.js';
 import type { ApprovalRequest, FormRequest, RoundRequest, RoundResponse } from './round.js';
+import { asksAgainAfterEdit } from './round.js';
 import { listed } from './text.js';
 
 const YES = ['yes', 'y', 'approve'];
@@ -44,6 +45,13 @@ export function silenceText({ expiresAt, onTimeout, kind }: RoundRequest): strin
 export function describeAlways({ tool, quorum }: ApprovalRequest): string {
   const together = quorum > 1 ? `, if all ${quorum} approvers say so` : '';
   return `Also approve every later call of ${tool} in this task, whatever its arguments${together}`;
+}
+
+/** What follows if a person edits the call's arguments. */
+export function describeEdit(request: RoundRequest): string {
+  return request.kind === 'approval' && asksAgainAfterEdit(request)
+    ? `Approvals so far will be void, and the changed call needs ${request.quorum} of its own.`
+    : 'The call runs with these changes.';
 }
 
 /** It goes with every explanation. */

@@ -259,3 +259,8 @@ export function hideSecrets(
   ]);
   return { action: 'accept', content: Object.fromEntries(fields) };
 }
+
+/** Under a quorum, one person's edit does not run: the edited call is put to the approvers again. */
+export function asksAgainAfterEdit(request: Draft): boolean {
+  return request.kind === 'approval' && request.quorum > 1;
+}

@@ -5,8 +5,8 @@ import {
   fastify,
 } from 'fastify';
 import { type Config, isExposed, type ServiceConfig } from '../agents/config.js';
-import { LINK_ROOT } from '../core/email-link.js';
 import { LIMITS } from '../core/limits.js';
+import { LINK_ROOT } from '../core/links.js';
 import type { Keyring } from '../lib/keyring.js';
 import type { TaskRecord } from '../record/record.js';
 import { TaskError } from '../tasks/errors.js';

@@ -3,7 +3,7 @@ import { extname } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { FastifyInstance } from 'fastify';
-import { LINK_PAGE } from '../core/email-link.js';
+import { LINK_PAGE } from '../core/links.js';
 
 /** Where scripts/build-inbox.mjs puts the page. */
 const BUILT = new URL('../../inbox/', import.meta.url);

@@ -8,6 +8,7 @@ import type { Session, TaskDetail } from '../core/api.js';
 import { describeResponse } from '../core/audit-text.js';
 import { displayName } from '../core/caller.js';
 import type { Round, RoundRequest, RoundResponse } from '../core/round.js';
+import { asksAgainAfterEdit } from '../core/round.js';
 import { api, hasCode, INBOX, isTransient, queries, RETRY_MS } from './data/client.js';
 import { SessionContext } from './data/session.js';
 import { RequestCard } from './request/request-card.js';
@@ -45,7 +46,7 @@ export function LinkedRequestPage({ taskId }: { taskId: string }): ReactNode {
   );
   if (data && ended && answer) {
     const { request } = shownIn(data);
-    const again = answer.action === 'edit' && request.kind === 'approval' && request.quorum > 1;
+    const again = answer.action === 'edit' && asksAgainAfterEdit(request);
     return (
       <main className="alone" aria-live="polite">
         <Empty icon={CircleCheck} title="Your answer was recorded">

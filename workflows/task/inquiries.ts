@@ -110,6 +110,30 @@ function approval(call: ValidCall, gate: Draft<ApprovalRequest>, helpers: Helper
   };
 }
 
+/**
+ * Asks whether to repeat a call that may have taken effect. Those who could allow it once, by the
+ * terms of its `gate`, decide whether it may happen twice. With no gate, an operator decides.
+ */
+export function outcomeUnknownRequest(
+  gate: Partial<Draft<ApprovalRequest>> | undefined,
+  question: Pick<
+    ApprovalRequest,
+    'tool' | 'args' | 'prompt' | 'decisions' | 'onApprove' | 'onReject'
+  >,
+): Draft<ApprovalRequest> {
+  return {
+    roles: [OPERATOR_ROLE],
+    quorum: 1,
+    ...gate,
+    kind: 'approval',
+    key: question.tool,
+    reason: 'outcome-unknown',
+    standing: undefined,
+    schema: { type: 'object' },
+    ...question,
+  };
+}
+
 /** Asks whether to run again a call whose outcome is unknown. Only a yes makes it ready. */
 function rerun(
   call: ValidCall,
@@ -117,23 +141,14 @@ function rerun(
   { unread }: Helpers,
 ): Inquiry<Call> {
   const { tool } = call.proposal;
-  const gate: Draft<ApprovalRequest> = {
-    // Those who could allow the call once decide whether it may happen twice.
-    roles: [OPERATOR_ROLE],
-    quorum: 1,
-    ...own,
-    kind: 'approval',
-    key: tool,
-    reason: 'outcome-unknown',
-    standing: undefined,
+  const gate = outcomeUnknownRequest(own, {
     prompt: `${tool} was cut off (${cause}), and may or may not have taken effect. Run it again?`,
     tool,
     args: call.action.args,
     decisions: ['approve', 'reject', 'respond'],
-    schema: { type: 'object' },
     onApprove: `${tool} runs again. If the first run took effect, it happens twice.`,
     onReject: `${tool} does not run again, and the agent is told that its outcome is unknown.`,
-  };
+  });
   const leftAlone = (why: string, response?: RoundResponse): DoneCall => ({
     ...rejected(call, `This call was cut off, and its outcome is unknown. ${why}`, response),
     fate,

@@ -5,6 +5,7 @@ import type { Json } from '../../src/core/json.js';
 import type { CallReport, OutsideResponse, RequestWork, Work } from '../../src/core/outside.js';
 import type { Inquiry } from '../../src/core/pause.js';
 import type { Draft } from '../../src/core/round.js';
+import { asksAgainAfterEdit } from '../../src/core/round.js';
 import type { Outcome } from '../../src/core/task.js';
 import { playCalls, type Run } from './agent-loop.js';
 import { CallMemory } from './call-memory.js';
@@ -48,7 +49,8 @@ function inquiryOf(source: Asked): Inquiry<OutsideResponse> {
       if (response.action === 'approve' && edited) {
         return { value: { action: 'edit', args: draft.args, by } };
       }
-      if (response.action !== 'edit' || draft.quorum === 1) return { value: { ...response, by } };
+      if (response.action !== 'edit' || !asksAgainAfterEdit(draft))
+        return { value: { ...response, by } };
       // The caller's own words told of the old arguments, and it is not here to write new ones.
       const { preview: _, ...terms } = draft;
       const prompt = `Run ${draft.tool} with the edited arguments?`;

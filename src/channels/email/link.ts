@@ -1,7 +1,7 @@
 /** The link in an email: one person's credential for one request. Nothing stores it. */
 
 import type { Contact } from '../../agents/people.js';
-import { LINK_PAGE } from '../../core/email-link.js';
+import { LINK_PAGE } from '../../core/links.js';
 import type { Keyring } from '../../lib/keyring.js';
 import type { Pin } from '../card.js';
 

@@ -6,7 +6,7 @@ import { spellInvisible, spellOut } from '../../core/invisible.js';
 import { jsonBytes } from '../../core/json.js';
 import type { Comment } from '../../core/notes.js';
 import { hasModel } from '../../core/outside.js';
-import { describeAlways, fieldsOf, OWN_CLAIM } from '../../core/plain-text.js';
+import { describeAlways, describeEdit, fieldsOf, OWN_CLAIM } from '../../core/plain-text.js';
 import { type RoundRequest, secretsOf } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';
@@ -242,12 +242,7 @@ function partsOf(
     case 'form':
       return { title: 'Fill in', submit: 'Send', inputs: fields };
     case 'edit': {
-      const { quorum = 1 } = approval ?? {};
-      const outlook =
-        quorum > 1
-          ? `Approvals so far will be void, and the changed call needs ${quorum} of its own.`
-          : 'The call runs with these changes.';
-      const inputs = [...fields, richText(paragraph(outlook))];
+      const inputs = [...fields, richText(paragraph(describeEdit(request)))];
       return { title: 'Edit the arguments', submit: 'Approve with changes', inputs };
     }
   }

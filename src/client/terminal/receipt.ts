@@ -1,6 +1,7 @@
 import type { Acknowledgement } from '../../core/api.js';
 import { describeResponse, withOneStop } from '../../core/audit-text.js';
 import type { RoundRequest, RoundResponse } from '../../core/round.js';
+import { asksAgainAfterEdit } from '../../core/round.js';
 
 const QUEUED =
   'Your reply is stored, but no worker has judged it yet, so it has not taken effect. It is judged when a worker runs.';
@@ -25,7 +26,6 @@ export function describeReceipt(
   if (open?.kind === 'approval') {
     return `${done} It has ${open.approvedBy?.length} of the ${open.quorum} approvals that it needs.`;
   }
-  const askedAgain =
-    response.action === 'edit' && request.kind === 'approval' && request.quorum > 1;
+  const askedAgain = response.action === 'edit' && asksAgainAfterEdit(request);
   return askedAgain ? `${done} Earlier approvals no longer count.` : done;
 }

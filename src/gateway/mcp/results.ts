@@ -3,6 +3,7 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/server';
 import { type FileRef, isText } from '../../core/files.js';
 import { isObject, type Json } from '../../core/json.js';
+import { taskLink } from '../../core/links.js';
 import { type CallReport, MCP_RESULT } from '../../core/outside.js';
 import type { Task } from '../../core/task.js';
 
@@ -16,13 +17,9 @@ export function failure(text: string): CallToolResult {
   return { content: [{ type: 'text', text }], isError: true };
 }
 
-function linkTo({ taskId }: Task, address: string): string {
-  return `${address}/inbox/tasks/${taskId}`;
-}
-
 export function whatHappens(task: Task, address: string): string {
   const what = task.status.state === 'input-required' ? 'waits for a person' : 'is still running';
-  return `This call ${what}: ${linkTo(task, address)}`;
+  return `This call ${what}: ${taskLink(address, task.taskId)}`;
 }
 
 /** `refusal` says why an answer that the client gave did not count. */
@@ -35,7 +32,12 @@ export function stillWaits(task: Task, address: string, refusal?: string): CallT
   ];
   return {
     content: [{ type: 'text', text: lines.join('\n') }],
-    structuredContent: { waiting: true, state: status.state, taskId, link: linkTo(task, address) },
+    structuredContent: {
+      waiting: true,
+      state: status.state,
+      taskId,
+      link: taskLink(address, taskId),
+    },
   };
 }
 

@@ -33,6 +33,7 @@ import {
 } from '../../channels/slack/message.js';
 import { oversees, whyForbidden } from '../../core/access.js';
 import type { Caller } from '../../core/caller.js';
+import { taskLink } from '../../core/links.js';
 import type { RoundRequest, RoundResponse } from '../../core/round.js';
 import type { Task } from '../../core/task.js';
 import { TaskError } from '../../tasks/errors.js';
@@ -319,7 +320,7 @@ export class Interactions {
 
   async #linkTo({ taskId }: Pin): Promise<string | undefined> {
     const base = await this.#deps.publicUrl();
-    return base && `${base}/inbox/tasks/${encodeURIComponent(taskId)}`;
+    return base && taskLink(base, taskId);
   }
 
   async #call(call: Promise<unknown>): Promise<void> {

@@ -1,7 +1,7 @@
 import { MutationCache, QueryCache, QueryClient, type QueryKey } from '@tanstack/react-query';
 import { createApi, type ErrorCode, HoldpointError } from '../../client/api.js';
 import { encodeName } from '../../core/access.js';
-import { LINK_ROOT, taskIdIn } from '../../core/email-link.js';
+import { LINK_ROOT, taskIdIn } from '../../core/links.js';
 import { INBOX_HEADER, SHOWN_HEADER } from '../../core/sign-in.js';
 import { takeLinkToken } from './link.js';
 

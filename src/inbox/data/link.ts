@@ -1,6 +1,6 @@
 /** The link from an email, if that is what opened this page. */
 
-import { LINK_PAGE } from '../../core/email-link.js';
+import { LINK_PAGE } from '../../core/links.js';
 
 /**
  * Takes the link's token out of the address, so that it is in no bookmark or copied link. The tab keeps

@@ -1,6 +1,7 @@
 import { ArrowRight } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Json, JsonObject } from '../../core/json.js';
+import { describeEdit } from '../../core/plain-text.js';
 import type { ApprovalRequest } from '../../core/round.js';
 import { listed } from '../../core/text.js';
 import { changesBetween, describePath } from '../form/changes.js';
@@ -21,12 +22,8 @@ export interface EditFormProps extends Answering {
 /** Not a `<form>`: Enter in a field must not run a call that is half edited. */
 export function EditForm(props: EditFormProps): ReactNode {
   const { request, draft, focused, back, open, ready, frozen, send } = props;
-  const { fixed = [], quorum, decisions } = request;
+  const { fixed = [], decisions } = request;
   const changes = changesBetween(editableArgs(request), draft.value);
-  const outlook =
-    quorum > 1
-      ? `Approvals so far will be void, and the changed call needs ${quorum} of its own.`
-      : 'The call runs with these changes.';
   return (
     <div className="stack">
       <h3 tabIndex={-1} ref={focused ? focusOnMount : undefined}>
@@ -51,8 +48,8 @@ export function EditForm(props: EditFormProps): ReactNode {
           ))}
           {open && (
             <p className="hint">
-              {draft.valid ? outlook : 'Nothing is sent while a field has a problem.'} The
-              description above is of the call as it was proposed.
+              {draft.valid ? describeEdit(request) : 'Nothing is sent while a field has a problem.'}{' '}
+              The description above is of the call as it was proposed.
             </p>
           )}
         </section>

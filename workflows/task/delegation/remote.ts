@@ -5,7 +5,7 @@
 
 import { CancellationScope, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../../activities/types.js';
-import { OPERATOR_ROLE } from '../../../src/core/caller.js';
+import { termsOf } from '../../../src/core/call.js';
 import type { Parentage } from '../../../src/core/delegation.js';
 import type { Inquiry } from '../../../src/core/pause.js';
 import type {
@@ -15,13 +15,14 @@ import type {
   RemoteTask,
   RemoteView,
 } from '../../../src/core/remote.js';
-import type { ApprovalRequest, Draft, RoundResponse } from '../../../src/core/round.js';
+import type { Draft, RoundResponse } from '../../../src/core/round.js';
 import type { Outcome, RemoteAgent } from '../../../src/core/task.js';
 import { markdownLine } from '../../../src/core/text.js';
 import { heartbeatTimeout } from '../../activity-options.js';
 import { orElse } from '../activities.js';
 import type { Run } from '../agent-loop.js';
 import { stopIfCanceled } from '../guards.js';
+import { outcomeUnknownRequest } from '../inquiries.js';
 
 /** The time between two looks is this share of the time since anything changed, within these bounds. */
 const LOOKS = { share: 0.2, leastMs: 500, mostMs: 300_000 };
@@ -213,33 +214,18 @@ export class RemoteFollower {
   /** Gives an outcome unless a person says that the message may be sent again. */
   async #askToResend(cause: string): Promise<Outcome | undefined> {
     const { name } = this.#agent;
-    const {
-      roles = [OPERATOR_ROLE],
-      quorum = 1,
-      excludeRequester,
-      alsoExcluded,
-      channels,
-    } = {
-      ...this.#sending.gate,
-    };
+    const { gate } = this.#sending;
+    // The gate's deadline and preview were for the first message, and do not carry over.
+    const terms = gate && { ...termsOf(gate), alsoExcluded: gate.alsoExcluded };
     const tool = this.#run.parent.terms?.tool ?? name;
-    const draft: Draft<ApprovalRequest> = {
-      kind: 'approval',
-      key: tool,
-      reason: 'outcome-unknown',
+    const draft = outcomeUnknownRequest(terms, {
       prompt: `The message to ${name} was cut off (${cause}), and may or may not have started a task there. Send it again?`,
       tool,
       args: { message: this.#message },
       decisions: ['approve', 'reject'],
-      schema: { type: 'object' },
-      roles,
-      quorum,
-      excludeRequester,
-      alsoExcluded,
-      channels,
       onApprove: `${name} gets the message again. If the first one arrived, it may do the work twice.`,
       onReject: 'The message is not sent again, and the agent is told that its outcome is unknown.',
-    };
+    });
     const interpret = ({ action }: RoundResponse) => ({ value: action === 'approve' });
     const { values } = await this.#run.rounds.ask(
       [{ draft, unanswered: false, interpret }],
