@@ -20,7 +20,7 @@ import { TaskError } from './errors.js';
 import { countOf } from './history/log.js';
 import { type TaskHistory, untilNoted, writeNote } from './history/task-history.js';
 import { hashId } from './ids.js';
-import { requireModel } from './steer.js';
+import { requireModel } from './preconditions.js';
 import { describe, type TaskStore } from './store.js';
 import { callTemporal } from './temporal-call.js';
 

@@ -6,9 +6,9 @@ import { contextOf, type TaskInput, withoutFiles } from '../core/task.js';
 import { TaskError } from './errors.js';
 import { readHistory, untilNoted, writeNote } from './history/task-history.js';
 import { hashId } from './ids.js';
+import { requireModel, requireOwner } from './preconditions.js';
 import type { Receipt } from './receipt.js';
 import { launchTask, type StartDeps } from './start.js';
-import { requireModel, requireOwner } from './steer.js';
 
 /** A failure has one retry, whoever asks for it and however often. */
 export function retryIdOf(taskId: string, firstRunId: string): string {

@@ -22,19 +22,20 @@ import { requestCancel } from './cancel.js';
 import { addComment } from './comments.js';
 import { notFound, TaskError } from './errors.js';
 import { asGiven, type FileStore, type StoredFile } from './files.js';
-import { Gate } from './gate.js';
 import { trailBefore, wholeTrail } from './history/earlier-runs.js';
 import { readHistory, type TaskHistory } from './history/task-history.js';
 import type { ListRequest, TaskIndex, TaskStory } from './lists/task-index.js';
 import { liveTasks, tasksEndedSince } from './lists/visibility.js';
+import { createMcpGate, type McpGate } from './mcp-gate/index.js';
 import { reportOutcome, startRequests, statusFor } from './outside.js';
 import { PushConfigs } from './push.js';
 import { latestReceipt, type Receipt, type WatchOptions, watch } from './receipt.js';
 import { type ReplyMessage, type ReplyOptions, sendReply } from './reply.js';
 import { retryTask } from './retry.js';
+import { revokeGrant } from './revoke.js';
 import { listSchedules } from './schedules.js';
 import { type FirstMessage, startTask } from './start.js';
-import { revokeGrant, type SteeringReceipt, steerTask } from './steer.js';
+import { type SteeringReceipt, steerTask } from './steer.js';
 import type { FoundTask, TaskStore } from './store.js';
 import { cancelBelow } from './sub-tasks.js';
 import { orAbsent } from './temporal-call.js';
@@ -81,8 +82,8 @@ export class TaskService {
   }
 
   /** It keeps the list of the agent's tools, so make it once. */
-  gateOf(agent: Config): Gate {
-    return new Gate({ ...this.#deps, config: agent });
+  gateOf(agent: Config): McpGate {
+    return createMcpGate({ ...this.#deps, config: agent });
   }
 
   /** A file of a call at the MCP gate, whose result is its caller's to read in whole. */

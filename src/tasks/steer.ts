@@ -1,28 +1,22 @@
-/** What people send a running task besides answers: a steering message, and the end of a standing approval. */
+/** Sending a running task a steering message. */
 
-import { randomUUID } from 'node:crypto';
 import type { NewMessage } from '../core/api.js';
-import { actedBy, type Caller, OPERATOR_ROLE } from '../core/caller.js';
+import { actedBy, type Caller } from '../core/caller.js';
 import { formatBytes, LIMITS } from '../core/limits.js';
-import { hasModel } from '../core/outside.js';
-import {
-  REVOKE_SIGNAL,
-  type Revocation,
-  STEER_SIGNAL,
-  type SteeringMessage,
-} from '../core/protocol.js';
+import { STEER_SIGNAL, type SteeringMessage } from '../core/protocol.js';
 import { mustStay } from '../core/risen.js';
 import { hasRisen } from '../core/round.js';
-import { hasEnded, type Task } from '../core/task.js';
-import { oneLine } from '../core/text.js';
+import { hasEnded } from '../core/task.js';
 import { TaskError } from './errors.js';
 import type { Follower } from './history/follower.js';
 import type { TaskLog } from './history/log.js';
 import { hashId } from './ids.js';
+import { requireModel, requireOwner } from './preconditions.js';
 import { latestReceipt, type Receipt } from './receipt.js';
 import { VERDICT_MS } from './reply.js';
 import type { FoundTask, TaskStore } from './store.js';
 import { cancelAskers } from './sub-tasks.js';
+import { awaitVerdict, tooLate } from './verdict.js';
 
 const WITHDRAWAL_MS = 10_000;
 
@@ -90,60 +84,4 @@ async function untilWithdrawn(receipt: Receipt): Promise<Receipt> {
     AbortSignal.timeout(WITHDRAWAL_MS),
   );
   return latestReceipt(receipt.task, follower);
-}
-
-/** Whoever sees a task may revoke its standing approvals, since that only leads to more questions. */
-export async function revokeGrant(
-  store: TaskStore,
-  found: FoundTask,
-  tool: string,
-  caller: Caller,
-): Promise<Receipt> {
-  const follower = await store.follow(found);
-  const standing = latestReceipt(found.task, follower);
-  const { task } = standing;
-  if (hasEnded(task.status)) throw tooLate(task);
-  if (!task.grants?.some((grant) => grant.tool === tool)) {
-    const { trail } = follower.log;
-    const had = trail.some((entry) => entry.type === 'grant.ended' && entry.tool === tool);
-    if (had) return { ...standing, repeat: true };
-    throw new TaskError(
-      'not-found',
-      `The task has no standing approval of "${oneLine(tool, 80)}".`,
-    );
-  }
-  const revocation: Revocation = { id: `rvk_${randomUUID()}`, tool, by: actedBy(caller) };
-  await store.signal(task.taskId, REVOKE_SIGNAL, revocation);
-  return awaitVerdict(task, follower, revocation.id, AbortSignal.timeout(VERDICT_MS));
-}
-
-export function requireOwner(caller: Caller, task: Task, verb: string): void {
-  if (caller.id === task.caller.id || caller.roles.includes(OPERATOR_ROLE)) return;
-  throw new TaskError(
-    'forbidden',
-    `Only whoever started the task, or an operator, may ${verb} it.`,
-  );
-}
-
-export function requireModel(task: Task, purpose: string): void {
-  if (!hasModel(task)) throw new TaskError('invalid', `This task has no model to ${purpose}.`);
-}
-
-async function awaitVerdict(
-  task: Task,
-  from: Follower,
-  id: string,
-  giveUp: AbortSignal,
-): Promise<Receipt> {
-  const isDecided = (log: TaskLog): boolean => log.verdictOn(id) !== undefined || log.ended;
-  const follower = await from.across('soon', isDecided, giveUp);
-  const receipt = latestReceipt(task, follower);
-  const verdict = follower.log.verdictOn(id);
-  if (verdict?.refusal) throw new TaskError(verdict.refusal.kind, verdict.refusal.message);
-  if (!verdict && hasEnded(receipt.task.status)) throw tooLate(receipt.task);
-  return verdict ? receipt : { ...receipt, queued: true };
-}
-
-function tooLate({ status }: Task): TaskError {
-  return new TaskError('closed', `That came too late: the task has ended (${status.state}).`);
 }

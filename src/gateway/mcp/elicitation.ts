@@ -16,13 +16,13 @@ import type { JsonObject } from '../../core/json.js';
 import { type RoundRequest, type RoundResponse, secretsOf } from '../../core/round.js';
 import type { Status, Task } from '../../core/task.js';
 import { TaskError } from '../../tasks/errors.js';
-import type { Gate } from '../../tasks/gate.js';
+import type { McpGate } from '../../tasks/mcp-gate/index.js';
 import type { Receipt } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 
 interface Dependencies {
   tasks: TaskService;
-  gate: Gate;
+  gate: McpGate;
   caller: Caller;
   agents?: string[];
 }
@@ -47,7 +47,7 @@ export class Elicitation {
     const state = this.#request.requestState<string>();
     if (!state) return undefined;
     const [taskId = '', roundId = ''] = state.split(' ');
-    const receipt = await gate.find(taskId, caller);
+    const receipt = await gate.calls.find(taskId, caller);
     const { status } = receipt.task;
     const isOpen = status.state === 'input-required' && status.round.roundId === roundId;
     const responses = (isOpen ? this.requestsIn(status) : []).flatMap((request) => {

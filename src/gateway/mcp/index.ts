@@ -69,7 +69,7 @@ export async function mcpGate(app: FastifyInstance, deps: McpDeps): Promise<void
         // The id only tells one client's requests from another's. Nothing is kept under it.
         if (message.method === 'initialize') reply.header(SESSION_HEADER, randomUUID());
         if (message.method === 'notifications/cancelled') {
-          await gate.abandon(named(message.params?.requestId));
+          await gate.claims.abandon(named(message.params?.requestId));
         }
       }
 
@@ -90,7 +90,7 @@ export async function mcpGate(app: FastifyInstance, deps: McpDeps): Promise<void
           tasks,
           gate,
           log: request.log,
-          gaveUp: async (id) => era === 'legacy' && (await gate.wasAbandoned(named(id))),
+          gaveUp: async (id) => era === 'legacy' && (await gate.claims.wasAbandoned(named(id))),
         }),
       );
       const headers = Object.entries(request.headers).map(([name, value]) => [name, `${value}`]);

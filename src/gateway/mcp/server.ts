@@ -18,7 +18,7 @@ import { freeKey } from '../../core/round.js';
 import { hasEnded, type Status } from '../../core/task.js';
 import { oneLine } from '../../core/text.js';
 import { TaskError } from '../../tasks/errors.js';
-import type { Gate } from '../../tasks/gate.js';
+import type { McpGate } from '../../tasks/mcp-gate/index.js';
 import { type Receipt, untilStatus } from '../../tasks/receipt.js';
 import type { TaskService } from '../../tasks/service.js';
 import { toApiFailure } from '../api/errors.js';
@@ -45,7 +45,7 @@ const RESULT: Tool = {
 export interface Visit {
   agent: Config;
   tasks: TaskService;
-  gate: Gate;
+  gate: McpGate;
   caller: Caller;
   /** The only agents that the caller may reach. Absent: all. */
   agents?: string[];
@@ -96,7 +96,7 @@ export function gateServer(visit: Visit): Server {
 }
 
 async function toolsOf({ agent, gate }: Visit): Promise<{ own: ExposedTool[]; itself?: Tool }> {
-  const own = (await gate.tools()).filter(({ name }) => name !== RESULT_TOOL);
+  const own = (await gate.tools.get()).filter(({ name }) => name !== RESULT_TOOL);
   if (!agent.expose) return { own };
   const taken = new Set([RESULT_TOOL, ...own.map(({ name }) => name)]);
   const itself: Tool = {
@@ -143,17 +143,17 @@ async function callTool(
   const result = await resultOf(task, (id) => visit.tasks.resultFile(task, id));
   // A result that no one is there for must still be there for the client's retry.
   if ((await visit.gaveUp(context.mcpReq.id)) || connected.aborted) return waits();
-  await gate.delivered(receipt);
+  await gate.calls.delivered(receipt);
   return result;
 }
 
 async function start(visit: Visit, name: string, args: JsonObject): Promise<Receipt> {
   const { gate, caller } = visit;
-  if (name === RESULT_TOOL) return gate.find(textIn(args, 'taskId').trim(), caller);
+  if (name === RESULT_TOOL) return gate.calls.find(textIn(args, 'taskId').trim(), caller);
   const { own, itself } = await toolsOf(visit);
-  if (name === itself?.name) return gate.call({ text: textIn(args, 'message') }, caller);
+  if (name === itself?.name) return gate.calls.start({ text: textIn(args, 'message') }, caller);
   const tool = own.find((each) => each.name === name);
-  if (tool) return gate.call({ tool: name, args, idempotent: tool.idempotent }, caller);
+  if (tool) return gate.calls.start({ tool: name, args, idempotent: tool.idempotent }, caller);
   throw new ProtocolError(
     ProtocolErrorCode.InvalidParams,
     `There is no tool "${oneLine(name, 80)}".`,
