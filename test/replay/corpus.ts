@@ -20,7 +20,7 @@ export function historyNames() {
 }
 
 export function isTask(name: string) {
-  return !/\.(courier|admission|postscript)$/.test(name);
+  return /\.(submitted|working|input-required|completed|failed|canceled|rejected)$/.test(name);
 }
 
 export function load(folder: Folder, name: string) {

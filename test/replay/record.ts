@@ -1,42 +1,17 @@
 // `npm run record-histories`: plays tasks on this build, and keeps their histories for the replay tests.
-import { hostname } from 'node:os';
-import { historyToJSON } from '@temporalio/common/proto-utils';
 import { afterAll, expect, test } from 'vitest';
-import manifest from '../../package.json' with { type: 'json' };
 import { courierIdOf, lateNotesIdOf } from '../../src/core/protocol.js';
 import { startReceiver } from '../notifications/receiver.js';
 import { APPROVE, call, question, REJECT, startShop } from '../rounds/shop.js';
 import { refusal, stateOf } from '../support/a2a.js';
 import { writeFiles } from '../support/agent.js';
-import { temporalClient } from '../support/temporal.js';
-import { historyNames, isTask, readingOf, saveOnce } from './corpus.js';
+import { keep, keepReadings, temporal } from './keep.js';
 
 const NOW = { returnImmediately: true };
-const temporal = temporalClient();
 const pay = (amount: number) => call('pay', { amount });
 const shopTools = { name: 'shop', source: './shop.mjs' };
 
-/** The name ends in the state that the history leaves its task in. */
-async function keep(
-  name: string,
-  { id }: { id: string },
-  closed = !name.endsWith('input-required'),
-) {
-  const workflow = temporal.workflow.getHandle(id);
-  if (closed) await workflow.result().catch(() => {});
-  await expect.poll(async () => (await workflow.describe()).raw.pendingWorkflowTask).toBeFalsy();
-  const history = historyToJSON(await workflow.fetchHistory());
-  const anonymous = JSON.stringify(JSON.parse(history), (key, value) => {
-    if (key === 'stackTrace') return undefined;
-    return typeof value === 'string' ? value.replaceAll(`@${hostname()}`, '@host') : value;
-  });
-  saveOnce('histories', `${manifest.version}/${name}`, JSON.parse(anonymous));
-}
-
-afterAll(async () => {
-  const own = historyNames().filter((name) => name.startsWith(`${manifest.version}/`));
-  for (const name of own.filter(isTask)) saveOnce('readings', name, await readingOf(name));
-});
+afterAll(keepReadings);
 
 test('tasks of a plain agent', async () => {
   const shop = await startShop({ manifest: { lifecycle: { input_timeout_secs: 86_400 } } });

@@ -35,9 +35,11 @@ test.skipIf(existsSync(folder))('a state folder with a task in each kind of wait
   const queued = await operator.send('queued', { returnImmediately: true });
   const tasks = { finished, quorum, secret, question, queued };
   for (const [name, { id }] of Object.entries(tasks)) tasks[name] = await operator.get(id);
+  await mkdir(folder, { recursive: true });
+  const exported = await agent.command('export', '--out', join(folder, 'export.jsonl'));
+  expect(exported.code, exported.stderr).toBe(0);
   await agent.kill('SIGTERM');
 
-  await mkdir(folder, { recursive: true });
   await writeFile(join(folder, 'known.json'), `${JSON.stringify({ tokens, tasks })}\n`);
   // Logs, caches and the server's record tell of the machine, and hold no state.
   const left = ['*.log', 'cache', 'temporal.json'].map((name) => `--exclude=${name}`);

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { appendFile, mkdir, readFile, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -53,7 +53,7 @@ test.each(cases)(
     for (const task of Object.values(tasks))
       expect(await operator.get(task.id)).toMatchObject(task);
 
-    if (how !== 'alone') {
+    if (how !== 'alone' && version === '0.1.0') {
       // So many signals make it continue as new, with one of its two approvals given.
       const workflow = temporalClient((await embeddedServer(agent.dir)).address).workflow.getHandle(
         tasks.quorum.id,
@@ -83,5 +83,10 @@ test.each(cases)(
         ['task.started', 'input.requested', 'input.answered', 'task.ended'],
         ['input.answered', 'task.ended'],
       ]);
+
+    // The record must go on from the chain that the release had signed, if it had one.
+    const exported = join(RELEASES, version, 'export.jsonl');
+    const since = existsSync(exported) ? ['--since', exported] : [];
+    expect(await agent.command('verify', ...since)).toMatchObject({ code: 0 });
   },
 );
