@@ -7,7 +7,7 @@ import { OPERATOR } from '../src/core/caller.js';
 import {
   type Ending,
   failedEnding,
-  type Parentage,
+  type ParentLink,
   type Report,
   type WatcherInput,
 } from '../src/core/delegation.js';
@@ -53,7 +53,7 @@ export function createDelegationActivities(
       : (info?.memo as Partial<Snapshot> | undefined)?.remoteTask;
   }
 
-  async function endingOf(task: Task, parent: Parentage): Promise<Ending> {
+  async function endingOf(task: Task, parent: ParentLink): Promise<Ending> {
     const outcome = task.status as Outcome;
     if (outcome.state !== 'completed') return failedEnding(task.remote?.name ?? agent, outcome);
     const { state, response } = outcome;

@@ -10,7 +10,7 @@ import { whyNotHere } from '../../src/core/access.js';
 import { taskLink } from '../../src/core/links.js';
 import type { Keyring } from '../../src/lib/keyring.js';
 import type { Failure } from './post.js';
-import type { Destination, Occasion, Posted } from './requests.js';
+import type { Delivery, Destination, Posted } from './requests.js';
 
 interface Dependencies {
   name: string;
@@ -27,7 +27,7 @@ export function emailDestinations(target: EmailTarget, dependencies: Dependencie
   /** With `first`, it is a reminder, in the thread of that mail. */
   async function send(
     to: Contact,
-    { id, asked }: Occasion,
+    { id, asked }: Delivery,
     first?: Posted,
   ): Promise<Failure | undefined> {
     const base = await publicUrl();
@@ -61,7 +61,7 @@ export function emailDestinations(target: EmailTarget, dependencies: Dependencie
     name: `${name} (${contact.credential})`,
     address: contact.address,
     contact,
-    post: async (occasion) => (await send(contact, occasion)) ?? { id: occasion.id },
-    remind: (occasion, first) => send(contact, occasion, first),
+    post: async (delivery) => (await send(contact, delivery)) ?? { id: delivery.id },
+    remind: (delivery, first) => send(contact, delivery, first),
   }));
 }

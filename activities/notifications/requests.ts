@@ -18,8 +18,8 @@ import type { ReceiverOf } from './runs.js';
 
 export type Posted = NonNullable<Sent['message']>;
 
-/** What one delivery is about. `id` is the same for every attempt at it. */
-export interface Occasion {
+/** One message to send, about one request. `id` is the same for every attempt at it. */
+export interface Delivery {
   id: string;
   asked: Asked;
 }
@@ -33,11 +33,11 @@ export interface Destination {
   address: string;
   /** Its one reader, who is sent only what they may decide. A channel has none. */
   contact?: Contact;
-  post(occasion: Occasion): Promise<Failure | Posted>;
-  remind(occasion: Occasion, message: Posted): Promise<Failure | undefined>;
+  post(delivery: Delivery): Promise<Failure | Posted>;
+  remind(delivery: Delivery, message: Posted): Promise<Failure | undefined>;
   /** Absent where a message cannot be changed. */
-  rewrite?(occasion: Occasion & { open: boolean }, message: Posted): Promise<Failure | undefined>;
-  escalate?(occasion: Occasion, message: Posted): Promise<Failure | undefined>;
+  rewrite?(delivery: Delivery & { open: boolean }, message: Posted): Promise<Failure | undefined>;
+  escalate?(delivery: Delivery, message: Posted): Promise<Failure | undefined>;
 }
 
 interface Setting {
@@ -57,13 +57,13 @@ export function requestReceiver(setting: Setting): ReceiverOf {
     start: { next: 0 },
     first: { next: 0 },
     end: { next: 0 },
-    next: (place, now) => new Owed(setting, history, { place, now }).first(),
-    remindAt: (now) => new Owed(setting, history, { place: { next: 0 }, now }).nextReminder(),
+    next: (place, now) => new Backlog(setting, history, { place, now }).first(),
+    remindAt: (now) => new Backlog(setting, history, { place: { next: 0 }, now }).nextReminder(),
   });
 }
 
-/** What one destination is owed of one run of a task. */
-class Owed {
+/** What one destination has yet to be sent of one run of a task. */
+class Backlog {
   readonly #open: Asked[];
   readonly #sent: Sent[];
   readonly #reminders: ReturnType<typeof remindersOf>;

@@ -34,7 +34,7 @@ export interface Card {
   prompt: string;
   warnings: string[];
   /** What must be shown to the letter, such as a call's arguments. */
-  exhibits: { label: string; text: string }[];
+  quotes: { label: string; text: string }[];
   /** `at` is a time that ends the sentence, for the reader's own zone where that is known. */
   facts: { label: string; text: string; at?: string }[];
   context: string;
@@ -98,7 +98,7 @@ export function cardOf(asked: Asked): Card {
     headline: `${describeChain(task) ?? task.agent} needs ${needOf(request)}`,
     prompt: spellInvisible(promptOf(request)),
     warnings: warnings.flatMap((warning) => (warning ? spellInvisible(warning) : [])),
-    exhibits: exhibitsOf(request).map(spelled),
+    quotes: quotesOf(request).map(spelled),
     facts: factsOf(asked).map(spelled),
     context: spellInvisible(
       `Task: ${oneLine(task.title, 200)} · Started by ${displayName(task.caller)} · ${task.taskId}`,
@@ -113,7 +113,7 @@ function promptOf(request: RoundRequest): string {
   return prompt === `Run ${tool} with ${JSON.stringify(args)}?` ? `Run ${tool}?` : prompt;
 }
 
-function exhibitsOf(request: RoundRequest): Card['exhibits'] {
+function quotesOf(request: RoundRequest): Card['quotes'] {
   if (request.kind !== 'approval' && request.kind !== 'question') return [];
   const { tool, args, preview, prompt } = request;
   // A budget is about no call, and many a question is its call's one argument.

@@ -32,7 +32,7 @@ interface Terms {
 }
 
 /** The part of a task's input that its parent gives. */
-export interface Parentage extends Terms {
+export interface ParentLink extends Terms {
   taskId: string;
   /** The parent's tool, under whose name the files come back. */
   tool: string;
@@ -93,7 +93,7 @@ export interface WatcherInput {
   format: number;
   taskId: string;
   runNumber: number;
-  parent?: Parentage;
+  parent?: ParentLink;
 }
 
 /** Anyone with access to Temporal can signal any payload. */

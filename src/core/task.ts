@@ -1,6 +1,6 @@
 import type { Attribution, Caller } from './caller.js';
 import type { CarriedState } from './carried.js';
-import type { Parentage } from './delegation.js';
+import type { ParentLink } from './delegation.js';
 import type { FileRef } from './files.js';
 import type { Json, JsonObject } from './json.js';
 import type { StoredPushConfig } from './notes.js';
@@ -77,7 +77,7 @@ export interface TaskInput<State extends CarriedState = CarriedState> extends Ta
   /** In every run but the first, which is number 0: what the run before handed on. */
   continued?: { runNumber: number; state: State };
   retry?: Retry;
-  parent?: Parentage;
+  parent?: ParentLink;
 }
 
 /** The last run of the task that failed, with what that task had spent, and who retried it. */

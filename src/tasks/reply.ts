@@ -84,7 +84,7 @@ export async function sendReply(
 
   // 4. Wait for the verdict.
   const holds = hold && settlesRound(replying, reply);
-  return awaitVerdict(replying, reply ?? { id: earlier as string }, holds ? hold : briefly);
+  return awaitReplyVerdict(replying, reply ?? { id: earlier as string }, holds ? hold : briefly);
 }
 
 interface ReplyIds {
@@ -226,7 +226,7 @@ function settlesRound(replying: Replying, reply: Reply | undefined): boolean {
 }
 
 /** Each of two racing senders gets a true answer, even if the task has moved on or closed. */
-async function awaitVerdict(
+async function awaitReplyVerdict(
   sent: Replying,
   { id, receipt }: Pick<Reply, 'id' | 'receipt'>,
   giveUp: AbortSignal,
@@ -250,7 +250,8 @@ async function awaitVerdict(
   if (verdict && !repeat) return receiptAt(task, follower, verdict.update);
   const standing = { ...latestReceipt(task, follower), repeat };
   if (verdict) return standing;
-  const judged: Receipt['judged'] = (signal) => awaitVerdict(replying, { id, receipt }, signal);
+  const judged: Receipt['judged'] = (signal) =>
+    awaitReplyVerdict(replying, { id, receipt }, signal);
   return { ...standing, queued: true, judged };
 }
 

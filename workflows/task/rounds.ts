@@ -57,7 +57,7 @@ export interface AskOptions<T> {
   /** If the task stops first, this gets the values as they stand, and the pause throws. */
   onStop?(values: T[]): void;
   /** For requests that may come to nothing elsewhere: when to look, and whether they are to be withdrawn. */
-  watch?: { dueAt(): number; isMoot(): Promise<boolean> };
+  watch?: { dueAt(): number; shouldWithdraw(): Promise<boolean> };
 }
 
 interface Dependencies {
@@ -166,7 +166,7 @@ export class Rounds {
         else if (withdraws()) this.#withdraw(pause);
         else if (continuation.isDue()) await continuation.leave();
         else if (watch && watch.dueAt() <= Date.now() && Date.now() < closesAt(pause.round)) {
-          if ((await watch.isMoot()) && queue.length === 0) this.#withdraw(pause);
+          if ((await watch.shouldWithdraw()) && queue.length === 0) this.#withdraw(pause);
         } else if (
           escalation &&
           escalation.at <= Date.now() &&

@@ -43,7 +43,7 @@ function shortened(card: Card): Card {
   return {
     ...card,
     prompt: cut(card.prompt),
-    exhibits: card.exhibits.map(({ label, text }) => ({ label, text: cut(text) })),
+    quotes: card.quotes.map(({ label, text }) => ({ label, text: cut(text) })),
     facts: card.facts.map(({ label, text, at }) => ({
       label,
       text: at ? `${text}${utc(at)}.` : cut(text),
@@ -57,7 +57,7 @@ function textOf(card: Card, { link, action, caution }: Ending): string {
   const paragraphs = [
     `${card.headline}:\n\n${indented(card.prompt)}`,
     ...card.warnings,
-    ...card.exhibits.map(({ label, text }) => `${label}:\n\n${indented(text)}`),
+    ...card.quotes.map(({ label, text }) => `${label}:\n\n${indented(text)}`),
     card.facts.map(({ label, text }) => `${label}: ${indented(text).trimStart()}`).join('\n'),
     `${action}:\n${link}`,
     caution,
@@ -75,7 +75,7 @@ const STYLES = {
   prompt: `margin:0;font-size:19px;line-height:1.35;font-weight:600;${WRAP}`,
   text: `margin:0;font-size:16px;font-weight:400;${WRAP}`,
   warning: `margin:16px 0 0;padding:10px 12px;background:#fef3c7;border-radius:6px;${WRAP}`,
-  exhibit: `margin:0;padding:10px 12px;background:#f4f4f5;border-radius:6px;font:14px/1.45 Menlo,Consolas,monospace;${WRAP}`,
+  quote: `margin:0;padding:10px 12px;background:#f4f4f5;border-radius:6px;font:14px/1.45 Menlo,Consolas,monospace;${WRAP}`,
   button:
     'display:block;margin:24px 0 0;padding:13px 16px;background:#18181b;color:#ffffff;border-radius:8px;font-weight:600;text-align:center;text-decoration:none',
   small: `margin:16px 0 0;font-size:13px;color:#52525b;${WRAP}`,
@@ -88,8 +88,8 @@ function htmlOf(card: Card, { link, action, caution }: Ending): string {
     set('p', `${STYLES.label};margin-top:0`, card.headline),
     set('h1', card.prompt.length > 160 ? STYLES.text : STYLES.prompt, card.prompt),
     ...card.warnings.map((warning) => set('p', STYLES.warning, warning)),
-    ...card.exhibits.map(
-      ({ label, text }) => set('p', STYLES.label, label) + set('pre', STYLES.exhibit, text),
+    ...card.quotes.map(
+      ({ label, text }) => set('p', STYLES.label, label) + set('pre', STYLES.quote, text),
     ),
     ...card.facts.map(
       ({ label, text }) => set('p', STYLES.label, label) + set('p', STYLES.text, text),

@@ -68,11 +68,11 @@ export function inboxLink(url: string | undefined): KnownBlock[] {
 }
 
 /** What is asked, and all that goes with it. A block for each part sets them apart. */
-export function contentOf({ prompt, warnings, exhibits }: Card): KnownBlock[] {
+export function contentOf({ prompt, warnings, quotes }: Card): KnownBlock[] {
   return [
     ...(prompt ? [richText(paragraph(prompt))] : []),
     ...warnings.map((warning) => richText(paragraph(bold(warning)))),
-    ...exhibits.map(({ label, text }) => richText(paragraph(bold(label)), verbatim(text))),
+    ...quotes.map(({ label, text }) => richText(paragraph(bold(label)), verbatim(text))),
   ];
 }
 

@@ -42,7 +42,8 @@ const RESULT: Tool = {
   annotations: { readOnlyHint: true },
 };
 
-export interface Visit {
+/** One HTTP request of an MCP client, with what is needed to serve it. */
+export interface McpRequest {
   agent: Config;
   tasks: TaskService;
   gate: McpGate;
@@ -61,16 +62,16 @@ export interface Visit {
 
 type Answer = CallToolResult | InputRequiredResult;
 
-export function gateServer(visit: Visit): Server {
-  const { name, version, description } = visit.agent;
+export function gateServer(incoming: McpRequest): Server {
+  const { name, version, description } = incoming.agent;
   const server = new Server(
     { name, version },
     { capabilities: { tools: {} }, instructions: description },
   );
-  const told = (error: unknown): string => toApiFailure(error, visit.log).body.error.message;
+  const told = (error: unknown): string => toApiFailure(error, incoming.log).body.error.message;
 
   server.setRequestHandler('tools/list', async () => {
-    const { own, itself } = await toolsOf(visit).catch((error: unknown) => {
+    const { own, itself } = await toolsOf(incoming).catch((error: unknown) => {
       throw new ProtocolError(ProtocolErrorCode.InternalError, told(error));
     });
     return { tools: [...own.map(listed), ...(itself ? [itself] : []), RESULT] };
@@ -79,7 +80,7 @@ export function gateServer(visit: Visit): Server {
   server.setRequestHandler('tools/call', async ({ params }, context) => {
     try {
       const answer = await callTool(
-        visit,
+        incoming,
         params.name,
         (params.arguments ?? {}) as JsonObject,
         context,
@@ -95,7 +96,10 @@ export function gateServer(visit: Visit): Server {
   return server;
 }
 
-async function toolsOf({ agent, gate }: Visit): Promise<{ own: ExposedTool[]; itself?: Tool }> {
+async function toolsOf({
+  agent,
+  gate,
+}: McpRequest): Promise<{ own: ExposedTool[]; itself?: Tool }> {
   const own = (await gate.tools.get()).filter(({ name }) => name !== RESULT_TOOL);
   if (!agent.expose) return { own };
   const taken = new Set([RESULT_TOOL, ...own.map(({ name }) => name)]);
@@ -122,35 +126,35 @@ function listed({ name, description, inputSchema, annotations, gated }: ExposedT
 }
 
 async function callTool(
-  visit: Visit,
+  incoming: McpRequest,
   name: string,
   args: JsonObject,
   context: ServerContext,
 ): Promise<Answer> {
-  const { gate, connected } = visit;
-  const patience = limitedTo(visit.holdSecs, connected);
-  const elicitation = new Elicitation(visit, context);
-  const begun = (await elicitation.resume()) ?? (await start(visit, name, args));
+  const { gate, connected } = incoming;
+  const hold = limitedTo(incoming.holdSecs, connected);
+  const elicitation = new Elicitation(incoming, context);
+  const begun = (await elicitation.resume()) ?? (await start(incoming, name, args));
   const isDue = (status: Status): boolean =>
     hasEnded(status) || elicitation.requestsIn(status).length > 0;
-  const receipt = await withProgress(begun, visit, context, () =>
-    untilStatus(begun, isDue, patience),
+  const receipt = await withProgress(begun, incoming, context, () =>
+    untilStatus(begun, isDue, hold),
   );
 
   const { task } = receipt;
-  const waits = (): CallToolResult => stillWaits(task, visit.address, elicitation.refusal);
+  const waits = (): CallToolResult => stillWaits(task, incoming.address, elicitation.refusal);
   if (!hasEnded(task.status)) return elicitation.ask(task) ?? waits();
-  const result = await resultOf(task, (id) => visit.tasks.resultFile(task, id));
+  const result = await resultOf(task, (id) => incoming.tasks.resultFile(task, id));
   // A result that no one is there for must still be there for the client's retry.
-  if ((await visit.gaveUp(context.mcpReq.id)) || connected.aborted) return waits();
+  if ((await incoming.gaveUp(context.mcpReq.id)) || connected.aborted) return waits();
   await gate.calls.delivered(receipt);
   return result;
 }
 
-async function start(visit: Visit, name: string, args: JsonObject): Promise<Receipt> {
-  const { gate, caller } = visit;
+async function start(incoming: McpRequest, name: string, args: JsonObject): Promise<Receipt> {
+  const { gate, caller } = incoming;
   if (name === RESULT_TOOL) return gate.calls.find(textIn(args, 'taskId').trim(), caller);
-  const { own, itself } = await toolsOf(visit);
+  const { own, itself } = await toolsOf(incoming);
   if (name === itself?.name) return gate.calls.start({ text: textIn(args, 'message') }, caller);
   const tool = own.find((each) => each.name === name);
   if (tool) return gate.calls.start({ tool: name, args, idempotent: tool.idempotent }, caller);
@@ -169,7 +173,7 @@ function textIn(args: JsonObject, name: string): string {
 /** Progress tells the person at the client where to decide, and keeps some clients from timing out. */
 async function withProgress(
   { task, follower }: Receipt,
-  { address }: Visit,
+  { address }: McpRequest,
   { mcpReq }: ServerContext,
   hold: () => Promise<Receipt>,
 ): Promise<Receipt> {

@@ -76,7 +76,7 @@ interface DialogErrors {
 }
 
 /** The person at one end of an interaction, and where they can be told something. */
-interface Visit {
+interface Sender {
   origin: Click | Submission;
   pin: Pin;
   channel: string;
@@ -84,7 +84,8 @@ interface Visit {
   messageId: string;
 }
 
-interface Admitted extends Visit {
+/** A sender who has a credential, and may act on the request. */
+interface KnownSender extends Sender {
   caller: Caller;
   tasks: TaskService;
   asked: Asked;
@@ -132,36 +133,36 @@ export class Interactions {
     const [{ action_id, action_ts, value: pin }] = click.actions;
     const action = action_id as Action;
     const channel = click.container.channel_id;
-    const visit = { origin: click, pin, channel, messageId: `slack ${action_ts}` };
+    const sender = { origin: click, pin, channel, messageId: `slack ${action_ts}` };
     const dialog = DIALOGS.find((each) => each === action);
     try {
-      if (dialog) await this.#open(dialog, visit, click.trigger_id);
+      if (dialog) await this.#open(dialog, sender, click.trigger_id);
       else {
-        const admitted = await this.#admit(visit, action);
-        await this.#reply(admitted, responseTo(action, admitted.asked.request));
+        const known = await this.#identify(sender, action);
+        await this.#reply(known, responseTo(action, known.asked.request));
       }
     } catch (error) {
-      await this.#refuse(visit, error);
+      await this.#refuse(sender, error);
     }
   }
 
   /** If the request is slow to read, an empty dialog is opened while that is still allowed. */
-  async #open(dialog: Dialog, visit: Visit, trigger_id: string): Promise<void> {
+  async #open(dialog: Dialog, sender: Sender, trigger_id: string): Promise<void> {
     const { prompt, patient } = this.#clients;
     const open = (view: ModalView) =>
       prompt.views.open({ trigger_id, view }).catch((error: unknown) => {
         const message = `The dialog could not be opened: ${failureOf(error).cause}. Try again.`;
         throw new TaskError('unavailable', message);
       });
-    const reading = this.#admit(visit, dialog).then(({ asked }) =>
-      dialogOf(asked, dialog, visit.channel),
+    const reading = this.#identify(sender, dialog).then(({ asked }) =>
+      dialogOf(asked, dialog, sender.channel),
     );
     const inTime = await within(OPEN_MS, reading);
     if (inTime) return void (await open(inTime.value));
 
     const opened = await open(noticeOf(note('Loading the request…')));
     const view = await reading.catch(async (error) =>
-      noticeOf(note(this.#reasonOf(error), await this.#linkTo(visit.pin))),
+      noticeOf(note(this.#reasonOf(error), await this.#linkTo(sender.pin))),
     );
     await this.#call(patient.views.update({ view_id: opened.view?.id as string, view }));
   }
@@ -169,8 +170,8 @@ export class Interactions {
   async #submitted(submission: Submission): Promise<DialogErrors | undefined> {
     const { id, callback_id: dialog, private_metadata, state } = submission.view;
     const { channel, ...pin } = private_metadata;
-    const visit = { origin: submission, pin, channel, messageId: `slack ${id}` };
-    const work = this.#submit(dialog, visit, state.values).catch(async (error: unknown) => {
+    const sender = { origin: submission, pin, channel, messageId: `slack ${id}` };
+    const work = this.#submit(dialog, sender, state.values).catch(async (error: unknown) => {
       if (error instanceof ForeignWorkspace) return undefined;
       // The dialog stays open, with all that was typed.
       return { [blockIdOf(0)]: this.#reasonOf(error) };
@@ -189,7 +190,7 @@ export class Interactions {
           ...Object.values(problems),
           ...(typed.length > 0 ? ['You wrote:', ...typed] : []),
         ];
-        await this.#tell(visit, `Your answer was not accepted. ${lines.join('\n')}`);
+        await this.#tell(sender, `Your answer was not accepted. ${lines.join('\n')}`);
       }),
     );
     return undefined;
@@ -198,21 +199,21 @@ export class Interactions {
   /** Gives what is wrong with what was entered, by block. */
   async #submit(
     dialog: Dialog,
-    visit: Visit,
+    sender: Sender,
     entered: Entered,
   ): Promise<Record<string, string> | undefined> {
-    const admitted = await this.#admit(visit, dialog);
-    const { caller, tasks, asked, pin, messageId } = admitted;
+    const known = await this.#identify(sender, dialog);
+    const { caller, tasks, asked, pin, messageId } = known;
     const text = textIn(entered);
     if (dialog === 'reject') {
-      return void (await this.#reply(admitted, { action: dialog, ...(text.trim() && { text }) }));
+      return void (await this.#reply(known, { action: dialog, ...(text.trim() && { text }) }));
     }
     if (dialog === 'ask' || dialog === 'respond') {
       if (!text.trim()) return { [blockIdOf(0)]: 'Write something.' };
       const { taskId, roundId, key } = pin;
       const question = { text, idempotencyKey: messageId, ask: true, roundId, key };
       if (dialog === 'ask') await tasks.comment(taskId, question, caller);
-      else await this.#reply(admitted, { action: dialog, text });
+      else await this.#reply(known, { action: dialog, text });
       return undefined;
     }
 
@@ -223,7 +224,7 @@ export class Interactions {
     refuseUnsafeJson(values);
     try {
       await this.#reply(
-        admitted,
+        known,
         dialog === 'edit'
           ? { action: 'edit', args: values }
           : { action: 'accept', content: values },
@@ -237,9 +238,9 @@ export class Interactions {
   }
 
   /** Roles are read now, and the request too: a button says only which one it is. */
-  async #admit(visit: Visit, action: Action): Promise<Admitted> {
+  async #identify(sender: Sender, action: Action): Promise<KnownSender> {
     const { service, tasks: all } = this.#deps;
-    const { origin, pin } = visit;
+    const { origin, pin } = sender;
     const { team_id, enterprise_id } = await this.workspace();
     const isOfOrganisation = enterprise_id !== undefined && origin.enterprise?.id === enterprise_id;
     if (!isOfOrganisation && origin.team?.id !== team_id) throw new ForeignWorkspace();
@@ -282,29 +283,29 @@ export class Interactions {
       whyOnlyLinked(asked) ??
       (actionsOf(asked).has(action) ? undefined : 'The request does not take that answer.');
     if (refusal) throw new TaskError('forbidden', refusal);
-    return { ...visit, caller, tasks, asked };
+    return { ...sender, caller, tasks, asked };
   }
 
-  async #reply(admitted: Admitted, response: RoundResponse): Promise<void> {
-    const { tasks, caller, pin, messageId } = admitted;
+  async #reply(known: KnownSender, response: RoundResponse): Promise<void> {
+    const { tasks, caller, pin, messageId } = known;
     const { taskId, roundId, key } = pin;
     const answer = { roundId, responses: { [key]: response } };
     const { queued, repeat, judged } = await tasks.reply({ messageId, taskId, answer }, caller);
     if (!queued || repeat) return;
-    this.#deps.track(this.#tell(admitted, QUEUED));
-    const patience = limitedTo(VERDICT_MS / 1000, this.#deps.closing);
-    void judged?.(patience).catch(async (error) => {
-      if (!patience.aborted) await this.#refuse(admitted, error);
+    this.#deps.track(this.#tell(known, QUEUED));
+    const giveUp = limitedTo(VERDICT_MS / 1000, this.#deps.closing);
+    void judged?.(giveUp).catch(async (error) => {
+      if (!giveUp.aborted) await this.#refuse(known, error);
     });
   }
 
-  async #refuse(visit: Visit, error: unknown): Promise<void> {
+  async #refuse(sender: Sender, error: unknown): Promise<void> {
     if (error instanceof ForeignWorkspace) {
       this.#deps.log.warn(
-        { team: visit.origin.team?.id },
+        { team: sender.origin.team?.id },
         'A click from another Slack workspace was ignored',
       );
-    } else await this.#tell(visit, this.#reasonOf(error));
+    } else await this.#tell(sender, this.#reasonOf(error));
   }
 
   #reasonOf(error: unknown): string {
@@ -312,7 +313,7 @@ export class Interactions {
   }
 
   /** Only that person sees it. */
-  async #tell({ origin, channel, pin }: Visit, text: string): Promise<void> {
+  async #tell({ origin, channel, pin }: Sender, text: string): Promise<void> {
     const message = note(text, await this.#linkTo(pin));
     const where = { channel, user: origin.user.id, parse: 'none', link_names: false } as const;
     await this.#call(this.#clients.patient.chat.postEphemeral({ ...where, ...message }));

@@ -1,6 +1,6 @@
 import { CancellationScope, getExternalWorkflowHandle } from '@temporalio/workflow';
 import { actedBy } from '../../../src/core/caller.js';
-import type { Notice, Parentage, Report } from '../../../src/core/delegation.js';
+import type { Notice, ParentLink, Report } from '../../../src/core/delegation.js';
 import type { CountedResponse } from '../../../src/core/judge.js';
 import { REPORT_SIGNAL } from '../../../src/core/protocol.js';
 import type { Reply } from '../../../src/core/reply.js';
@@ -19,7 +19,7 @@ export function spentInTree({ conversation, turn }: WorkflowState): Spend {
 
 /** Keeps a task's parent told, by one signal at a time so that they arrive in order. With no parent, it does nothing. */
 export class Parent {
-  readonly terms: Parentage | undefined;
+  readonly terms: ParentLink | undefined;
   readonly #input: TaskInput;
   readonly #state: WorkflowState;
   readonly #watcher: WatcherHandle;

@@ -6,7 +6,7 @@
 import { CancellationScope, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../../activities/types.js';
 import { termsOf } from '../../../src/core/call.js';
-import type { Parentage } from '../../../src/core/delegation.js';
+import type { ParentLink } from '../../../src/core/delegation.js';
 import type { Inquiry } from '../../../src/core/pause.js';
 import type {
   RemoteAnswers,
@@ -66,7 +66,7 @@ export class RemoteFollower {
   readonly #run: Run;
   readonly #state: RemoteState;
   readonly #agent: RemoteAgent;
-  readonly #sending: NonNullable<Parentage['sending']>;
+  readonly #sending: NonNullable<ParentLink['sending']>;
   readonly #message: string;
 
   constructor(run: Run, message: string) {
@@ -74,7 +74,7 @@ export class RemoteFollower {
     this.#run = run;
     this.#state = run.state.remote;
     this.#agent = run.task.remote as RemoteAgent;
-    this.#sending = run.parent.terms?.sending as NonNullable<Parentage['sending']>;
+    this.#sending = run.parent.terms?.sending as NonNullable<ParentLink['sending']>;
     this.#message = message;
   }
 
@@ -186,7 +186,7 @@ export class RemoteFollower {
       },
       watch: {
         dueAt: () => state.lookAt,
-        isMoot: async () => {
+        shouldWithdraw: async () => {
           const view = await this.#look(this.#unsent(pause));
           this.#planLook();
           if (view.type !== 'live') return view.type === 'ended';
