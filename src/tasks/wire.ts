@@ -65,11 +65,7 @@ export type TaskIds = Pick<TaskContext, 'taskId' | 'contextId'>;
 
 /** A file's `url` is below the service's address, until `withAddress` has put that before it. */
 export function wireTask(task: Task, notes: JsonObject = {}): WireTask {
-  const attached = (task.files ?? []).filter(({ tool }) => tool);
-  const artifacts = [
-    wireArtifact(task.status) ?? [],
-    attached.map((file) => fileArtifact(task, file)),
-  ].flat();
+  const artifacts = artifactsOf(task);
   const request = Object.keys(task.metadata).length > 0 && { request: task.metadata };
   const metadata = { ...request, ...notes };
   return {
@@ -79,6 +75,16 @@ export function wireTask(task: Task, notes: JsonObject = {}): WireTask {
     ...(artifacts.length > 0 && { artifacts }),
     ...(Object.keys(metadata).length > 0 && { metadata }),
   };
+}
+
+/** Many clients read only the first artifact, so an empty response goes behind the files. */
+function artifactsOf(task: Task): WireArtifact[] {
+  const { status, files = [] } = task;
+  const own = wireArtifact(status) ?? [];
+  const attached = files.filter(({ tool }) => tool).map((file) => fileArtifact(task, file));
+  const isEmpty =
+    status.state === 'completed' && 'text' in status.response && !status.response.text;
+  return (isEmpty ? [attached, own] : [own, attached]).flat();
 }
 
 export function wireStatus(task: TaskIds, status: Status): WireStatus {

@@ -9,7 +9,20 @@ import { assembled, BINDINGS, collect, officialClient, outline, saying } from '.
 
 const receiver = await startReceiver();
 const agent = await startAgent({
-  manifest: { network: { push_allow: [`127.0.0.1:${receiver.port}`] } },
+  manifest: {
+    network: { push_allow: [`127.0.0.1:${receiver.port}`] },
+    artifacts: [{ name: 'report', source: './report.mjs' }],
+  },
+  files: {
+    'report.mjs': `export default {
+      name: 'report', description: 'Writes the report.', final: true,
+      parameters: { type: 'object', properties: { say: { type: 'string' } } },
+      async run({ say }, { attach }) {
+        await attach({ name: 'report.txt', bytes: 'All is well.' });
+        return say;
+      },
+    };`,
+  },
 });
 
 const echo = ({ results }) => ({ text: results.map(({ text }) => text).join('|') });
@@ -116,6 +129,22 @@ describe.each(BINDINGS)('the official client over %s', async (binding) => {
       { mediaType: 'image/png', data: PNG },
       { mediaType: 'application/pdf', data: PDF },
     ]);
+  });
+
+  test.each([
+    ['after the response', 'Here it is.', ['response', 'report.txt']],
+    ['first, if the response is empty', '', ['report.txt', 'response']],
+  ])("is given a tool's file %s", async (_where, say, order) => {
+    const { cue } = agent.provider.script([{ calls: [{ tool: 'report', args: { say } }] }]);
+    const { id, artifacts } = await a2a.SendMessage(saying(cue));
+    expect(artifacts.map(({ name }) => name)).toEqual(order);
+    expect((await a2a.GetTask({ id })).artifacts).toEqual(artifacts);
+    const [response, file] = ['response', 'report.txt'].map(
+      (name) => artifacts[order.indexOf(name)].parts[0],
+    );
+    expect(response.text).toBe(say);
+    expect(file).toMatchObject({ filename: 'report.txt', mediaType: 'text/plain' });
+    expect(await (await fetch(file.url)).text()).toBe('All is well.');
   });
 
   test("is given the specification's errors", async () => {
