@@ -48,16 +48,18 @@ export async function erase(
   ]);
   const rows = await database.read(async (db) => {
     const columns = ['no', 'task_id', 'run_id', 'state', 'erased_by'] as const;
-    const withOffshoots = sql<boolean>`task_id in (
-      with recursive found (id) as (
-        select task_id from tasks where ${named}
-        union select offshoots.task_id from offshoots join found on origin = found.id
-      ) select id from found)`;
-    // The latest first, so that a call which fails halfway leaves no offshoot that cannot be found.
+    const family = sql<{ id: string; depth: number }>`(
+      with recursive found (id, depth) as (
+        select task_id, 0 from tasks where ${named}
+        union select offshoots.task_id, depth + 1 from offshoots join found on origin = found.id
+      ) select id, max(depth) as depth from found group by id)`;
+    // Offshoots go before their origins, so that a call which stops halfway leaves none that cannot be
+    // found. Their numbers do not say that: a retry may have been copied before the task that it repeats.
     return db
-      .selectFrom('tasks')
+      .selectFrom(family.as('family'))
+      .innerJoin('tasks', 'task_id', 'family.id')
       .select(columns)
-      .where(withOffshoots)
+      .orderBy('depth', 'desc')
       .orderBy('no', 'desc')
       .execute();
   });
