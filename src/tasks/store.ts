@@ -163,6 +163,9 @@ export class TaskStore {
 
   /** How a closed workflow ended. */
   async #ending(execution: Execution): Promise<Status> {
+    const { closed, status: followed } = this.followers.logOf(execution.runId) ?? {};
+    // A log dates a cancel by its request, and the workflow may have closed in another way after that.
+    if (closed && followed && followed.state !== 'canceled') return followed;
     const known = this.#caches.endings.get(execution.runId);
     if (known) return known;
     const status = await readEnding(this.client, execution);

@@ -32,6 +32,8 @@ const EXTRA_READS_AFTER_MS = [200, 400, 800, 1600];
 interface Load {
   longPolls: number;
   shortReaders: number;
+  /** How many long polls the server has answered so far. */
+  answered: number;
 }
 
 /** What a follower needs of the others. */
@@ -102,8 +104,14 @@ export class Follower {
   /** Like `until`, for what should come at once. It does not depend on getting a long poll. */
   async soon(holds: () => boolean, signal: AbortSignal): Promise<boolean> {
     if (holds()) return true;
-    const read = (): void => void this.#readLatest().catch(() => {});
-    const timers = EXTRA_READS_AFTER_MS.map((ms) => setTimeout(read, ms));
+    const { answered } = this.#load;
+    const read = (isLast: boolean): void => {
+      // While long polls are answered, a delay is more likely load, which further reads would add to.
+      if (isLast || this.#load.answered === answered) this.#readLatest().catch(() => {});
+    };
+    const timers = EXTRA_READS_AFTER_MS.map((ms, index, all) =>
+      setTimeout(read, ms, index === all.length - 1),
+    );
     if (this.#restMs > 0) this.#idle.abort();
     try {
       return await this.until(holds, signal);
@@ -180,6 +188,7 @@ export class Follower {
         ),
       )
       .finally(() => this.#load.longPolls--);
+    this.#load.answered++;
     // Logged first, so that the log and the token move on together or not at all.
     await this.#take(history?.events ?? [], nextPageToken.length === 0);
     this.#pageToken = nextPageToken;
@@ -259,11 +268,16 @@ export class Followers {
 
   /** `onNews` is called whenever a follower has read more of a task. */
   constructor(client: Client, onNews: (taskId: string) => void) {
-    const load = { longPolls: 0, shortReaders: 0 };
+    const load = { longPolls: 0, shortReaders: 0, answered: 0 };
     // A later run begins with all that it was handed.
     const followerOf = (next: Execution): Follower => this.of(next, LIMITS.compactedBytes);
     this.#shared = { load, followerOf, onNews };
     this.#client = client;
+  }
+
+  /** What has been read of a run, if anyone has followed it lately. */
+  logOf(runId: string): TaskLog | undefined {
+    return this.#held.get(runId)?.deref()?.log;
   }
 
   /** `bytes` is the size of the task's history, which bounds that of its log. */
