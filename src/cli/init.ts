@@ -6,13 +6,21 @@ import { listed } from '../core/text.js';
 import { IGNORED, STARTERS, type Starter } from './starter.js';
 
 const SCHEMA = new URL('../../murmur.schema.json', import.meta.url);
+const CLI = new URL('./main.js', import.meta.url);
 
 /** Writes the whole project or, if any of its files is there, none of it. */
 export function init(folder: string, { template }: { template: keyof typeof STARTERS }): void {
   const dir = resolve(folder);
-  const { files, steps }: Starter = STARTERS[template](nameFor(dir), join(dir, 'murmur.yaml'));
+  const installed = installedSchema(dir);
+  const { files, steps }: Starter = STARTERS[template]({
+    name: nameFor(dir),
+    path: join(dir, 'murmur.yaml'),
+    // Anywhere else, npx would fetch a package of that name from the registry.
+    holdpoint: installed ? 'npx holdpoint' : 'holdpoint',
+    cli: fileURLToPath(CLI),
+  });
   files['murmur.yaml'] =
-    `# yaml-language-server: $schema=${schemaFrom(dir)}\n${files['murmur.yaml']}`;
+    `# yaml-language-server: $schema=${installed ?? SCHEMA.href}\n${files['murmur.yaml']}`;
   const lines: string[] = [];
   try {
     mkdirSync(dir, { recursive: true });
@@ -41,10 +49,10 @@ export function init(folder: string, { template }: { template: keyof typeof STAR
 ${there} ${steps}`);
 }
 
-/** Where the project has installed the package, the path is one that holds on other machines too. */
-function schemaFrom(dir: string): string {
+/** Where the project has installed the package, a path to the schema that holds on other machines too. */
+function installedSchema(dir: string): string | undefined {
   const path = relative(dir, fileURLToPath(SCHEMA)).replaceAll(sep, '/');
-  return /^(\.\.\/)*node_modules\//.test(path) ? path : SCHEMA.href;
+  return /^(\.\.\/)*node_modules\//.test(path) ? path : undefined;
 }
 
 function nameFor(dir: string): string {

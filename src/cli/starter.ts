@@ -10,49 +10,60 @@ export interface Starter {
   steps: string;
 }
 
-/** Each takes the project's name, and the path of its manifest. */
+interface Project {
+  name: string;
+  /** The path of its manifest. */
+  path: string;
+  /** What to type in its folder to run Holdpoint. */
+  holdpoint: string;
+  /** The path of Holdpoint's script. */
+  cli: string;
+}
+
 export const STARTERS = {
-  agent: (name) => ({
+  agent: ({ name, holdpoint }) => ({
     files: { 'murmur.yaml': manifest(name), 'script.yaml': SCRIPT, 'refund.ts': TOOL },
     steps: `the agent. It needs no key:
-  holdpoint run
+  ${holdpoint} run
 
 Then give it a task, from a second terminal in the same folder:
-  holdpoint send "I would like a refund."
+  ${holdpoint} send "I would like a refund."
 
 murmur.yaml has the lines that switch it to a real model.`,
   }),
 
-  inbox: (name) => ({
+  inbox: ({ name, holdpoint }) => ({
     files: { 'murmur.yaml': inbox(name) },
     steps: `the inbox:
-  holdpoint run
+  ${holdpoint} run
 
 Then ask as an agent would, from a second terminal in the same folder:
-  export HOLDPOINT_URL=http://localhost:${PORT} HOLDPOINT_TOKEN=$(holdpoint token my-agent)
+  export HOLDPOINT_URL=http://localhost:${PORT} HOLDPOINT_TOKEN=$(${holdpoint} token my-agent)
   curl $HOLDPOINT_URL/api/requests -H "Authorization: Bearer $HOLDPOINT_TOKEN" \\
     -H 'Content-Type: application/json' -d '{ "idempotencyKey": "first", "waitSecs": 300,
     "requests": [{ "key": "refund", "kind": "approval", "tool": "refund", "args": { "euros": 40 } }] }'
 
-${DECIDE}
+${decide(holdpoint)}
 
 holdpoint/langchain, holdpoint/openai-agents and holdpoint/ai-sdk read the same two variables.`,
   }),
 
-  gate: (name, path) => ({
+  // An MCP client has a PATH and a folder of its own, so it gets whole paths.
+  gate: ({ name, path, holdpoint, cli }) => ({
     files: { 'murmur.yaml': gate(name), 'files/hello.txt': 'The assistant can read this file.\n' },
     steps: `the gate. The first time, npx fetches the MCP server:
-  holdpoint run
+  ${holdpoint} run
 
 Then add it to the servers of your MCP client:
-  ${JSON.stringify({ command: 'holdpoint', args: ['mcp', '--as', 'assistant', '--manifest', path] })}
+  ${JSON.stringify({ command: process.execPath, args: [cli, 'mcp', '--as', 'assistant', '--manifest', path] })}
 
-Ask the assistant to write a file. ${DECIDE}`,
+Ask the assistant to write a file. ${decide(holdpoint)}`,
   }),
-} satisfies Record<string, (name: string, path: string) => Starter>;
+} satisfies Record<string, (project: Project) => Starter>;
 
-const DECIDE = `Decide at http://localhost:${PORT}/inbox, signed in with the token that this prints:
-  holdpoint token operator`;
+const decide = (holdpoint: string): string =>
+  `Decide at http://localhost:${PORT}/inbox, signed in with the token that this prints:
+  ${holdpoint} token operator`;
 
 const inbox = (name: string): string => `name: "${name}"
 description: Where agents that run elsewhere ask people.

@@ -82,6 +82,22 @@ test("init points editors at the installed schema, and its project passes the ma
   });
 });
 
+test('in a project that has the package, init prints commands that need no holdpoint on PATH', async () => {
+  const cli = join(project, 'node_modules/holdpoint/dist/src/cli/main.js');
+  const init = async (template: string, cwd = project) =>
+    (await runCommand(['init', template, '--template', template], { cwd, cli })).stdout;
+  const printed = await Promise.all(['agent', 'inbox', 'gate'].map((template) => init(template)));
+  for (const steps of printed) {
+    expect(steps).toContain('\n  npx holdpoint run\n');
+    expect(steps).not.toMatch(/(?<!npx )holdpoint (run|send|token)/);
+  }
+  expect(await init('agent', await scratchFolder())).toContain('\n  holdpoint run\n');
+
+  const { command, args } = JSON.parse(/{"command".*/.exec(printed[2])[0]);
+  const bridge = await run(command, [...args, '--help'], { cwd: '/', env: { PATH: '' } });
+  expect(bridge.stdout).toContain('Usage: holdpoint mcp');
+});
+
 test('two runtimes run side by side, print nothing, handle no signal, and leave nothing open', async () => {
   provider.script([{ calls: [{ tool: 'whoami' }] }, ({ results }) => ({ text: results[0].text })], {
     cue: 'Who are you?',
