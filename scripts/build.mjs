@@ -3,6 +3,7 @@ import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { gzipSync } from 'node:zlib';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 import { buildInbox, licensesOf } from './build-inbox.mjs';
@@ -14,7 +15,7 @@ const REQUIRE =
 const dist = (path = '') => fileURLToPath(new URL(`../dist/${path}`, import.meta.url));
 
 // `npx holdpoint` in a checkout prepares it each time, which would pull the build from under an agent.
-if (process.env.npm_command === 'exec' && existsSync(dist('workflow-bundle.js'))) process.exit();
+if (process.env.npm_command === 'exec' && existsSync(dist('workflow-bundle.js.gz'))) process.exit();
 
 await rm(dist(), { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
@@ -53,12 +54,13 @@ async function bundleWorkflows(file, options) {
     logger: new DefaultLogger('WARN'),
     ...options,
   });
-  await writeFile(dist(file), code);
+  // Unpacked, the two bundles would be two fifths of the installed package.
+  await writeFile(dist(file), gzipSync(code));
 }
 
-await bundleWorkflows('workflow-bundle.js');
+await bundleWorkflows('workflow-bundle.js.gz');
 // A failure converter is part of a bundle, and this one hides messages that the UI should show
 // unless they are to be encrypted.
-await bundleWorkflows('workflow-bundle-encrypted.js', {
+await bundleWorkflows('workflow-bundle-encrypted.js.gz', {
   failureConverterPath: dist('src/temporal/failure-converter.js'),
 });

@@ -1,7 +1,8 @@
 /** The worker half: one Temporal worker for each agent, on that agent's task queue. */
 
 import { randomUUID } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
 import {
   type ActivityInterceptorsFactory,
   type InjectedSinks,
@@ -165,7 +166,7 @@ function workflowOptions(
     among,
   }: WorkerDeps & { heartbeats: Heartbeats; among: number },
 ): WorkerOptions {
-  const bundle = `../../workflow-bundle${codec.encrypts ? '-encrypted' : ''}.js`;
+  const bundle = `../../workflow-bundle${codec.encrypts ? '-encrypted' : ''}.js.gz`;
   const sinks: InjectedSinks<WorkerSinks> = {
     activities: { stop: { fn: ({ runId }) => heartbeats.stop('the task was canceled', runId) } },
     meter: {
@@ -179,7 +180,7 @@ function workflowOptions(
   };
   return {
     taskQueue: taskQueueOf(name),
-    workflowBundle: { codePath: fileURLToPath(new URL(bundle, import.meta.url)) },
+    workflowBundle: { code: gunzipSync(readFileSync(new URL(bundle, import.meta.url))).toString() },
     sinks,
     // The SDK runs up to 40 steps at once, each of a task that is in its cache.
     maxCachedWorkflows: Math.max(Math.ceil(CACHED_TASKS / among), 40),

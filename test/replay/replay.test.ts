@@ -1,10 +1,10 @@
-import { readFileSync } from 'node:fs';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { Keyring } from '../../src/lib/keyring.js';
 import { hashId } from '../../src/tasks/ids.js';
 import { EncryptionCodec } from '../../src/temporal/codec.js';
+import { workflowCode } from '../support/temporal.js';
 import { eventsOf, historyNames, isTask, load, logOf, readingOf } from './corpus.js';
 
 // Failures are in the results. Some tests cause them on purpose, and they would fill the output.
@@ -13,7 +13,7 @@ Runtime.install({
   logger: new DefaultLogger('ERROR'),
 });
 
-const code = readFileSync(new URL('../../dist/workflow-bundle.js', import.meta.url), 'utf8');
+const code = workflowCode();
 const unheard = { fn() {} };
 const sinks = { meter: { requestClosed: unheard }, activities: { stop: unheard } };
 const options = { workflowBundle: { code }, sinks };

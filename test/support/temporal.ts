@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
 import { Client, Connection } from '@temporalio/client';
 import { inject, vi } from 'vitest';
 import { cleanUp } from './cleanup.js';
@@ -30,4 +32,10 @@ export async function continueAsNew(client, { id }, runEvents: number) {
     await Promise.all(Array.from({ length: 10 }, () => workflow.signal('note', {})));
   }
   await vi.waitUntil(async () => (await runOf()) !== before, { timeout: 150_000, interval: 100 });
+}
+
+/** The built workflows, as a worker takes them. */
+export function workflowCode() {
+  const bundle = new URL('../../dist/workflow-bundle.js.gz', import.meta.url);
+  return gunzipSync(readFileSync(bundle)).toString();
 }

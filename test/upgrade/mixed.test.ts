@@ -1,11 +1,10 @@
 // Calls that no worker of this release takes. The SDK's own workers stand in for those that are left.
-import { fileURLToPath } from 'node:url';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { expect, inject, test } from 'vitest';
 import { taskQueueOf } from '../../src/core/protocol.js';
 import { trailOf } from '../notifications/receiver.js';
 import { call, createShop } from '../rounds/shop.js';
-import { temporalClient } from '../support/temporal.js';
+import { temporalClient, workflowCode } from '../support/temporal.js';
 
 // The older worker's complaint is expected.
 Runtime.install({ logger: new DefaultLogger('ERROR', () => {}) });
@@ -25,9 +24,7 @@ test('an approved call that no worker has begun is not run if canceled, and wait
   const unheard = { fn() {} };
   const workflowsOnly = await Worker.create({
     ...place,
-    workflowBundle: {
-      codePath: fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url)),
-    },
+    workflowBundle: { code: workflowCode() },
     sinks: { meter: { requestClosed: unheard }, activities: { stop: unheard } },
   });
   await workflowsOnly.runUntil(async () => {
