@@ -4,6 +4,7 @@ import { afterAll, expect, test } from 'vitest';
 import { watcherIdOf } from '../../src/core/protocol.js';
 import { startCourier } from '../delegation/courier.js';
 import { askerOf, createFirm, nextRun } from '../delegation/firm.js';
+import { inOrder } from '../drivers/long-agents.js';
 import { ALWAYS, APPROVE, call, post } from '../long/office.js';
 import { createService } from '../outside/service.js';
 import { writeFiles } from '../support/agent.js';
@@ -41,6 +42,11 @@ const { operator, caller, lead, chief } = firm.people;
 const play = async (turns, options = {}) => (await firm.play(turns, options)).task;
 
 afterAll(keepReadings);
+
+async function approve(person, task, round) {
+  const { error } = await answer(person, task, round, { [round.requests[0].key]: APPROVE });
+  expect(error).toBeUndefined();
+}
 
 /** The latest workflow of this type that the agent has. */
 async function latest(type: string, agent: string) {
@@ -89,7 +95,7 @@ test('long tasks', async () => {
   }));
   const compacted = await firm
     .at('forgetful')
-    .send(provider.script([...notes, { calls: PAY }]).cue);
+    .send(provider.script(inOrder([...notes, { calls: PAY }])).cue);
   expect(await operator.trail(compacted, 'context.compacted')).not.toEqual([]);
   await keep('compacted.input-required', compacted);
 
@@ -105,7 +111,7 @@ test('delegation', async () => {
   await keep('parent.input-required', parent);
   await keep('sub-agent.input-required', child);
   await keep('waiting.watcher', { id: watcherIdOf(child.id, 0) }, false);
-  await answer(lead, parent, round, { pay: APPROVE });
+  await approve(chief, parent, round);
   await keep('parent.completed', parent);
   await keep('sub-agent.completed', child);
   await keep('ended.watcher', { id: watcherIdOf(child.id, 0) });
@@ -119,7 +125,7 @@ test('delegation', async () => {
   const budget = await asks(spender, 1);
   expect(budget.requests).toMatchObject([{ reason: 'budget' }]);
   await keep('budget.input-required', askerOf(budget.requests[0]));
-  await answer(chief, spender, budget, { budget: APPROVE });
+  await approve(chief, spender, budget);
   await firm.shows(spender, { status: { round: { requests: [{ tool: 'pay' }] } } });
   await keep('budget-granted.input-required', spender);
 
@@ -165,6 +171,6 @@ test('agents that run elsewhere', async () => {
   const approval = await asks(gated, 1);
   await keep('mcp-call.input-required', gated);
   await keep('undelivered.claim', await latest('callClaim', kiosk), false);
-  await answer(lead, gated, approval, { open_till: APPROVE });
+  await approve(lead, gated, approval);
   await keep('mcp-call.completed', gated);
 });

@@ -83,8 +83,14 @@ test.each(names.filter(isTask))('each call that ran in %s is in its trail once',
   const { entries, closed } = await logOf(name);
   const keys = (await eventsOf(name)).flatMap((event) => event.call?.key ?? []);
   const ran = entries.filter(({ type, outcome }) => /^call/.test(type) && outcome !== 'not-run');
-  if (closed) expect(ran).toHaveLength(new Set(keys).size);
-  else expect(ran.length).toBeLessThanOrEqual(new Set(keys).size);
+  // A call that was cut off runs again under its own key, if a person says so.
+  const repeats = entries.filter(
+    ({ request, response }) =>
+      request?.reason === 'outcome-unknown' && response?.action === 'approve',
+  );
+  const runs = new Set(keys).size + repeats.length;
+  if (closed) expect(ran).toHaveLength(runs);
+  else expect(ran.length).toBeLessThanOrEqual(runs);
 });
 
 test.each(names.filter((name) => name.endsWith('.postscript')))(

@@ -23,7 +23,7 @@ test.skipIf(existsSync(folder))('a state folder with a task in each kind of wait
 
   const quorum = await approver.reply(await operator.send('quorum'), 'yes');
   const secret = await operator.reply(await operator.send('secret'), '481516');
-  await expect.poll(() => webhook.events).toHaveLength(5);
+  await expect.poll(() => webhook.events).toHaveLength(7);
   webhook.down = true;
   const finished = await operator.send('finished');
   await expect.poll(() => webhook.refused).toBeGreaterThan(0);

@@ -11,7 +11,9 @@ export const RELEASES = join(import.meta.dirname, 'releases');
 
 /** The agent of the folder `agent`, with a retention under which no task expires by the date. */
 export async function createUpgradedAgent() {
-  const agent = await createAgent({ embedded: true, env: { HOLDPOINT_RETENTION_DAYS: '36500' } });
+  // The stack trace of a failed delivery would leave the checkout's path in a recorded folder.
+  const env = { HOLDPOINT_RETENTION_DAYS: '36500', NODE_OPTIONS: '--stack-trace-limit=0' };
+  const agent = await createAgent({ embedded: true, env });
   await cp(join(import.meta.dirname, 'agent'), agent.dir, { recursive: true });
   return agent;
 }
