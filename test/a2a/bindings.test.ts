@@ -9,6 +9,7 @@ import { assembled, BINDINGS, collect, officialClient, outline, saying } from '.
 
 const receiver = await startReceiver();
 const agent = await startAgent({
+  env: { HOLDPOINT_DATABASE_URL: 'file:record.db' },
   manifest: {
     network: { push_allow: [`127.0.0.1:${receiver.port}`] },
     artifacts: [{ name: 'report', source: './report.mjs' }],
