@@ -36,8 +36,8 @@ class SlowFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    // Much of a test's time is spent waiting for a deadline, so even two cores keep five busy.
-    maxWorkers: 5,
+    // Much of a test's time is spent waiting for a deadline, so even two cores keep four busy.
+    maxWorkers: 4,
     sequence: { sequencer: SlowFirst },
     projects: [
       // Temporal's libraries take a second or two to load, which files that share a process pay once.
@@ -66,7 +66,7 @@ export function project(files: {
       testTimeout: 300_000,
       hookTimeout: 300_000,
       // A look at a task costs some 10 ms of CPU, which is what the suite is short of.
-      expect: { poll: { timeout: 150_000, interval: 100 } },
+      expect: { poll: { timeout: 150_000, interval: 200 } },
     },
   };
 }

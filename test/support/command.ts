@@ -5,8 +5,14 @@ import { cleanUp } from './cleanup.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
 
-/** A process that lives for seconds spends more on optimising, and on growing its heap, than it gains. */
-export const NODE_FLAGS = ['--no-opt', '--min-semi-space-size=16'];
+/** A process that lives for seconds spends more on optimising, and on keeping its heap small, than it gains. */
+export const NODE_FLAGS = [
+  '--no-opt',
+  '--min-semi-space-size=16',
+  '--initial-old-space-size=256',
+  '--no-memory-reducer',
+  '--single-threaded-gc',
+];
 
 export interface CommandOptions {
   cwd: string;
