@@ -81,6 +81,9 @@ export async function sendReply(
   // 3. Store it. A push config goes first, so that its receiver hears of all that the reply leads to.
   if (message.push) await pushConfigs.attach(task.taskId, message.push, caller);
   if (reply) await storeReply(store, replying, reply);
+  // An attempt that failed may have stored it, and got no further.
+  const unjudged = unjudgedIn(replying.follower.log).find(({ id }) => id === earlier);
+  if (unjudged) await passDown(store, currentStatus(replying), unjudged);
 
   // 4. Wait for the verdict.
   const holds = hold && settlesRound(replying, reply);
@@ -152,14 +155,19 @@ function checkReply(
   return reply;
 }
 
+async function storeReply(store: TaskStore, replying: Replying, reply: Reply): Promise<void> {
+  const status = currentStatus(replying);
+  if (await store.signal(replying.task.taskId, REPLY_SIGNAL, reply))
+    await passDown(store, status, reply);
+}
+
 /**
  * The task passes the answer to a risen request down itself. But its worker may be away, and the deadline is
  * that of the task which asked, so that one is sent its part at once. It counts once.
  */
-async function storeReply(store: TaskStore, replying: Replying, reply: Reply): Promise<void> {
-  const status = currentStatus(replying);
-  const parts = status.state === 'input-required' ? splitReply(reply, status.round) : [];
-  if (!(await store.signal(replying.task.taskId, REPLY_SIGNAL, reply))) return;
+async function passDown(store: TaskStore, status: Status, reply: Reply): Promise<void> {
+  if (status.state !== 'input-required' || status.round.roundId !== reply.roundId) return;
+  const parts = splitReply(reply, status.round);
   await Promise.all(parts.map((part) => store.signal(part.taskId, REPLY_SIGNAL, part.reply)));
 }
 

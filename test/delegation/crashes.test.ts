@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { APPROVE, call } from '../long/office.js';
+import { APPROVE, call, times } from '../long/office.js';
 import { textOf } from '../support/a2a.js';
 import { gate } from '../support/gate.js';
+import { ask } from '../support/provider/index.js';
 import { askerOf, createFirm, nextRun, temporal } from './firm.js';
 
 const firm = await createFirm(
@@ -27,12 +28,19 @@ test('a later run of the parent hears that a later run of its child was terminat
   expect(results()[0]).toContain('terminated: by hand');
 });
 
-test('with no worker, a cancel or a steering message still closes what waits below', async () => {
+test('with no worker, a cancel, a steering message or an answer still reaches what waits below', async () => {
   const { task } = await play([[to('billing', [to('payments', [call('pay')])])]]);
   const round = await asks(task, 1);
   const steered = await play([[to('payments', [call('pay')])]]);
   const payer = askerOf((await asks(steered.task, 1)).requests[0]);
+  const asking = await play([[to('payments', ask('Which account?'))]]);
+  await asks(asking.task, 1);
   await worker.kill('SIGKILL');
+  // Only the parent gets this answer, in the very step in which its run is due to end.
+  const parent = temporal.workflow.getHandle(asking.task.id);
+  await Promise.all(times(60, () => parent.signal('note', {})));
+  await parent.signal('reply', 'Savings');
+
   await caller.cancel(task.id);
   const leaf = askerOf(round.requests[0]);
   expect((await answer(chief, leaf, round, { pay: APPROVE })).http).toBe(409);
@@ -46,6 +54,8 @@ test('with no worker, a cancel or a steering message still closes what waits bel
   await caller.reaches(steered.task, 'COMPLETED');
   expect(steered.chat.requests.at(-1).userTexts.at(-1)).toContain('Stop.');
   expect(await ran(payer)).toEqual([]);
+  await caller.reaches(asking.task, 'COMPLETED');
+  expect(asking.results()).toEqual(['payments: Savings']);
 });
 
 // A worker that a test starts ends with that test, so this one comes last.

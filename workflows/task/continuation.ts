@@ -19,9 +19,9 @@ interface Dependencies {
   rules: Rules;
   /** All that the task knows at this moment. */
   snapshot(): WorkflowState;
-  /** Whether a signal waits for its verdict, which must stand in the same run. */
+  /** Whether a signal has yet to leave, or waits for its verdict, which must stand in the same run. */
   hasBacklog(): boolean;
-  /** Resolves once the run has started its children. */
+  /** Resolves once the run has started its children, and its signals have left. */
   settled(): Promise<void>;
 }
 

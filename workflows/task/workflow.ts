@@ -26,6 +26,7 @@ import { type Run, runAgent } from './agent-loop.js';
 import { Continuation, continueWith } from './continuation.js';
 import { Conversation } from './conversation.js';
 import { Mirror } from './delegation/mirror.js';
+import { Outbox } from './delegation/outbox.js';
 import { Parent } from './delegation/parent.js';
 import { RemoteFollower } from './delegation/remote.js';
 import { SubTasks } from './delegation/sub-tasks.js';
@@ -48,6 +49,7 @@ const { activities } = proxySinks<WorkerSinks>();
 export type Parts = Omit<Run, 'agent' | 'hooks'> & {
   courier: CourierHandle;
   watcher: WatcherHandle;
+  outbox: Outbox;
 };
 
 /**
@@ -123,7 +125,8 @@ function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts 
   const watcher = new WatcherHandle(state, input);
   const parent = new Parent(input, state, watcher);
   const publisher = new Publisher(state.published, { courier, parent, rules });
-  const mirror = new Mirror(state, publisher);
+  const outbox = new Outbox();
+  const mirror = new Mirror(state, { publisher, outbox });
   const conversation = new Conversation(state.conversation);
   const snapshot = (): WorkflowState =>
     trimmed({ ...state, conversation: conversation.carried(), rounds: rounds.carried() });
@@ -132,21 +135,22 @@ function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts 
     input,
     rules,
     snapshot,
-    hasBacklog: () => rounds.hasBacklog() || parent.isBehind,
-    settled: () => settled({ courier, watcher, parent }),
+    hasBacklog: () => rounds.hasBacklog() || parent.isBehind || !outbox.isEmpty,
+    settled: () => settled({ courier, watcher, parent, outbox }),
   });
   const steering = new Steering(state, { conversation, publisher, requester, rules });
   const shared = { publisher, continuation, steering, lastStep, rules, parent };
   const rounds: Rounds = new Rounds(state, { ...shared, mirror, requester });
   const grants = new Grants(state, publisher);
   const waits = new Waits(state, shared);
-  const subTasks = new SubTasks(state, { ...shared, task, grants, mirror, watcher });
+  const subTasks = new SubTasks(state, { ...shared, task, grants, mirror, outbox, watcher });
   return {
     ...shared,
     task,
     state,
     courier,
     watcher,
+    outbox,
     conversation,
     rounds,
     grants,
@@ -160,8 +164,14 @@ async function settled({
   courier,
   watcher,
   parent,
-}: Pick<Parts, 'courier' | 'watcher' | 'parent'>) {
-  await Promise.all([courier.untilStarted(), watcher.untilStarted(), parent.untilTold()]);
+  outbox,
+}: Pick<Parts, 'courier' | 'watcher' | 'parent' | 'outbox'>): Promise<void> {
+  await Promise.all([
+    courier.untilStarted(),
+    watcher.untilStarted(),
+    parent.untilTold(),
+    outbox.untilEmpty(),
+  ]);
 }
 
 /** A sub-agent may not queue as other tasks do, and a task that follows a remote agent does none of its own agent's work. */

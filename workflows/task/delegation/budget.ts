@@ -11,7 +11,8 @@ import type { Run } from '../agent-loop.js';
 import { askForMore, budgetRequest, isOverBudget } from '../budget.js';
 import { stopIfCanceled } from '../guards.js';
 import type { WorkflowState } from '../state.js';
-import { type Parent, signalTask, spentInTree } from './parent.js';
+import type { Outbox } from './outbox.js';
+import { type Parent, spentInTree } from './parent.js';
 
 /** In a sub-agent: true once it may call its model, and false if it must check again. */
 export async function awaitPermit(run: Run): Promise<boolean | Outcome> {
@@ -32,7 +33,13 @@ export async function awaitPermit(run: Run): Promise<boolean | Outcome> {
 }
 
 /** In a task above: deals with the notices that concern its budget, and gives those that rise further. */
-export function checkBudget(state: WorkflowState, notices: Notice[], parent: Parent): Notice[] {
+export function checkBudget(
+  state: WorkflowState,
+  notices: Notice[],
+  { parent, outbox }: { parent: Parent; outbox: Outbox },
+): Notice[] {
+  const send = (taskId: string, permit: Permit): void =>
+    outbox.signal(taskId, PERMIT_SIGNAL, permit);
   const { workflowId } = workflowInfo();
   const rising: Notice[] = [];
   for (const notice of notices) {
@@ -61,8 +68,4 @@ export function checkBudget(state: WorkflowState, notices: Notice[], parent: Par
     else send(taskId, { granted: true });
   }
   return rising;
-}
-
-function send(taskId: string, permit: Permit): void {
-  void signalTask(taskId, PERMIT_SIGNAL, permit);
 }

@@ -8,7 +8,7 @@ import type { LiveStatus } from '../../../src/core/task.js';
 import { listed } from '../../../src/core/text.js';
 import type { Publisher } from '../publisher.js';
 import type { WorkflowState } from '../state.js';
-import { signalTask } from './parent.js';
+import type { Outbox } from './outbox.js';
 
 /** A reply that has been passed down, until every task that it went to has judged its part. */
 export interface PassedReply {
@@ -22,10 +22,15 @@ export interface PassedReply {
 export class Mirror {
   readonly #state: WorkflowState;
   readonly #publisher: Publisher;
+  readonly #outbox: Outbox;
 
-  constructor(state: WorkflowState, publisher: Publisher) {
+  constructor(
+    state: WorkflowState,
+    { publisher, outbox }: { publisher: Publisher; outbox: Outbox },
+  ) {
     this.#state = state;
     this.#publisher = publisher;
+    this.#outbox = outbox;
   }
 
   /** Absent unless the task waits for requests that have risen. */
@@ -54,7 +59,7 @@ export class Mirror {
         refusal,
       },
     ];
-    for (const part of parts) void signalTask(part.taskId, REPLY_SIGNAL, part.reply);
+    for (const part of parts) this.#outbox.signal(part.taskId, REPLY_SIGNAL, part.reply);
   }
 
   /** `open` is all that is open below. While that is nothing, the task's status is `otherwise`. */

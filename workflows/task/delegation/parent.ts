@@ -86,9 +86,3 @@ export class Parent {
     this.#sending = undefined;
   }
 }
-
-/** Sends a signal, and does not wait. It fails only if the task has closed, of which its watcher tells. */
-export function signalTask(taskId: string, name: string, payload: unknown): Promise<void> {
-  const handle = getExternalWorkflowHandle(taskId);
-  return CancellationScope.nonCancellable(() => handle.signal(name, payload)).catch(() => {});
-}

@@ -2,7 +2,6 @@ import {
   CancellationScope,
   ChildWorkflowFailure,
   condition,
-  getExternalWorkflowHandle,
   log,
   startChild,
   TerminatedFailure,
@@ -43,6 +42,7 @@ import type { Steering } from '../steering.js';
 import { NO_BUDGET } from '../turn.js';
 import { checkBudget } from './budget.js';
 import type { Mirror } from './mirror.js';
+import type { Outbox } from './outbox.js';
 import type { Parent } from './parent.js';
 import type { WatcherHandle } from './watcher.js';
 
@@ -78,6 +78,7 @@ interface Dependencies {
   steering: Steering;
   grants: Grants;
   mirror: Mirror;
+  outbox: Outbox;
   parent: Parent;
   watcher: WatcherHandle;
 }
@@ -231,9 +232,7 @@ export class SubTasks {
     if (sub?.canceled) return;
     if (sub) sub.canceled = { by };
     else this.#canceledBelow.add(taskId);
-    const handle = getExternalWorkflowHandle(taskId);
-    // It fails only if the task has closed, of which its watcher tells.
-    void CancellationScope.nonCancellable(() => handle.cancel()).catch(() => {});
+    this.#deps.outbox.cancel(taskId);
   }
 
   async #start(sub: SubTask): Promise<void> {
@@ -307,9 +306,8 @@ export class SubTasks {
   }
 
   #update(notices: Notice[]): void {
-    const { parent } = this.#deps;
     this.#show(notices);
-    parent.tell(...checkBudget(this.#state, notices, parent));
+    this.#deps.parent.tell(...checkBudget(this.#state, notices, this.#deps));
   }
 
   #show(notices: Notice[]): void {
