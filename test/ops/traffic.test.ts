@@ -4,7 +4,9 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { startTemporalProxy } from '../a2a/temporal-proxy.js';
 import { APPROVE, call, createShop, question } from '../rounds/shop.js';
 import { roundOf, stateOf, textOf } from '../support/a2a.js';
+import { startAgent } from '../support/agent.js';
 import { gate } from '../support/gate.js';
+import { bearer } from '../support/identity-provider.js';
 import { temporalClient } from '../support/temporal.js';
 
 // All that the agent sends to Temporal is counted. It is encrypted, as a memo's deleted keys then stay.
@@ -130,6 +132,32 @@ describe('when Temporal refuses', () => {
     expect(roundOf(await shop.reply(task, 'One.')).requests).toMatchObject([{ prompt: 'Second?' }]);
     expect(textOf(await shop.reply(task, 'Two.'))).toBe('Done.');
     await expect.poll(() => events.at(-1)?.status?.state).toBe('completed');
+  });
+
+  test("to end an MCP call's claim, the client gets its result and no cause to call again", async () => {
+    const kiosk = await startAgent({
+      env: { TEMPORAL_ADDRESS: proxy.address },
+      manifest: {
+        artifacts: [{ name: 'till', source: './till.mjs', expose: true }],
+        network: { authentication: { credentials: { bot: { token: 'bot-token' } } } },
+      },
+      files: {
+        'till.mjs': `export default { name: 'open_till', description: 'Opens.', run: () => 'It is open.' };`,
+      },
+    });
+    refuse('TerminateWorkflowExecution', 9, 'not now');
+    const params = { name: 'open_till', arguments: {} };
+    const response = await fetch(`${kiosk.url}/mcp`, {
+      method: 'POST',
+      headers: {
+        ...bearer('bot-token'),
+        'content-type': 'application/json',
+        accept: 'application/json, text/event-stream',
+      },
+      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
+    });
+    expect(await response.text()).toContain('It is open.');
+    await expect.poll(() => kiosk.output()).toContain('may be given again');
   });
 
   test('to list its workflows, the log has the cause, and the record still has its own changes', async () => {

@@ -147,7 +147,10 @@ async function callTool(
   const result = await resultOf(task, (id) => incoming.tasks.resultFile(task, id));
   // A result that no one is there for must still be there for the client's retry.
   if ((await incoming.gaveUp(context.mcpReq.id)) || connected.aborted) return waits();
-  await gate.calls.delivered(receipt);
+  // The claim may have ended though this fails, and a client that got an error would then run the call again.
+  await gate.calls.delivered(receipt).catch((error: unknown) => {
+    incoming.log.warn({ err: error, taskId: task.taskId }, 'A delivered result may be given again');
+  });
   return result;
 }
 
