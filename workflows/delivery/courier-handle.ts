@@ -19,10 +19,15 @@ export class CourierHandle {
   readonly #state: { hasCourier: boolean };
   readonly #runNumber: number;
   #started: Promise<unknown> | undefined;
+  #hasStarted = false;
 
   constructor(state: { hasCourier: boolean }, runNumber: number) {
     this.#state = state;
     this.#runNumber = runNumber;
+  }
+
+  get isStarting(): boolean {
+    return this.#started !== undefined && !this.#hasStarted;
   }
 
   /** Starts it once. The task does not wait for the courier, which begins by reading all that has happened. */
@@ -30,6 +35,9 @@ export class CourierHandle {
     this.#started ??= CancellationScope.nonCancellable(() => this.#startChild()).catch((error) =>
       log.warn('The courier was not started', { error }),
     );
+    void this.#started.then(() => {
+      this.#hasStarted = true;
+    });
     this.#state.hasCourier = true;
   }
 

@@ -131,12 +131,13 @@ function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts 
   const snapshot = (): WorkflowState =>
     trimmed({ ...state, conversation: conversation.carried(), rounds: rounds.carried() });
   const lastStep = new LastStep(snapshot);
+  const senders = { courier, watcher, parent, outbox };
   const continuation = new Continuation({
     input,
     rules,
     snapshot,
-    hasBacklog: () => rounds.hasBacklog() || parent.isBehind || !outbox.isEmpty,
-    settled: () => settled({ courier, watcher, parent, outbox }),
+    hasBacklog: () => rounds.hasBacklog() || isSending(senders),
+    settled: () => settled(senders),
   });
   const steering = new Steering(state, { conversation, publisher, requester, rules });
   const shared = { publisher, continuation, steering, lastStep, rules, parent };
@@ -159,19 +160,24 @@ function assemble(input: TaskInput<WorkflowState>, state: WorkflowState): Parts 
   };
 }
 
+type Senders = Pick<Parts, 'courier' | 'watcher' | 'parent' | 'outbox'>;
+
 /** Temporal drops a child that has not started, and a signal that has not left, when the run closes. */
-async function settled({
-  courier,
-  watcher,
-  parent,
-  outbox,
-}: Pick<Parts, 'courier' | 'watcher' | 'parent' | 'outbox'>): Promise<void> {
-  await Promise.all([
-    courier.untilStarted(),
-    watcher.untilStarted(),
-    parent.untilTold(),
-    outbox.untilEmpty(),
-  ]);
+async function settled(senders: Senders): Promise<void> {
+  const { courier, watcher, parent, outbox } = senders;
+  do {
+    await Promise.all([
+      courier.untilStarted(),
+      watcher.untilStarted(),
+      parent.untilTold(),
+      outbox.untilEmpty(),
+    ]);
+  } while (isSending(senders));
+}
+
+/** A signal's handler may set any of these going at any time. */
+function isSending({ courier, parent, outbox }: Senders): boolean {
+  return courier.isStarting || parent.isBehind || !outbox.isEmpty;
 }
 
 /** A sub-agent may not queue as other tasks do, and a task that follows a remote agent does none of its own agent's work. */
