@@ -17,6 +17,8 @@ export interface CarriedState {
   grants: Grant[];
   /** Every note so far, in order, as `carriedNote` leaves it. */
   notes: Note[];
+  /** The replies that have been passed down to sub-agents, and have no verdict yet. */
+  passed?: { id: string }[];
   /** The ids of the latest steering messages, revocations and callbacks. */
   commandIds: string[];
   /**

@@ -248,7 +248,7 @@ async function awaitReplyVerdict(
   const ended = (): boolean => hasEnded(currentStatus(replying));
 
   const verdict = log.verdictOn(id);
-  const first = log.replies.get(id)?.signal;
+  const first = (log.replies.get(id) ?? sent.follower.log.replies.get(id))?.signal;
   const meant = first && 'responses' in first ? first : answer;
   if (verdict?.refusal) throw refuse(verdict.refusal, meant, log);
   if (!verdict && ended()) throw refuse(notWaiting(currentStatus(replying)), meant, log);

@@ -28,19 +28,12 @@ test('a later run of the parent hears that a later run of its child was terminat
   expect(results()[0]).toContain('terminated: by hand');
 });
 
-test('with no worker, a cancel, a steering message or an answer still reaches what waits below', async () => {
+test('with no worker, a cancel or a steering message still closes what waits below', async () => {
   const { task } = await play([[to('billing', [to('payments', [call('pay')])])]]);
   const round = await asks(task, 1);
   const steered = await play([[to('payments', [call('pay')])]]);
   const payer = askerOf((await asks(steered.task, 1)).requests[0]);
-  const asking = await play([[to('payments', ask('Which account?'))]]);
-  await asks(asking.task, 1);
   await worker.kill('SIGKILL');
-  // Only the parent gets this answer, in the very step in which its run is due to end.
-  const parent = temporal.workflow.getHandle(asking.task.id);
-  await Promise.all(times(60, () => parent.signal('note', {})));
-  await parent.signal('reply', 'Savings');
-
   await caller.cancel(task.id);
   const leaf = askerOf(round.requests[0]);
   expect((await answer(chief, leaf, round, { pay: APPROVE })).http).toBe(409);
@@ -54,11 +47,37 @@ test('with no worker, a cancel, a steering message or an answer still reaches wh
   await caller.reaches(steered.task, 'COMPLETED');
   expect(steered.chat.requests.at(-1).userTexts.at(-1)).toContain('Stop.');
   expect(await ran(payer)).toEqual([]);
+});
+
+// A worker that a test starts ends with that test, so each from here on starts its own.
+test('an answer that a parent passes down as its run ends arrives, and its sender gets the true verdict', async () => {
+  await crash();
+  const asking = await play([[to('payments', ask('Which account?'))]]);
+  const paying = await play([[to('payments', [call('pay')])]]);
+  await asks(asking.task, 1);
+  const round = await asks(paying.task, 1);
+  await worker.kill('SIGTERM');
+
+  const parents = [asking, paying].map(({ task }) => temporal.workflow.getHandle(task.id));
+  const runsOf = () => Promise.all(parents.map(async (each) => (await each.describe()).runId));
+  const before = await runsOf();
+  await Promise.all(parents.flatMap((parent) => times(60, () => parent.signal('note', {}))));
+  // No gateway sends this one down as well.
+  await parents[0].signal('reply', 'Savings');
+  await answer(chief, askerOf(round.requests[0]), round, { pay: APPROVE });
+  const rejectLate = () => answer(chief, paying.task, round, { pay: { action: 'reject' } }, 'late');
+  await rejectLate();
+
+  await firm.start('worker', '--agent', firm.name);
+  await expect.poll(async () => (await runsOf()).filter((id) => before.includes(id))).toEqual([]);
+  expect(await rejectLate()).toMatchObject({ queued: true });
+
+  await firm.start('worker', '--agent', firm.nameOf('payments'));
+  await expect.poll(rejectLate).toMatchObject({ http: 409 });
   await caller.reaches(asking.task, 'COMPLETED');
   expect(asking.results()).toEqual(['payments: Savings']);
 });
 
-// A worker that a test starts ends with that test, so this one comes last.
 test('a tree three deep, with two branches waiting, survives kill -9 at each step and new runs', async () => {
   const [thinking, summing] = [gate(), gate()];
   const left = to('payments', { chunks: [thinking.opened], calls: [call('pay', { amount: 1 })] });

@@ -67,7 +67,7 @@ export class TaskLog {
   /** The steering messages, revocations and callbacks of this run, by id. */
   readonly #commands = new Map<string, { name: keyof Commands; verdict?: LoggedVerdict }>();
   /** The signals of earlier runs that a repeat must still be told from, by id. */
-  readonly #inherited = new Map<string, LoggedVerdict>();
+  readonly #inherited = new Map<string, { verdict?: LoggedVerdict }>();
   /** The latest status in the memo, which may have moved on after a cancel. */
   #memoStatus: PublishedStatus = { state: 'submitted', at: '' };
   /** Each request as it was last published, by round and key. */
@@ -112,7 +112,7 @@ export class TaskLog {
   }
 
   verdictOn(id: string): LoggedVerdict | undefined {
-    return this.#inherited.get(id) ?? (this.replies.get(id) ?? this.#commands.get(id))?.verdict;
+    return (this.#inherited.get(id) ?? this.replies.get(id) ?? this.#commands.get(id))?.verdict;
   }
 
   countOfCommands(name: keyof Commands): number {
@@ -202,7 +202,7 @@ export class TaskLog {
   }
 
   #inherit(state: CarriedState): void {
-    const { published, rounds, conversation, grants, notes, commandIds } = state;
+    const { published, rounds, conversation, grants, notes, commandIds, passed = [] } = state;
     this.#memoStatus = published.status as PublishedStatus;
     this.updates.push(published.status);
     this.#show(published.status);
@@ -213,8 +213,9 @@ export class TaskLog {
     for (const note of notes) this.notes.set(note.id, { note, update: 1, inherited: true });
     const refusals = new Map(published.refusals);
     for (const id of [...rounds.replyIds, ...commandIds]) {
-      this.#inherited.set(id, { refusal: refusals.get(id), update: 0 });
+      this.#inherited.set(id, { verdict: { refusal: refusals.get(id), update: 0 } });
     }
+    for (const { id } of passed) this.#inherited.set(id, {});
   }
 
   #show(status: Status | undefined): void {
@@ -244,7 +245,7 @@ export class TaskLog {
     this.files = update.files ?? this.files;
     const { at = '', verdict, facts = [] } = update.news ?? {};
     const reply = verdict && this.replies.get(verdict.replyId);
-    const judged = reply ?? (verdict && this.#commands.get(verdict.replyId));
+    const judged = reply ?? (verdict && this.#awaiting(verdict.replyId));
     // Readers have been told that the task ended, and that whatever had no verdict came too late.
     if (judged && verdict && (reply || !this.ended))
       judged.verdict = { refusal: verdict.refusal, update: this.updates.length - 1 };
@@ -268,6 +269,12 @@ export class TaskLog {
       }
     }
     this.#show(status);
+  }
+
+  /** A command of this run, or a reply that an earlier run had passed down. */
+  #awaiting(id: string): { verdict?: LoggedVerdict } | undefined {
+    const inherited = this.#inherited.get(id);
+    return inherited && !inherited.verdict ? inherited : this.#commands.get(id);
   }
 
   #entryFor(
