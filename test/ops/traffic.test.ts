@@ -6,7 +6,7 @@ import { APPROVE, call, createShop, question } from '../rounds/shop.js';
 import { roundOf, stateOf, textOf } from '../support/a2a.js';
 import { startAgent } from '../support/agent.js';
 import { gate } from '../support/gate.js';
-import { bearer } from '../support/identity-provider.js';
+import { callAtGate } from '../support/mcp.js';
 import { temporalClient } from '../support/temporal.js';
 
 // All that the agent sends to Temporal is counted. It is encrypted, as a memo's deleted keys then stay.
@@ -146,17 +146,8 @@ describe('when Temporal refuses', () => {
       },
     });
     refuse('TerminateWorkflowExecution', 9, 'not now');
-    const params = { name: 'open_till', arguments: {} };
-    const response = await fetch(`${kiosk.url}/mcp`, {
-      method: 'POST',
-      headers: {
-        ...bearer('bot-token'),
-        'content-type': 'application/json',
-        accept: 'application/json, text/event-stream',
-      },
-      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
-    });
-    expect(await response.text()).toContain('It is open.');
+    const said = await callAtGate(`${kiosk.url}/mcp`, 'bot-token', 'open_till');
+    expect(said).toContain('It is open.');
     await expect.poll(() => kiosk.output()).toContain('may be given again');
   });
 

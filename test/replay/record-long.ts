@@ -8,7 +8,7 @@ import { inOrder } from '../drivers/long-agents.js';
 import { ALWAYS, APPROVE, call, post } from '../long/office.js';
 import { createService } from '../outside/service.js';
 import { writeFiles } from '../support/agent.js';
-import { bearer } from '../support/identity-provider.js';
+import { callAtGate } from '../support/mcp.js';
 import { ask } from '../support/provider/index.js';
 import { keep, keepReadings, temporal } from './keep.js';
 
@@ -157,17 +157,9 @@ test('agents that run elsewhere', async () => {
   await keep('outside.completed', outside);
 
   const kiosk = firm.nameOf('kiosk');
-  const params = { name: 'open_till', arguments: {} };
-  const response = await fetch(`${firm.url}/agents/${kiosk}/mcp?hold=0`, {
-    method: 'POST',
-    headers: {
-      ...bearer('caller-token'),
-      'content-type': 'application/json',
-      accept: 'application/json, text/event-stream',
-    },
-    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
-  });
-  const gated = { id: /tsk_\w+/.exec(await response.text())[0] };
+  const url = `${firm.url}/agents/${kiosk}/mcp?hold=0`;
+  const said = await callAtGate(url, 'caller-token', 'open_till');
+  const gated = { id: /tsk_\w+/.exec(said)[0] };
   const approval = await asks(gated, 1);
   await keep('mcp-call.input-required', gated);
   await keep('undelivered.claim', await latest('callClaim', kiosk), false);
