@@ -71,7 +71,7 @@ export async function startBaseline(
 
   return {
     client,
-    metricsUrl: server.ready[1] as string,
+    metricsUrl: () => server.ready[1] as string,
     async cycle() {
       const handle = await client.workflow.start('cycle', {
         workflowId: randomUUID(),

@@ -73,7 +73,8 @@ export function embeddedServer(dir: string): Server {
   const { address } = JSON.parse(read('temporal.json'));
   return {
     client: new Client({ connection: Connection.lazy({ address }) }),
-    metricsUrl: METRICS_LINE.exec(read('temporal.log'))?.[1] as string,
+    // The server takes calls before it has logged this line.
+    metricsUrl: () => METRICS_LINE.exec(read('temporal.log'))?.[1] as string,
   };
 }
 

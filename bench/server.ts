@@ -11,7 +11,7 @@ const PUBLISH_MS = 1500;
 
 export interface Server {
   client: Client;
-  metricsUrl: string;
+  metricsUrl(): string;
 }
 
 export interface History {
@@ -33,7 +33,7 @@ export async function callsOf(server: Server, work: () => Promise<unknown>): Pro
 
 async function callsSoFar({ metricsUrl }: Server): Promise<number> {
   await sleep(PUBLISH_MS);
-  const metrics = await (await fetch(metricsUrl)).text();
+  const metrics = await (await fetch(metricsUrl())).text();
   const counters = metrics.matchAll(
     /^service_requests\{.*namespace="default".*service_name="frontend".*\} (\S+)$/gm,
   );
