@@ -12,6 +12,7 @@ import { loadHooks } from './hooks/index.js';
 import { createModelActivities } from './model/index.js';
 import { publicUrlOf } from './notifications/channels.js';
 import { createCourierActivities } from './notifications/index.js';
+import { createQuery } from './query.js';
 import { createRemoteActivities } from './remote/index.js';
 import { readLastStep } from './retry.js';
 import { createScheduleActivities } from './schedules.js';
@@ -42,7 +43,8 @@ export async function createActivities(
   const { config, client, files, keyring, log, metrics, stopping } = dependencies;
   const { inference, lifecycle } = config;
   const courier = createCourierActivities(dependencies);
-  const model = await createModelActivities({ config, client, files, log });
+  const query = createQuery(client, stopping);
+  const model = await createModelActivities({ config, client, query, files, log });
   const hooks = await loadHooks({ config, log });
   const tools = await loadTools({
     config,
@@ -78,7 +80,7 @@ export async function createActivities(
     loadOutsideAgent: async (kind, credential) => setupFor(setup, kind, credential),
     listExposedTools: async () => tools.exposed,
     loadRunEvents: async () => setup.runEvents,
-    readLastStep: (retry, from) => readLastStep(client, retry, from),
+    readLastStep: (retry, from) => readLastStep({ client, query }, retry, from),
     ...model,
     callModel: (request) => metrics.timeModelCall(() => model.callModel(request)),
     prepareCalls,

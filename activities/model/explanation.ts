@@ -13,6 +13,7 @@ import { addExplanation, isExplained } from '../../src/tasks/comments.js';
 import { readHistory, readRun, type TaskHistory } from '../../src/tasks/history/task-history.js';
 import { TaskStore } from '../../src/tasks/store.js';
 import { orAbsent } from '../../src/tasks/temporal-call.js';
+import type { Query } from '../query.js';
 import { askForText } from './compaction.js';
 import { fatal, isOverflow, type Model, type ModelCall } from './model.js';
 import { retell } from './retell.js';
@@ -32,6 +33,7 @@ const LEAST_CHARACTERS = 2000;
 export interface Explainer {
   model: Model;
   contextTokens?: number;
+  query: Query;
   readContext: TranscriptReader;
 }
 
@@ -53,14 +55,14 @@ export class Explanations {
     if (requests.length === 0) throw fatal('The request is no longer waiting.');
 
     const { execution } = history;
-    const workflow = this.#store.client.workflow.getHandle(execution.workflowId, execution.runId);
-    const { overBudget, ...tail } = await workflow.query<ContextState>(CONTEXT_QUERY);
+    const { query, readContext } = this.#explainer;
+    const { overBudget, ...tail } = await query<ContextState>(execution, { name: CONTEXT_QUERY });
     if (overBudget && asked.asksBefore >= ASKS_OVER_BUDGET) {
       throw fatal(
         `The task has spent its budget, and has explained ${ASKS_OVER_BUDGET} times since it began to wait.`,
       );
     }
-    const context = await this.#explainer.readContext(tail, execution);
+    const context = await readContext(tail, execution);
     const answer = await this.#ask(context, { requests, question: comment.text }, call);
     const text = shortened(answer, Math.floor(LIMITS.taskMessageBytes / 3));
     await addExplanation(this.#store, history, { comment, text, spent: call.meter.total });

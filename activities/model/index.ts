@@ -7,7 +7,8 @@ import { tokensOf } from '../../src/core/spending.js';
 import type { Compaction, Entry, ModelTurn } from '../../src/core/transcript.js';
 import type { Logger } from '../../src/lib/log.js';
 import type { FileStore } from '../../src/tasks/files.js';
-import { currentHeartbeat } from '../../src/temporal/heartbeats.js';
+import { currentHeartbeat, isStopFailure } from '../../src/temporal/heartbeats.js';
+import type { Query } from '../query.js';
 import type { ModelActivities } from '../types.js';
 import { type Compactor, isDue, summarise } from './compaction.js';
 import { Explanations } from './explanation.js';
@@ -27,6 +28,7 @@ const DEFAULT_THRESHOLD = 0.8;
 interface Dependencies {
   config: Pick<Config, 'name' | 'inference' | 'budget' | 'isUnderUsdBudget'>;
   client: Client;
+  query: Query;
   files: FileStore;
   log: Logger;
 }
@@ -41,9 +43,9 @@ interface Models {
 
 export async function createModelActivities(dependencies: Dependencies): Promise<ModelActivities> {
   const models = await openModels(dependencies);
-  const { config, client } = dependencies;
+  const { config, client, query } = dependencies;
   const [readEntries, withFiles] = [
-    createTranscriptReader(client),
+    createTranscriptReader(query),
     createFileReader(dependencies.files),
   ];
   const readContext: typeof readEntries = async (...where) =>
@@ -52,6 +54,7 @@ export async function createModelActivities(dependencies: Dependencies): Promise
   const explanations = new Explanations(client, config.name, {
     model: models.prose,
     contextTokens,
+    query,
     readContext,
   });
   return {
@@ -149,6 +152,7 @@ async function metered<T>(work: (call: ModelCall) => Promise<T>): Promise<T> {
     return await work({ signal, onText, onRestart, meter });
   } catch (error) {
     signal.throwIfAborted();
+    if (isStopFailure(error)) throw error;
     const usage = meter.total;
     // The next attempt learns what was spent only if that is stored before this one fails.
     if (tokensOf(usage) > before) await heartbeat.send();

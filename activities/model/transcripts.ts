@@ -1,15 +1,15 @@
 import { activityInfo } from '@temporalio/activity';
-import type { Client } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../src/core/errors.js';
 import { jsonBytes } from '../../src/core/json.js';
 import { TRANSCRIPT_QUERY } from '../../src/core/protocol.js';
 import type { Entry, TranscriptTail } from '../../src/core/transcript.js';
 import type { Execution } from '../../src/tasks/history/events.js';
+import { isStopFailure } from '../../src/temporal/heartbeats.js';
+import type { Query } from '../query.js';
 import { transient } from './model.js';
 
 const CACHE = { max: 1000, maxSize: 32 * 1024 * 1024 };
-const PAGE_TIMEOUT_MS = 30_000;
 
 export type TranscriptReader = (tail: TranscriptTail, execution?: Execution) => Promise<Entry[]>;
 
@@ -17,7 +17,7 @@ export type TranscriptReader = (tail: TranscriptTail, execution?: Execution) => 
  * Rebuilds what the model is sent, by default for the workflow that the current activity serves. Only what the
  * workflow gave is cached, never a model's reply, which is lost if its attempt is.
  */
-export function createTranscriptReader(client: Client): TranscriptReader {
+export function createTranscriptReader(query: Query): TranscriptReader {
   const cache = new LRUCache<string, { compactions: number; entries: Entry[]; bytes: number }>({
     ...CACHE,
     sizeCalculation: ({ bytes }) => bytes,
@@ -32,7 +32,7 @@ export function createTranscriptReader(client: Client): TranscriptReader {
     const tailStart = tail.length - tail.entries.length;
     let entries: Entry[] = known.entries;
     while (entries.length < tailStart) {
-      entries = entries.concat(await readPage(client, execution, [entries.length, compactions]));
+      entries = entries.concat(await readPage(query, execution, [entries.length, compactions]));
     }
     entries = entries.concat(tail.entries.slice(entries.length - tailStart));
 
@@ -44,19 +44,16 @@ export function createTranscriptReader(client: Client): TranscriptReader {
 }
 
 async function readPage(
-  client: Client,
-  { workflowId, runId }: Execution,
+  query: Query,
+  execution: Execution,
   args: [from: number, compactions: number],
 ): Promise<Entry[]> {
   try {
-    const page = await client.withDeadline(Date.now() + PAGE_TIMEOUT_MS, () =>
-      client.workflow
-        .getHandle(workflowId, runId)
-        .query<Entry[], typeof args>(TRANSCRIPT_QUERY, ...args),
-    );
+    const page = await query<Entry[]>(execution, { name: TRANSCRIPT_QUERY, args });
     if (page.length === 0) throw new Error(`it ends at entry ${args[0]}`);
     return page;
   } catch (error) {
+    if (isStopFailure(error)) throw error;
     throw transient(`The task's transcript could not be read: ${messageOf(error)}`);
   }
 }

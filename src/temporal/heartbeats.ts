@@ -46,6 +46,10 @@ export function stopFailure(reason: string): ApplicationFailure {
   return ApplicationFailure.create({ message: reason, type: 'Stopped', category: 'BENIGN' });
 }
 
+export function isStopFailure(error: unknown): boolean {
+  return error instanceof ApplicationFailure && error.type === 'Stopped';
+}
+
 export function currentHeartbeat(): Heartbeat {
   const heartbeat = running.get(Context.current());
   if (!heartbeat) throw new Error('This activity was scheduled with no heartbeat timeout.');

@@ -11,6 +11,8 @@ export async function startTemporalProxy() {
   const calls: IncomingHttpHeaders[] = [];
   /** While set, each call, or each of one method, is answered with this gRPC error. */
   const fault: { status?: number; message?: string; method?: string } = {};
+  /** Calls of these methods are never answered. */
+  const unanswered = new Set<string>();
   /** By method: the size of each request. */
   const sizes: Record<string, number[]> = {};
 
@@ -18,6 +20,7 @@ export async function startTemporalProxy() {
     stream.on('error', () => {});
     calls.push(headers);
     const method = headers[':path'].split('/').at(-1);
+    if (unanswered.has(method)) return void stream.resume();
     if (fault.status && method === (fault.method ?? method)) {
       const status = { 'grpc-status': fault.status, 'grpc-message': fault.message };
       stream
@@ -59,5 +62,6 @@ export async function startTemporalProxy() {
     calls,
     sizes,
     fault,
+    unanswered,
   };
 }

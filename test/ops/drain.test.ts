@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, test } from 'vitest';
+import { startTemporalProxy } from '../a2a/temporal-proxy.js';
 import { roundOf, stateOf } from '../support/a2a.js';
 import { createAgent, writeFiles } from '../support/agent.js';
 import { callTools } from '../support/calls.js';
+import { ask } from '../support/provider/index.js';
 
 const TOOLS = `
 import { appendFileSync, existsSync } from 'node:fs';
@@ -40,6 +42,43 @@ const gateway = await startWith('gateway', { MODEL_KEY: undefined, HOLDPOINT_DRA
 test('a gateway starts with no model key, and loads no tool', async () => {
   expect((await fetch(`${gateway.url}/readyz`)).status).toBe(200);
   expect(await agent.lines('loads.log')).toEqual([]);
+});
+
+test('a worker that is stopped while its calls wait for a query exits at once, and the next one makes them', async () => {
+  const proxy = await startTemporalProxy();
+  const first = await startWith('worker', {
+    TEMPORAL_ADDRESS: proxy.address,
+    HOLDPOINT_DRAIN_SECS: '1000',
+  });
+  const post = (path: string, body: object) =>
+    fetch(`${gateway.url}/api/tasks/${path}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ idempotencyKey: 'k', ...body }),
+    }).then((response) => response.json());
+  const refusing = agent.provider.script([
+    ({ attempt }) =>
+      attempt === 0 ? { error: { status: 400, message: 'No.' } } : { text: 'Done.' },
+  ]);
+  const failed = await agent.send(refusing.cue);
+  const waiting = await agent.send(agent.provider.script([ask('Which?')]).cue);
+
+  proxy.unanswered.add('QueryWorkflow');
+  const queries = () => proxy.calls.filter((call) => call[':path'].endsWith('/QueryWorkflow'));
+  const before = queries().length;
+  // A message this long does not ride along with its model call.
+  const { cue } = agent.provider.script([{ text: 'Done.' }]);
+  const long = await agent.send(`${cue} ${'x'.repeat(40_000)}`, { returnImmediately: true });
+  const retried = await post(`${failed.id}/retry`, {});
+  await post(`${waiting.id}/comments`, { text: 'Why?', ask: true });
+  await expect.poll(() => queries().length).toBeGreaterThanOrEqual(before + 3);
+
+  expect((await first.kill('SIGTERM')).code).toBe(0);
+  expect(first.output()).not.toMatch(/could not be read|Failed to query|grace period/);
+  const next = await agent.start('worker');
+  await agent.reaches(long, 'COMPLETED');
+  await agent.reaches({ id: retried.task.taskId }, 'COMPLETED');
+  await next.kill('SIGTERM');
 });
 
 test('on SIGTERM a worker finishes its calls; one that outlasts the grace period is put to a person', async () => {
