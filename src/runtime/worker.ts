@@ -1,6 +1,7 @@
 /** The worker half: one Temporal worker for each agent, on that agent's task queue. */
 
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import {
@@ -63,6 +64,7 @@ type LoadedAgent = Awaited<ReturnType<typeof createActivities>> & {
 export async function startWorkers(configs: Config[], deps: WorkerDeps): Promise<RunningWorkers> {
   const { client, target, log, drainMs } = deps;
   const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
   const standIn = target && configs.some(runsUsersCode) ? startStandIn(target, log) : undefined;
   if (!target)
     log.warn(
@@ -93,9 +95,10 @@ export async function startWorkers(configs: Config[], deps: WorkerDeps): Promise
       callStacks: ['debug', 'trace'].includes(log.level),
     });
     const shared = await sharedOptions(deps, heartbeats);
+    const sharing = { ...deps, heartbeats, code: readBundle(deps.codec), among: agents.length };
     for (const agent of agents) {
       const { config, activities, ownQueue } = agent;
-      const forWorkflows = workflowOptions(agent, { ...deps, heartbeats, among: agents.length });
+      const forWorkflows = workflowOptions(agent, sharing);
       for (const options of [forWorkflows, ...(ownQueue ? [{ taskQueue: ownQueue }] : [])]) {
         const worker = await SharingWorker.create({ ...shared, activities, ...options });
         workers.push(worker);
@@ -156,17 +159,21 @@ async function sharedOptions(
   };
 }
 
+function readBundle({ encrypts }: EncryptionCodec): string {
+  const file = `../../workflow-bundle${encrypts ? '-encrypted' : ''}.js.gz`;
+  return gunzipSync(readFileSync(new URL(file, import.meta.url))).toString();
+}
+
 function workflowOptions(
   { config: { name } }: LoadedAgent,
   {
-    codec,
+    code,
     metrics,
     log,
     heartbeats,
     among,
-  }: WorkerDeps & { heartbeats: Heartbeats; among: number },
+  }: WorkerDeps & { heartbeats: Heartbeats; code: string; among: number },
 ): WorkerOptions {
-  const bundle = `../../workflow-bundle${codec.encrypts ? '-encrypted' : ''}.js.gz`;
   const sinks: InjectedSinks<WorkerSinks> = {
     activities: { stop: { fn: ({ runId }) => heartbeats.stop('the task was canceled', runId) } },
     meter: {
@@ -180,7 +187,7 @@ function workflowOptions(
   };
   return {
     taskQueue: taskQueueOf(name),
-    workflowBundle: { code: gunzipSync(readFileSync(new URL(bundle, import.meta.url))).toString() },
+    workflowBundle: { code },
     sinks,
     // The SDK runs up to 40 steps at once, each of a task that is in its cache.
     maxCachedWorkflows: Math.max(Math.ceil(CACHED_TASKS / among), 40),
