@@ -239,15 +239,13 @@ async function peakMegabytes(args: string[], url: string): Promise<number> {
   const report =
     'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
   const env = { HOLDPOINT_DATABASE_URL: url, HOLDPOINT_SIGNING_KEY: SIGNING_KEY };
-  const child = spawn(
-    process.execPath,
-    ['--max-old-space-size=64', '--import', report, CLI, ...args],
-    {
-      cwd: tmpdir(),
-      env,
-      stdio: ['ignore', 'pipe', 'inherit'],
-    },
-  );
+  const command = [process.execPath, '--max-old-space-size=64', '--import', report, CLI, ...args];
+  // A process's peak begins at its parent's size, and this one is large once it has filled a record.
+  const child = spawn('/bin/sh', ['-c', '"$@"; exit', 'sh', ...command], {
+    cwd: tmpdir(),
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   const [printed, [code]] = await Promise.all([child.stdout.toArray(), once(child, 'exit')]);
   if (code !== 0) throw new Error(`holdpoint ${args.join(' ')} failed: ${printed.join('')}`);
   return Math.round(Number(printed.join('').trim().split('\n').at(-1)) / 1000);
