@@ -2,10 +2,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { createLogger } from '../../src/lib/log.js';
 import { connectClient } from '../../src/temporal/connect.js';
-import { startEmbedded } from '../../src/temporal/embedded/server.js';
+import { findProgram } from '../../src/temporal/embedded/program.js';
 import { findPostgres } from './postgres.js';
+import { writeProgram } from './processes.js';
+import { createTemporalServer } from './temporal-server.js';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -22,11 +23,22 @@ export default async function setup(project: TestProject) {
     // The tests that need it fail, and say why.
   }
   const stateDir = await mkdtemp(join(tmpdir(), 'holdpoint-temporal-'));
-  const server = await startEmbedded({ stateDir, log: createLogger(), progress: console.error });
+  const server = await createTemporalServer(stateDir, await thriftyTemporal(stateDir));
+  await server.start();
   await (await connectClient(server.target)).connection.close();
-  project.provide('temporalAddress', server.target.connectionOptions.address);
+  project.provide('temporalAddress', server.address);
   return async () => {
-    await server.stop();
+    await server.kill();
     await rm(stateDir, { recursive: true, force: true });
   };
+}
+
+/** With one thread, few collections and no wait for the disk, the server takes a fifth less CPU. */
+async function thriftyTemporal(dir: string) {
+  const program = await findProgram({ progress: console.error });
+  const quoted = `'${program.replaceAll("'", `'\\''`)}'`;
+  return writeProgram(
+    join(dir, 'temporal'),
+    `GOMAXPROCS=1 GOGC=400 exec ${quoted} "$@" --sqlite-pragma synchronous=off`,
+  );
 }

@@ -4,8 +4,8 @@ import { LOOPBACK, reservePorts } from '../../src/temporal/embedded/ports.js';
 import { findProgram } from '../../src/temporal/embedded/program.js';
 
 /** A Temporal server that nothing supervises: once killed, it stays down until it is started. */
-export async function createTemporalServer(stateDir: string) {
-  const program = await findProgram({ progress: console.error });
+export async function createTemporalServer(stateDir: string, program?: string) {
+  program ??= await findProgram({ progress: console.error });
   const ports = await reservePorts();
   const address = `${LOOPBACK}:${ports.grpc}`;
   const target = { namespace: 'default', connectionOptions: { address } };
@@ -14,6 +14,7 @@ export async function createTemporalServer(stateDir: string) {
   let server: Child | undefined;
   return {
     address,
+    target,
     async start() {
       server = await launchDevServer(launch);
     },
