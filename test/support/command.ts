@@ -8,6 +8,7 @@ export const CLI = fileURLToPath(new URL('../../dist/src/cli/main.js', import.me
 /** A process that lives for seconds spends more on optimising, and on keeping its heap small, than it gains. */
 export const NODE_FLAGS = [
   '--no-opt',
+  '--liftoff-only',
   '--min-semi-space-size=16',
   '--initial-old-space-size=256',
   '--no-memory-reducer',
