@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { connect as connectClient } from 'holdpoint/client';
 import { expect, test } from 'vitest';
 import { startTemporalProxy } from '../a2a/temporal-proxy.js';
+import { inOrder } from '../drivers/long-agents.js';
 import { roundOf, stateOf } from '../support/a2a.js';
 import { createAgent, writeFiles } from '../support/agent.js';
 import { callTools } from '../support/calls.js';
@@ -50,18 +52,15 @@ test('a worker that is stopped while its calls wait for a query exits at once, a
     TEMPORAL_ADDRESS: proxy.address,
     HOLDPOINT_DRAIN_SECS: '1000',
   });
-  const post = (path: string, body: object) =>
-    fetch(`${gateway.url}/api/tasks/${path}`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ idempotencyKey: 'k', ...body }),
-    }).then((response) => response.json());
+  const client = connectClient({ url: gateway.url });
   const refusing = agent.provider.script([
     ({ attempt }) =>
       attempt === 0 ? { error: { status: 400, message: 'No.' } } : { text: 'Done.' },
   ]);
   const failed = await agent.send(refusing.cue);
-  const waiting = await agent.send(agent.provider.script([ask('Which?')]).cue);
+  const waiting = await agent.send(
+    agent.provider.script(inOrder([ask('Which?')], { text: 'Because.' })).cue,
+  );
 
   proxy.unanswered.add('QueryWorkflow');
   const queries = () => proxy.calls.filter((call) => call[':path'].endsWith('/QueryWorkflow'));
@@ -69,15 +68,19 @@ test('a worker that is stopped while its calls wait for a query exits at once, a
   // A message this long does not ride along with its model call.
   const { cue } = agent.provider.script([{ text: 'Done.' }]);
   const long = await agent.send(`${cue} ${'x'.repeat(40_000)}`, { returnImmediately: true });
-  const retried = await post(`${failed.id}/retry`, {});
-  await post(`${waiting.id}/comments`, { text: 'Why?', ask: true });
+  const retried = await client.task(failed.id).retry();
+  const asked = client.task(waiting.id);
+  const { commentId } = await asked.comment('Why?', { ask: true });
   await expect.poll(() => queries().length).toBeGreaterThanOrEqual(before + 3);
 
   expect((await first.kill('SIGTERM')).code).toBe(0);
   expect(first.output()).not.toMatch(/could not be read|Failed to query|grace period/);
   const next = await agent.start('worker');
   await agent.reaches(long, 'COMPLETED');
-  await agent.reaches({ id: retried.task.taskId }, 'COMPLETED');
+  await agent.reaches(retried, 'COMPLETED');
+  await expect
+    .poll(async () => (await asked.get()).trail)
+    .toContainEqual(expect.objectContaining({ explains: commentId, text: 'Because.' }));
   await next.kill('SIGTERM');
 });
 
