@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { NODE_FLAGS } from './test/support/node-flags.js';
 
 /** These change their process: its environment, its modules or Temporal's runtime. */
 const ISOLATED = [
@@ -61,6 +62,7 @@ export function project(files: {
   return {
     test: {
       ...files,
+      execArgv: NODE_FLAGS,
       setupFiles: 'test/support/file-setup.ts',
       // Tests wait on conditions. These only end a test that would otherwise wait for ever.
       testTimeout: 300_000,

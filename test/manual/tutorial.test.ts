@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratchFolder, writeFiles } from '../support/agent.js';
 import { cleanUp } from '../support/cleanup.js';
-import { CLI, type Command, NODE_FLAGS, runCommand, startCommand } from '../support/command.js';
+import { CLI, type Command, runCommand, startCommand } from '../support/command.js';
+import { NODE_FLAGS } from '../support/node-flags.js';
 import { blocksOf, ROOT } from './pages.js';
 
 /** A shell that keeps its variables from one block to the next. Its `npx holdpoint` is this checkout's. */

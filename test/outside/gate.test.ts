@@ -7,7 +7,8 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { scratchFolder, writeFiles } from '../support/agent.js';
 import { cleanUpAfterFile } from '../support/cleanup.js';
-import { CLI, NODE_FLAGS } from '../support/command.js';
+import { CLI } from '../support/command.js';
+import { NODE_FLAGS } from '../support/node-flags.js';
 import { createService, type Name, tokenOf, unique } from './service.js';
 
 const FILESYSTEM = createRequire(import.meta.url).resolve(

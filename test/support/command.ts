@@ -2,18 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { cleanUp } from './cleanup.js';
+import { NODE_FLAGS } from './node-flags.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
-
-/** A process that lives for seconds spends more on optimising, and on keeping its heap small, than it gains. */
-export const NODE_FLAGS = [
-  '--no-opt',
-  '--liftoff-only',
-  '--min-semi-space-size=16',
-  '--initial-old-space-size=256',
-  '--no-memory-reducer',
-  '--single-threaded-gc',
-];
 
 export interface CommandOptions {
   cwd: string;

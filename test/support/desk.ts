@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { NODE_FLAGS } from './command.js';
+import { NODE_FLAGS } from './node-flags.js';
 
 const SERVER = join(import.meta.dirname, '../fixtures/mcp/server.mjs');
 

@@ -33,7 +33,7 @@ export default async function setup(project: TestProject) {
   };
 }
 
-/** With one thread, few collections and no wait for the disk, the server takes a fifth less CPU. */
+/** With one thread, few collections and no wait for the disk, the server takes about a quarter less CPU. */
 async function thriftyTemporal(dir: string) {
   const program = await findProgram({ progress: console.error });
   const quoted = `'${program.replaceAll("'", `'\\''`)}'`;

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
 import { expect } from 'vitest';
 import { cleanUp } from './cleanup.js';
-import { CLI, NODE_FLAGS } from './command.js';
+import { CLI } from './command.js';
+import { NODE_FLAGS } from './node-flags.js';
 
 export const [ENTER, DOWN, CTRL_C, CTRL_D, CTRL_U] = ['\r', '\x1b[B', '\x03', '\x04', '\x15'];
 

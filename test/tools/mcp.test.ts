@@ -6,6 +6,7 @@ import { createAgent, scratchFolder, startAgent, writeFiles } from '../support/a
 import { callTools } from '../support/calls.js';
 import { cleanUp } from '../support/cleanup.js';
 import { eventsOf, httpDesk, isRunning, ledger, stdioDesk } from '../support/desk.js';
+import { NODE_FLAGS } from '../support/node-flags.js';
 
 const server = (name: string, mcp: object, more = {}) => ({
   name: `acme/${name}`,
@@ -16,7 +17,10 @@ const server = (name: string, mcp: object, more = {}) => ({
 
 function reference(name: string, ...args: string[]) {
   const main = `../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`;
-  return { command: process.execPath, args: [join(import.meta.dirname, main), ...args] };
+  return {
+    command: process.execPath,
+    args: [...NODE_FLAGS, join(import.meta.dirname, main), ...args],
+  };
 }
 
 const files = await scratchFolder();
