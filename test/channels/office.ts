@@ -51,6 +51,7 @@ export async function slackWorkspace() {
       signing_secret: slack.signingSecret,
     },
     overSocket: { api_url: slack.apiUrl, bot_token: slack.botToken, app_token: slack.appToken },
+    /** Wait for this before answering elsewhere: a request that closes first is never posted. */
     messageOf: ({ id }, index = 0) => until(() => slack.requestsOf(id)[index]),
     /** What `user` alone was told about the task. */
     toldTo: (user: string, { id }) =>

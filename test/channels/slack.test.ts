@@ -301,6 +301,7 @@ describe('over HTTP', () => {
 
   test("a gate's channels hold against the API and A2A too", async () => {
     const task = await office.play(pay(1, {}, 'pay_carefully'));
+    const message = await slack.messageOf(task);
     const responses = { pay_carefully: { action: 'approve' } };
     const reply = (inbox: boolean) =>
       office.api('lead', `/tasks/${task.id}/replies`, { roundId: 'rnd_1', responses }, { inbox });
@@ -308,7 +309,7 @@ describe('over HTTP', () => {
     expect(await reply(false)).toMatchObject({ status: 403 });
     expect(await reply(true)).toMatchObject({ status: 200 });
     await office.ends(task);
-    await slack.rewritten(await slack.messageOf(task), 'Approved by lead in the inbox.');
+    await slack.rewritten(message, 'Approved by lead in the inbox.');
   });
 
   test('an explanation goes to whoever asked, and decides nothing', async () => {

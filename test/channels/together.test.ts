@@ -149,6 +149,9 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
     .toContain(`https://agents.example.com/inbox/tasks/${task.id}`);
 
   const narrowed = await office.play([call('pay', { amount: 1 })]);
+  const toController = () =>
+    slack.requestsOf(narrowed.id).filter(({ to }) => to === 'U0CONTROLLER');
+  const older = await until(() => toController()[0]);
 
   // With no worker the click is kept, and its person is told so.
   await worker.kill('SIGTERM');
@@ -179,9 +182,7 @@ test('with a worker and a gateway apart: reminders, escalation, direct messages,
   ]);
 
   // The deploy has also narrowed a gate, which an older message does not get round.
-  const toController = () =>
-    slack.requestsOf(narrowed.id).filter(({ to }) => to === 'U0CONTROLLER');
-  await slack.click(await until(() => toController()[0]), 'Approve', 'U0CONTROLLER');
+  await slack.click(older, 'Approve', 'U0CONTROLLER');
   expect((await until(() => toController()[1])).reads).toContain('only in the inbox');
   expect(await office.effects(narrowed)).toEqual([]);
 
