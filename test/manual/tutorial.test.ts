@@ -8,12 +8,13 @@ import { scratchFolder, writeFiles } from '../support/agent.js';
 import { cleanUp } from '../support/cleanup.js';
 import { CLI, type Command, runCommand, startCommand } from '../support/command.js';
 import { NODE_FLAGS } from '../support/node-flags.js';
+import { shellWords } from '../support/processes.js';
 import { blocksOf, ROOT } from './pages.js';
 
 /** A shell that keeps its variables from one block to the next. Its `npx holdpoint` is this checkout's. */
 async function terminalIn(cwd: string) {
   const bin = await scratchFolder();
-  const npx = `#!/bin/sh\nshift\nexec "${process.execPath}" ${NODE_FLAGS.join(' ')} "${CLI}" "$@"\n`;
+  const npx = `#!/bin/sh\nshift\nexec ${shellWords(process.execPath, ...NODE_FLAGS, CLI)} "$@"\n`;
   await writeFiles(bin, { npx, variables: '' });
   await chmod(join(bin, 'npx'), 0o755);
   const { PATH, HOME, TEMPORAL_CLI, XDG_CACHE_HOME } = process.env;

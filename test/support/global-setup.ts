@@ -5,7 +5,7 @@ import type { TestProject } from 'vitest/node';
 import { connectClient } from '../../src/temporal/connect.js';
 import { findProgram } from '../../src/temporal/embedded/program.js';
 import { findPostgres } from './postgres.js';
-import { writeProgram } from './processes.js';
+import { shellWords, writeProgram } from './processes.js';
 import { createTemporalServer } from './temporal-server.js';
 
 declare module 'vitest' {
@@ -36,9 +36,8 @@ export default async function setup(project: TestProject) {
 /** With one thread, few collections and no wait for the disk, the server takes about a quarter less CPU. */
 async function thriftyTemporal(dir: string) {
   const program = await findProgram({ progress: console.error });
-  const quoted = `'${program.replaceAll("'", `'\\''`)}'`;
   return writeProgram(
     join(dir, 'temporal'),
-    `GOMAXPROCS=1 GOGC=400 exec ${quoted} "$@" --sqlite-pragma synchronous=off`,
+    `GOMAXPROCS=1 GOGC=400 exec ${shellWords(program)} "$@" --sqlite-pragma synchronous=off`,
   );
 }

@@ -19,6 +19,11 @@ export function writeProgram(path: string, script: string) {
   return path;
 }
 
+/** These words as a shell command, each quoted so that it stays one word. */
+export function shellWords(...words: string[]) {
+  return words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
+}
+
 function ps(column: string, pid: number) {
   const args = ['-o', `${column}=`, '-p', String(pid)];
   return spawnSync('/bin/ps', args, { encoding: 'utf8' }).stdout.trim();

@@ -5,15 +5,14 @@ import { expect } from 'vitest';
 import { cleanUp } from './cleanup.js';
 import { CLI } from './command.js';
 import { NODE_FLAGS } from './node-flags.js';
+import { shellWords } from './processes.js';
 
 export const [ENTER, DOWN, CTRL_C, CTRL_D, CTRL_U] = ['\r', '\x1b[B', '\x03', '\x04', '\x15'];
 
 /** Runs `holdpoint` on a real pseudo-terminal, which the `script` of util-linux provides. */
 export function onTerminal(args: string[], cwd: string) {
-  const words = [process.execPath, ...NODE_FLAGS, CLI, ...args].map(
-    (word) => `'${word.replaceAll("'", `'\\''`)}'`,
-  );
-  const line = `stty cols 200 rows 50; exec ${words.join(' ')}`;
+  const words = shellWords(process.execPath, ...NODE_FLAGS, CLI, ...args);
+  const line = `stty cols 200 rows 50; exec ${words}`;
   const child = spawn('script', ['--quiet', '--return', '--command', line, '/dev/null'], {
     cwd,
     env: { PATH: process.env.PATH, SHELL: '/bin/sh', TERM: 'xterm' },
