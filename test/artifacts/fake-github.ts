@@ -1,7 +1,5 @@
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
-import { cleanUp } from '../support/cleanup.js';
+import { serve } from '../support/http.js';
 
 export interface FakeRelease {
   tag: string;
@@ -21,13 +19,6 @@ export interface FakeRepository {
   fault?: { status: number; headers?: object; message: string };
   /** Its `Link` headers point to the download host. */
   linksElsewhere?: boolean;
-}
-
-export async function serve(listener: RequestListener) {
-  const server = createServer(listener).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  cleanUp(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
 }
 
 /** GitHub's releases API, under Enterprise Server's path, and a second host that serves the files. */

@@ -1,13 +1,11 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { parse as parseCsv } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { call, question, startShop } from '../rounds/shop.js';
 import { scratchFolder, writeFiles } from '../support/agent.js';
-import { cleanUp } from '../support/cleanup.js';
 import { runCommand, startCommand } from '../support/command.js';
 import { gate } from '../support/gate.js';
+import { serve } from '../support/http.js';
 import { CTRL_C, CTRL_D, CTRL_U, DOWN, ENTER, onTerminal } from '../support/terminal.js';
 
 const TOKEN = 'operator-token-0123456789';
@@ -174,13 +172,11 @@ describe('off a terminal', () => {
 
   test("the folder's token never goes to a --url, nor the shell's to a folder's address", async () => {
     const seen = [];
-    const stranger = createServer((request, response) => {
+    const stranger = await serve((request, response) => {
       seen.push(request.headers.authorization);
       response.end('<html>');
-    }).listen(0, '127.0.0.1');
-    cleanUp(() => stranger.close());
-    await once(stranger, 'listening');
-    const url = `localhost:${stranger.address().port}`;
+    });
+    const url = `localhost:${new URL(stranger).port}`;
     expect((await holdpoint('inbox', '--url', url)).stderr).toContain('not as a Holdpoint agent');
     const cwd = await scratchFolder();
     await writeFiles(cwd, { '.env': `HOLDPOINT_URL=${url}\r\n` });

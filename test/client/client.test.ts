@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { createServer, request as forward } from 'node:http';
 import { connect, HoldpointError, LeftWaiting } from 'holdpoint/client';
 import { expect, test } from 'vitest';
 import { APPROVE, call, question } from '../rounds/shop.js';
@@ -8,6 +7,7 @@ import { createAgent } from '../support/agent.js';
 import { cleanUp } from '../support/cleanup.js';
 import { runCommand } from '../support/command.js';
 import { gate } from '../support/gate.js';
+import { passOn, serve } from '../support/http.js';
 import { closedPort } from '../support/ports.js';
 
 const tokenOf = (name: string) => `${name}-token-0123456789`;
@@ -124,21 +124,13 @@ test('a handler that throws cancels the task; leaving, aborting and a bad answer
 
 test('a send and a reply whose answers are lost are applied once', async () => {
   const posts = [];
-  const proxy = createServer((request, response) => {
-    const { method, url, headers } = request;
-    const cut = method === 'POST' && posts.push(url) % 2 === 1;
-    request.pipe(
-      forward(shop.url + url, { method, headers }, (answer) => {
-        if (cut) return response.destroy();
-        return answer.pipe(response.writeHead(answer.statusCode, answer.headers));
-      }),
-    );
-  }).listen(0, '127.0.0.1');
-  cleanUp(() => proxy.close().closeAllConnections());
-  await once(proxy, 'listening');
+  const proxy = await serve((request, response) => {
+    const cut = request.method === 'POST' && posts.push(request.url) % 2 === 1;
+    return passOn(request, response, shop.url + request.url, () => cut && response.destroy());
+  });
 
   const chat = script([question('Which?')]);
-  const task = await as('operator', { url: `127.0.0.1:${proxy.address().port}` }).submit(chat.cue);
+  const task = await as('operator', { url: new URL(proxy).host }).submit(chat.cue);
   const { roundId } = await task.nextRound();
   expect(await task.respond(roundId, say('eu-west'))).toMatchObject({ repeat: true });
   expect(await task.result()).toMatchObject(DONE);

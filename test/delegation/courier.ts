@@ -1,14 +1,11 @@
 /** Remote agents on the stock `@a2a-js/sdk`, one for each version of A2A. */
 
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import * as wire from '@a2a-js/sdk';
 import * as current from '@a2a-js/sdk/server';
 import * as legacy from 'a2a-sdk-0.3/server';
-import { cleanUp } from '../support/cleanup.js';
+import { passOn, serve } from '../support/http.js';
 
 /** What the agent does about one message. A file has `bytes` or a `url`. */
 export interface Move {
@@ -95,7 +92,7 @@ export async function startCourier(version: keyof typeof DIALECTS, { claims = ''
     },
   };
 
-  const server = createServer(async (request, response) => {
+  const url = await serve(async (request, response) => {
     requests.push({ path: request.url, token: request.headers.authorization });
     const send = (body: unknown) =>
       response.setHeader('content-type', 'application/json').end(JSON.stringify(body));
@@ -111,10 +108,7 @@ export async function startCourier(version: keyof typeof DIALECTS, { claims = ''
     const answer = await (own?.forgotten ? amnesiac : handler).handle(body, dialect.context());
     await own?.beforeAnswer?.();
     send(answer);
-  }).listen(0, '127.0.0.1');
-  cleanUp(() => server.close().closeAllConnections());
-  await once(server, 'listening');
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  });
   const card = {
     name: 'Courier',
     description: 'Ships parcels.',
@@ -153,19 +147,8 @@ export async function startCourier(version: keyof typeof DIALECTS, { claims = ''
 /** Passes requests on. It keeps the answer to a `POST` back until `hold` resolves. */
 export async function startProxy(target: string) {
   const proxy = { url: '', hold: Promise.resolve() as Promise<unknown> };
-  const server = createServer(async (request, response) => {
-    const { method, url } = request;
-    // `fetch` sets its own length, and refuses a second once the package undici has been loaded.
-    const { 'content-length': _, ...headers } = request.headers;
-    const body = method === 'POST' ? await text(request) : undefined;
-    const answer = await fetch(target + url, { method, headers: headers as HeadersInit, body });
-    if (body) await proxy.hold;
-    response
-      .writeHead(answer.status, { 'content-type': 'application/json' })
-      .end(await answer.text());
-  }).listen(0, '127.0.0.1');
-  cleanUp(() => server.close().closeAllConnections());
-  await once(server, 'listening');
-  proxy.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  proxy.url = await serve((request, response) =>
+    passOn(request, response, target + request.url, () => request.method === 'POST' && proxy.hold),
+  );
   return proxy;
 }

@@ -64,6 +64,8 @@ export async function visit(url: string, options: BrowserContextOptions = {}) {
     (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()),
   );
   cleanUp(async () => {
+    // A page refreshes by itself, so a handler of its requests may be under way, and will now fail.
+    for (const each of [page, context]) await each.unrouteAll({ behavior: 'ignoreErrors' });
     await context.close();
     expect(faults).toEqual([]);
   });

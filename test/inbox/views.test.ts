@@ -1,12 +1,10 @@
-import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { createServer, request as forward } from 'node:http';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
 import { APPROVE, call, question } from '../rounds/shop.js';
 import { stateOf } from '../support/a2a.js';
-import { cleanUp } from '../support/cleanup.js';
 import { gate } from '../support/gate.js';
+import { passOn, serve } from '../support/http.js';
 import { startInboxAgent } from './agent.js';
 import { browserTest, button, expectAccessible, sees, visit } from './browser.js';
 
@@ -199,20 +197,13 @@ browserTest(
 );
 
 browserTest('the inbox works under the path of a proxy', async () => {
-  const proxy = createServer((request, response) => {
-    const { url, method, headers } = request;
-    if (!url.startsWith('/shop/')) return response.writeHead(404).end();
-    const onward = forward(url.replace('/shop', shop.url), { method, headers }, (answer) =>
-      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
-    );
-    response.on('close', () => onward.destroy());
-    return request.pipe(onward.on('error', () => response.destroy()));
-  }).listen(0, '127.0.0.1');
-  cleanUp(() => proxy.close().closeAllConnections());
-  await once(proxy, 'listening');
+  const proxy = await serve((request, response) => {
+    if (!request.url.startsWith('/shop/')) return response.writeHead(404).end();
+    return passOn(request, response, request.url.replace('/shop', shop.url));
+  });
 
   await shop.play([question('Which door?')]);
-  const page = await visit(`http://127.0.0.1:${proxy.address().port}/shop/`);
+  const page = await visit(`${proxy}/shop/`);
   await rowsOf(page).filter({ hasText: 'Which door?' }).click();
   await page.reload();
   await button(page, 'Decline to answer').click();

@@ -1,9 +1,7 @@
-import { once } from 'node:events';
-import { createServer, type IncomingHttpHeaders } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { IncomingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
-import { cleanUp } from '../support/cleanup.js';
+import { serve } from '../support/http.js';
 
 export interface Attempt {
   path: string;
@@ -24,9 +22,8 @@ type Handler = (attempt: Attempt) => number | Promise<number>;
 export async function startReceiver() {
   const attempts: Attempt[] = [];
   const handlers: { path: string; mark: string; handler: Handler }[] = [];
-  const server = createServer(async (request, response) => {
-    const raw = await text(request).catch(() => undefined);
-    if (raw === undefined) return;
+  const origin = await serve(async (request, response) => {
+    const raw = await text(request);
     const { url: path, headers } = request;
     const attempt: Attempt = {
       path,
@@ -41,17 +38,14 @@ export async function startReceiver() {
       handlers.findLast((each) => each.path === path && raw.includes(each.mark)) ?? {};
     attempt.status = await handler(attempt);
     response.writeHead(attempt.status, attempt.answerHeaders).end();
-  }).listen(0, '127.0.0.1');
-  cleanUp(() => server.close().closeAllConnections());
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
+  });
 
   /** What one path gets. With a `mark`, such as a task's id, only the bodies that hold it. */
   function at(path: string, mark = '') {
     const tried = () => attempts.filter((each) => each.path === path && each.raw.includes(mark));
     const taken = () => tried().filter(({ status }) => status === 200);
     return {
-      url: `http://127.0.0.1:${port}${path}`,
+      url: origin + path,
       tried,
       taken,
       answer: (handler: Handler) => void handlers.push({ path, mark, handler }),
@@ -64,7 +58,7 @@ export async function startReceiver() {
       },
     };
   }
-  return { port, at };
+  return { port: Number(new URL(origin).port), at };
 }
 
 /** A task's audit trail, from the operator API. */

@@ -1,22 +1,17 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { createAgent } from '../support/agent.js';
-import { cleanUp } from '../support/cleanup.js';
+import { serve } from '../support/http.js';
 import { ask } from '../support/provider/index.js';
 
 const spans = [];
-const collector = createServer(async (request, response) => {
+const collector = await serve(async (request, response) => {
   const { resourceSpans } = await json(request);
   spans.push(
     ...resourceSpans.flatMap(({ scopeSpans }) => scopeSpans.flatMap((scope) => scope.spans)),
   );
   response.end('{}');
-}).listen(0, '127.0.0.1');
-cleanUp(() => collector.close());
-await once(collector, 'listening');
+});
 
 const credentials = {
   ci: { token: 'ci-token-0123456789' },
@@ -34,7 +29,7 @@ const agent = await createAgent({
   },
   env: {
     HOLDPOINT_LOG_LEVEL: 'info',
-    OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${(collector.address() as AddressInfo).port}`,
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector,
     OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
     OTEL_BSP_SCHEDULE_DELAY: '50',
   },

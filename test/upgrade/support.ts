@@ -1,10 +1,8 @@
-import { once } from 'node:events';
 import { cp } from 'node:fs/promises';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { createAgent } from '../support/agent.js';
-import { cleanUp } from '../support/cleanup.js';
+import { serve } from '../support/http.js';
 
 /** Holds a folder for each release, with its `state.tgz` and what its callers knew. */
 export const RELEASES = join(import.meta.dirname, 'releases');
@@ -21,13 +19,11 @@ export async function createUpgradedAgent() {
 /** The manifest's webhook. It keeps the events that it takes, and takes none while it is `down`. */
 export async function startWebhook() {
   const webhook = { down: false, refused: 0, events: [] };
-  const server = createServer(async (request, response) => {
+  await serve(async (request, response) => {
     const event = await json(request);
     if (webhook.down) webhook.refused++;
     else webhook.events.push(event);
     response.writeHead(webhook.down ? 503 : 200).end();
-  }).listen(24617, '127.0.0.1');
-  cleanUp(() => server.close().closeAllConnections());
-  await once(server, 'listening');
+  }, 24617);
   return webhook;
 }

@@ -2,12 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { readdir, readFile, realpath, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { serve } from '../artifacts/fake-github.js';
 import { component, pack, SCHEMA } from '../artifacts/pack.js';
 import { createProject } from '../artifacts/project.js';
 import { roundOf, stateOf, textOf } from '../support/a2a.js';
 import { writeFiles } from '../support/agent.js';
 import { callTools } from '../support/calls.js';
+import { serve } from '../support/http.js';
 
 const MiB = 2 ** 20;
 const hits = { granted: 0, other: 0 };
