@@ -12,15 +12,14 @@ type Listener = (request: IncomingMessage, response: ServerResponse) => unknown;
 
 /**
  * Serves on loopback until the clean-up, and returns the origin. What the listener throws fails the
- * run, unless its caller has gone: tests kill callers at any moment, also halfway through a body.
+ * run, unless it is the error of a body that was cut off: tests kill callers at any moment.
  */
 export async function serve(listener: Listener, port = 0) {
   const server = createServer(async (request, response) => {
-    const { socket } = request;
     try {
       await listener(request, response);
     } catch (error) {
-      if (!socket.destroyed) throw error;
+      if (error !== request.errored) throw error;
     }
   }).listen(port, '127.0.0.1');
   cleanUp(() => server.close().closeAllConnections());
@@ -29,7 +28,7 @@ export async function serve(listener: Listener, port = 0) {
 }
 
 /** Passes a request on to `url`. `beforeAnswer` runs once the answer is in, to delay or lose it. */
-export async function passOn(
+export function passOn(
   request: IncomingMessage,
   response: ServerResponse,
   url: string,
@@ -38,7 +37,8 @@ export async function passOn(
   const onward = forward(url, { method: request.method, headers: request.headers });
   response.on('close', () => onward.destroy());
   request.pipe(onward.on('error', () => response.destroy()));
-  const [answer] = await once(onward, 'response');
-  await beforeAnswer();
-  answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+  onward.on('response', async (answer) => {
+    await beforeAnswer();
+    answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+  });
 }

@@ -1,5 +1,6 @@
 /** A rejection that nothing handles fails the whole run, so work that is cut short may leave none. */
 
+import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
@@ -9,18 +10,23 @@ import { gate } from './gate.js';
 import { passOn, serve } from './http.js';
 import { closedPort } from './ports.js';
 
-/** Wraps a handler that is bound to fail. The test ends once it has, and nothing may be unhandled. */
-function cutShort(handler: (...args) => Promise<unknown>) {
-  const [begun, failed] = [gate(), gate()];
+/** The test ends no sooner than `until`, and by then just these rejections must be unhandled. */
+function expectUnhandled(expected: Error[], until?: Promise<void>) {
   const unhandled = [];
   const hear = (reason) => unhandled.push(reason);
   process.on('unhandledRejection', hear);
   onTestFinished(async () => {
-    await failed.opened;
+    await until;
     await setImmediate();
     process.off('unhandledRejection', hear);
-    expect(unhandled).toEqual([]);
+    expect(unhandled).toEqual(expected);
   });
+}
+
+/** Wraps a handler that is bound to fail. The test ends once it has. */
+function cutShort(handler: (...args) => Promise<unknown>, unhandled: Error[] = []) {
+  const [begun, failed] = [gate(), gate()];
+  expectUnhandled(unhandled, failed.opened);
   function handle(...args) {
     begun.open();
     return handler(...args).catch((error) => {
@@ -39,10 +45,23 @@ test('a caller may die halfway through what it sends to a fake', async () => {
   caller.destroy();
 });
 
+test("a fake's own fault is not hidden because its caller has gone", async () => {
+  const fault = new Error('The fake is wrong.');
+  const { handle, begun } = cutShort(
+    (_, response) => once(response, 'close').then(() => Promise.reject(fault)),
+    [fault],
+  );
+  const caller = request(await serve(handle)).on('error', () => {});
+  caller.end();
+  await begun;
+  caller.destroy();
+});
+
 test('a proxy whose target has gone hangs up', async () => {
   const gone = `http://127.0.0.1:${await closedPort()}`;
-  const { handle } = cutShort((request, response) => passOn(request, response, gone));
-  await expect(fetch(await serve(handle))).rejects.toThrow('fetch failed');
+  expectUnhandled([]);
+  const proxy = await serve((request, response) => passOn(request, response, gone));
+  await expect(fetch(proxy)).rejects.toThrow('fetch failed');
 });
 
 browserTest('a test may end while a request of its page is being intercepted', async () => {
