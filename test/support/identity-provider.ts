@@ -1,9 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { decodeJwt, exportJWK, generateKeyPair, SignJWT } from 'jose';
-import { cleanUp } from './cleanup.js';
+import { serve } from './http.js';
 
 export interface ProviderOptions {
   /** The issuer's path. */
@@ -84,16 +81,14 @@ export async function startIdentityProvider(options: ProviderOptions = {}) {
   }
 
   let handle: ReturnType<typeof build> | undefined;
-  const server = createServer((request, response) => {
+  const origin = await serve((request, response) => {
     const url = request.url.slice(path.replace(/\/$/, '').length);
     response.setHeader('connection', 'close');
     if (down.has(url)) return void response.writeHead(502).end();
     handle ??= build();
     handle(Object.assign(request, { originalUrl: request.url, url }), response);
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  cleanUp(() => server.close());
-  const issuer = `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`;
+  });
+  const issuer = origin + path;
 
   return {
     /** The manifest's `oidc`. */
